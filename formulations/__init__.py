@@ -1,0 +1,1 @@
+"""What the question means: the rules, the objectives, and their lowering to arrays."""

@@ -1,0 +1,1 @@
+"""Finding good assignments for a `Problem`, and proving how good they are."""
