@@ -1,0 +1,40 @@
+"""When to stop."""
+
+import math
+import threading
+import time
+from dataclasses import dataclass, field, replace
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A time limit, or an amount of work: with work alone, nothing depends on the clock and a solve repeats exactly.
+
+    One unit of work takes roughly a second on one core.
+    """
+
+    deadline: float = math.inf  # on `time.monotonic`'s clock
+    work: float | None = None
+    threads: int = 1
+    seed: int = 0
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def repeatable(self) -> bool:
+        return self.work is not None
+
+    def seconds_left(self) -> float:
+        return 0.0 if self.stop.is_set() else max(0.0, self.deadline - time.monotonic())
+
+    def over(self) -> bool:
+        return self.seconds_left() <= 0
+
+    def size(self) -> float:
+        """Roughly how many seconds this budget is worth."""
+        return self.seconds_left() if self.work is None else self.work
+
+    def share(self, fraction: float) -> "Budget":
+        """That fraction of what is left."""
+        if self.work is not None:
+            return replace(self, work=self.work * fraction)
+        return replace(self, deadline=min(self.deadline, time.monotonic() + self.seconds_left() * fraction))
