@@ -1,0 +1,48 @@
+"""The hardware and the data on it."""
+
+from typing import Literal
+
+from instances.fields import (
+    EMPTY,
+    Amount,
+    Count,
+    DeviceCount,
+    Duration,
+    Labels,
+    Model,
+    Name,
+    NonNegative,
+    Positive,
+)
+from instances.selectors import Taint
+
+
+class GpuType(Model):
+    memory: Amount | None = None
+    speed: Positive = 1.0
+    kind: Name = "gpu"
+
+
+class Dataset(Model):
+    size: Amount = 0
+    at: Labels | None = None
+
+
+class Node(Model):
+    """One machine. In an `Instance`, `count` is already expanded and so is always None."""
+
+    name: Name
+    count: Count | None = None
+    cpu: Amount = 0
+    memory: Amount = 0
+    gpus: DeviceCount = 0
+    gpu_type: Name | None = None
+    resources: dict[Name, Amount] = EMPTY
+    labels: Labels = EMPTY
+    taints: tuple[Taint, ...] = ()
+    price: NonNegative = 0.0
+    spot: bool = False
+    interruptions_per_hour: NonNegative = 0.0
+    state: Literal["ready", "cordoned", "launchable"] = "ready"
+    boot_time: Duration = 0.0
+    datasets: tuple[Name, ...] = ()
