@@ -13,6 +13,7 @@ from instances.fields import (
     Name,
     NonNegative,
     Positive,
+    PositiveCount,
 )
 from instances.selectors import Taint
 
@@ -21,9 +22,12 @@ class GpuType(Model):
     memory: Amount | None = None
     speed: Positive = 1.0
     kind: Name = "gpu"
+    max_sharers: PositiveCount | None = None
 
 
 class Dataset(Model):
+    """A dataset or a container image. `at` gives the labels of the place that stores it."""
+
     size: Amount = 0
     at: Labels | None = None
 
@@ -46,3 +50,11 @@ class Node(Model):
     state: Literal["ready", "cordoned", "launchable"] = "ready"
     boot_time: Duration = 0.0
     datasets: tuple[Name, ...] = ()
+    images: tuple[Name, ...] = ()
+    cpu_speed: Positive = 1.0
+    power: NonNegative = 0.0
+    closes_in: Duration | None = None
+
+    @property
+    def takes_new_work(self) -> bool:
+        return self.state != "cordoned" and self.closes_in is None

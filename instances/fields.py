@@ -5,10 +5,11 @@ field of every job would take longer than the rest of reading.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Annotated, Any, Final, Literal, NoReturn
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetPydanticSchema
 from pydantic_core import core_schema
 
 from instances.errors import quote
@@ -20,7 +21,8 @@ MAX_COUNT = 1_000_000  # nodes, jobs or replicas
 CONTROL_FREE = r"^[^\x00-\x1f\x7f-\x9f]*$"
 SINGLE, PER_KEY = "<single>", "<per key>"  # name the two forms of a field in pydantic's error paths
 
-T = TypeVar("T")
+FOREVER: Final = "forever"
+NEVER: Final = "never"
 
 
 class Model(BaseModel):
@@ -57,7 +59,7 @@ def _number_or_text(expected: str) -> core_schema.CoreSchema:
     )
 
 
-def _parsed(parse: Callable[[Any], float], expected: str) -> GetPydanticSchema:
+def _parsed(parse: Callable[[Any], object], expected: str) -> GetPydanticSchema:
     schema = core_schema.no_info_after_validator_function(
         lru_cache(maxsize=1 << 14)(parse),
         _number_or_text(expected),
@@ -76,9 +78,9 @@ def _real(least: float, most: float = MAX_NUMBER) -> GetPydanticSchema:
     return GetPydanticSchema(lambda source, handler: core_schema.chain_schema(steps))
 
 
-def _single_or_per_key(single: Any) -> GetPydanticSchema:
+def _single_or_per_key(single: Any, each: Any) -> GetPydanticSchema:
     def build(source: Any, handler: Any) -> core_schema.CoreSchema:
-        per_key = Annotated[dict[Name, single], Field(min_length=1)]
+        per_key = Annotated[dict[Name, each], Field(min_length=1)]
         return core_schema.union_schema(
             [(handler.generate_schema(per_key), PER_KEY), (handler.generate_schema(single), SINGLE)],
             mode="left_to_right",
@@ -94,6 +96,25 @@ def _duration(value: float | str) -> float:
     return length
 
 
+def _duration_or_forever(value: float | str) -> float | str:
+    return value if value == FOREVER else _duration(value)
+
+
+def _slowdown_or_never(value: float | str) -> float | str:
+    if value == NEVER:
+        return value
+    with suppress(ValueError, OverflowError):
+        if 1 <= float(value) <= MAX_NUMBER:
+            return float(value)
+    raise ValueError(f"must be {_SLOWDOWN}, not {quote(value)}")
+
+
+def _never_falling(factors: tuple[float, ...]) -> tuple[float, ...]:
+    if list(factors) != sorted(factors):
+        raise ValueError("the factors must not fall as the spread grows")
+    return factors
+
+
 def _gpus_asked(value: float | str) -> float:
     gpus = amount(value)
     if gpus > 1 and gpus % 1:
@@ -104,6 +125,7 @@ def _gpus_asked(value: float | str) -> float:
 
 
 _QUANTITY = "a number or a quantity such as 500m or 16Gi"
+_SLOWDOWN = f"a factor of 1 or more, or {NEVER}"
 _DURATION = "seconds or a duration such as 1h30m"
 
 Name = Annotated[str, Field(strict=True, min_length=1, max_length=1000, pattern=CONTROL_FREE)]
@@ -114,7 +136,8 @@ Amount = Annotated[float, _parsed(amount, _QUANTITY)]
 GpusAsked = Annotated[float, _parsed(_gpus_asked, "a number")]
 Duration = Annotated[float, _parsed(_duration, _DURATION)]
 SignedDuration = Annotated[float, _parsed(seconds, _DURATION)]
-Runtime = Annotated[float | dict[str, float], _single_or_per_key(Duration)]
+_DurationOrForever = Annotated[float | str, _parsed(_duration_or_forever, _DURATION)]
+Runtime = Annotated[float | dict[str, float] | Literal["forever"], _single_or_per_key(_DurationOrForever, Duration)]
 
 Integer = Annotated[int, _whole(-MAX_NUMBER, MAX_NUMBER)]
 Count = Annotated[int, _whole(0, MAX_COUNT)]
@@ -124,3 +147,6 @@ Version = Annotated[int, _whole(1, 1)]
 
 NonNegative = Annotated[float, _real(0)]
 Positive = Annotated[float, _real(0.001)]
+Factor = Annotated[float, _real(1)]
+PairSlowdown = Annotated[float | Literal["never"], _parsed(_slowdown_or_never, _SLOWDOWN)]
+SpreadSlowdown = Annotated[tuple[Factor, ...], AfterValidator(_never_falling)]

@@ -11,10 +11,12 @@ from pydantic import model_validator
 from instances.cluster import Dataset, GpuType, Node
 from instances.collector import collector_paused
 from instances.devices import with_devices
-from instances.fields import EMPTY, Model, Name, Version
+from instances.fields import EMPTY, Model, Name, PairSlowdown, Version
 from instances.jobs import Job
 from instances.policy import Policy
+from instances.quotas import Budget, Queue
 
+Slowdowns = dict[Name, dict[Name, dict[Name, PairSlowdown]]]  # by GPU type, the profile slowed, and its neighbour
 Entry = TypeVar("Entry", Node, Job)
 
 
@@ -25,6 +27,10 @@ class Instance(Model):
     topology: tuple[Name, ...] = ()
     gpu_types: dict[Name, GpuType] = EMPTY
     datasets: dict[Name, Dataset] = EMPTY
+    images: dict[Name, Dataset] = EMPTY
+    slowdowns: Slowdowns = EMPTY
+    queues: dict[Name, Queue] = EMPTY
+    budgets: tuple[Budget, ...] = ()
     nodes: tuple[Node, ...] = ()
     jobs: tuple[Job, ...] = ()
     policy: Policy = Policy()
@@ -33,7 +39,7 @@ class Instance(Model):
     def _complete(self) -> Self:
         state = self.__dict__  # the model is frozen from here on
         state["nodes"] = _expanded(self.nodes)
-        state["jobs"] = with_devices(_expanded(self.jobs), self.nodes_by_name, self.gpu_types)
+        state["jobs"] = with_devices(_expanded([_sized(job) for job in self.jobs]), self.nodes_by_name, self.gpu_types)
         return self
 
     @cached_property
@@ -51,7 +57,7 @@ class Instance(Model):
 
     @cached_property
     def digest(self) -> str:
-        """Names the content: the same whatever the file's format, its key order, its units or the defaults it spells out."""
+        """Names the content, whatever the file's format, key order and units, and whether it spells out defaults."""
         with collector_paused():
             canonical = json.dumps(self.to_document(), sort_keys=True, separators=(",", ":"), check_circular=False)
         return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
@@ -76,3 +82,12 @@ def _expanded(entries: Sequence[Entry]) -> tuple[Entry, ...]:
                 entry.model_copy(update={"name": f"{entry.name}-{i}", "count": None}) for i in range(entry.count)
             )
     return tuple(expanded)
+
+
+def _sized(job: Job) -> Job:
+    """With `replicas` as its roles or its elastic range imply."""
+    if job.roles:
+        return job.model_copy(update={"replicas": sum(role.replicas for role in job.roles)})
+    if job.elastic and "replicas" not in job.model_fields_set:
+        return job.model_copy(update={"replicas": job.elastic.min})
+    return job

@@ -1,6 +1,6 @@
 """The answer to an instance. Readers of a plan ignore the fields that they don't know."""
 
-import json
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
@@ -23,21 +23,36 @@ class _Part(BaseModel):
 class Replica(_Part):
     node: str
     gpus: tuple[Integer, ...] = ()
+    role: str | None = Field(default=None, exclude_if=not_)
 
 
 class Placement(_Part):
-    """Where a pending job starts, once the evicted jobs in `after` are gone."""
+    """All of a job's replicas after the plan, in rank order. The jobs in `after` must first give up their room."""
 
     job: str
     replicas: tuple[Replica, ...]
     after: tuple[str, ...] = ()
 
 
+class Reservation(_Part):
+    """Room kept for a waiting job, which is free `starts_in` seconds from now."""
+
+    job: str
+    starts_in: float
+    replicas: tuple[Replica, ...]
+
+
+class UnmetLimit(_Part):
+    name: str
+    limit: float
+    value: float
+
+
 class Eviction(_Part):
     """A running job that is stopped for the placed jobs in `for`."""
 
     job: str
-    for_: tuple[str, ...] = Field((), alias="for")
+    for_: tuple[str, ...] = Field(default=(), alias="for")
 
 
 class Reason(_Part):
@@ -71,6 +86,10 @@ class Decisions(_Part):
     placements: tuple[Placement, ...] = ()
     evictions: tuple[Eviction, ...] = ()
     launches: tuple[str, ...] = ()
+    moves: tuple[Placement, ...] = Field(default=(), exclude_if=not_)
+    resizes: tuple[Placement, ...] = Field(default=(), exclude_if=not_)
+    releases: tuple[str, ...] = Field(default=(), exclude_if=not_)
+    reservations: tuple[Reservation, ...] = Field(default=(), exclude_if=not_)
 
 
 class Plan(Decisions):
@@ -79,8 +98,10 @@ class Plan(Decisions):
     version: Version = 1
     instance: str = ""
     status: Literal["optimal", "feasible"] = "feasible"
-    ranking: Ranking | None = None
+    ranking: Ranking | None = Field(default=None, exclude_if=lambda ranking: ranking is None)
     waiting: tuple[Waiting, ...] = ()
+    unrepaired: tuple[Waiting, ...] = Field(default=(), exclude_if=not_)
+    unmet_limits: tuple[UnmetLimit, ...] = Field(default=(), exclude_if=not_)
     objectives: dict[str, float]
     score: float
     bounds: Bounds = Bounds()
@@ -88,7 +109,4 @@ class Plan(Decisions):
 
     def to_document(self) -> dict[str, Any]:
         """Plain data, as in a plan file."""
-        return json.loads(self.to_json())
-
-    def to_json(self) -> bytes:
-        return self.model_dump_json(exclude={"ranking"} if self.ranking is None else None).encode()
+        return self.model_dump(mode="json")

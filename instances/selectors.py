@@ -3,9 +3,9 @@
 import re
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from instances.fields import EMPTY, Integer, Labels, Model, Name, NonNegative, Text
+from instances.fields import EMPTY, Integer, Labels, Model, Name, NonNegative, PositiveCount, Text
 
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 
@@ -70,11 +70,28 @@ class Preference(Model):
     match: tuple[Expression, ...]
 
 
-class Rule(Model):
-    """A `near` or `apart` rule about the jobs that have `labels`. Without `weight` it is hard."""
-
-    model_config = Model.model_config | {"populate_by_name": True}
+class JobSelector(Model):
+    """Selects the jobs that have all of `labels` and meet all of `match`."""
 
     labels: Labels = EMPTY
+    match: tuple[Expression, ...] = ()
+
+    def selects(self, labels: dict[str, str]) -> bool:
+        return self.labels.items() <= labels.items() and all(expression.holds(labels) for expression in self.match)
+
+
+class Rule(JobSelector):
+    """A rule about the selected jobs' replicas in each domain of `in`. Without `weight` it is hard."""
+
+    model_config = ConfigDict(populate_by_name=True)
+
     in_: Name = Field(alias="in")
     weight: NonNegative | None = None
+
+
+class NearRule(Rule):
+    first: bool = False
+
+
+class SpreadRule(Rule):
+    max_skew: PositiveCount = 1

@@ -26,7 +26,7 @@ def save(path: str | Path, content: Instance | Plan) -> None:
 
 def to_json(content: Instance | Plan) -> bytes:
     if isinstance(content, Plan):
-        return content.to_json() + b"\n"
+        return content.model_dump_json().encode() + b"\n"
     return json.dumps(content.to_document(), ensure_ascii=False).encode() + b"\n"
 
 
