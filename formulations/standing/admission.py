@@ -1,0 +1,101 @@
+"""Which nodes would take a replica if they were empty, and which rule removes each of the others."""
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import StrEnum
+
+from formulations.standing.cluster import Cluster, Kind
+from formulations.standing.labels import matches_any, tolerated
+from formulations.standing.shapes import Role, Shape
+from instances.cluster import GpuType
+from instances.quantities import milli
+
+# For each GPU type that can run the job, the kinds of node for each role. A job with no GPUs has the one key None.
+Suitable = Mapping[str | None, Sequence[Sequence[Kind]]]
+
+
+class Refusal(StrEnum):
+    """The rules, in the order in which they are applied."""
+
+    CORDONED = "cordoned"
+    NO_GPUS = "no_gpus"
+    GPU_TYPE = "gpu_type"
+    GPU_MEMORY = "gpu_memory"
+    NODE_SELECTOR = "node_selector"
+    NODE_AFFINITY = "node_affinity"
+    TAINTS = "taints"
+    SPOT = "spot"
+    WITHIN = "within"
+    GPUS = "gpus"
+    CPU = "cpu"
+    MEMORY = "memory"
+    RESOURCES = "resources"
+    INTERRUPTIONS = "interruptions"
+
+
+_TOO_LITTLE = {"cpu": Refusal.CPU, "memory": Refusal.MEMORY}
+
+
+class Admission:
+    """All the rules but the one on interruptions, which depends on the job's times and not on its shape."""
+
+    def __init__(self, cluster: Cluster, gpu_types: Mapping[str | None, GpuType]) -> None:
+        self._cluster = cluster
+        self._device_memory = {name: milli(entry.memory or 0) for name, entry in gpu_types.items()}
+        self._fitting: dict[Shape, Suitable] = {}
+
+    def refusal(self, role: Role, kind: Kind) -> Refusal | None:
+        node = kind.node
+        if not kind.takes_work:
+            return Refusal.CORDONED
+        if role.uses_gpus:
+            if not node.gpus:
+                return Refusal.NO_GPUS
+            if node.gpu_type not in role.accepted_types:
+                return Refusal.GPU_TYPE
+            if role.gpu_memory > self._device_memory[node.gpu_type]:
+                return Refusal.GPU_MEMORY
+        if role.selector and any(node.labels.get(key) != value for key, value in role.selector):
+            return Refusal.NODE_SELECTOR
+        if role.affinities and not all(matches_any(affinity, node.labels) for affinity in role.affinities):
+            return Refusal.NODE_AFFINITY
+        if node.taints and not tolerated(node.taints, role.tolerations):
+            return Refusal.TAINTS
+        if node.spot and not role.allow_spot:
+            return Refusal.SPOT
+        for key in role.domain_keys:
+            if self._cluster.domains(key)[node.name] is None:
+                return Refusal.WITHIN
+        if role.take[node.gpu_type] > node.gpus:
+            return Refusal.GPUS
+        for resource, amount in role.demand.items():
+            if amount > kind.capacity.get(resource, 0):
+                return _TOO_LITTLE.get(resource, Refusal.RESOURCES)
+        return None
+
+    def fitting(self, shape: Shape) -> Suitable:
+        if (found := self._fitting.get(shape)) is None:
+            kinds = [[kind for kind in self._cluster.kinds if not self.refusal(role, kind)] for role in shape.roles]
+            found = self._fitting[shape] = _by_gpu_type(shape, kinds)
+        return found
+
+
+def narrowed(suitable: Suitable, keeps: Callable[[str | None, Kind], bool]) -> Suitable:
+    """Only the kinds kept, and only the types on which every role still has one."""
+    kept = {
+        gpu_type: tuple(tuple(kind for kind in kinds if keeps(gpu_type, kind)) for kinds in by_role)
+        for gpu_type, by_role in suitable.items()
+    }
+    return {gpu_type: by_role for gpu_type, by_role in kept.items() if all(by_role)}
+
+
+def _by_gpu_type(shape: Shape, kinds_by_role: Sequence[Sequence[Kind]]) -> Suitable:
+    roles = list(zip(shape.roles, kinds_by_role, strict=True))
+    types = {kind.node.gpu_type for role, kinds in roles if role.uses_gpus for kind in kinds}
+    found = {
+        gpu_type: tuple(
+            tuple([kind for kind in kinds if kind.node.gpu_type == gpu_type] if role.uses_gpus else kinds)
+            for role, kinds in roles
+        )
+        for gpu_type in (sorted(types, key=lambda name: name or "") if shape.uses_gpus else [None])
+    }
+    return {gpu_type: by_role for gpu_type, by_role in found.items() if all(by_role)}

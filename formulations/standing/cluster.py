@@ -1,0 +1,162 @@
+"""The nodes: which are alike, which share a domain, and how far they are from each other and from data."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from formulations.standing.times import HOUR
+from instances.cluster import Node
+from instances.instance import Instance
+from instances.jobs import Job
+from instances.quantities import milli
+from instances.selectors import Expression
+
+Domain = str | tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Kind:
+    """Nodes that no job can tell apart by admission, time, price or preference. Their data and domains may differ."""
+
+    index: int
+    node: Node  # the first, which stands for all
+    nodes: Sequence[Node]
+    capacity: Mapping[str, int]  # thousandths of "cpu", "memory" and each of `resources`
+    takes_work: bool
+    boot: float  # hours; 0 unless launchable
+
+
+class Cluster:
+    def __init__(self, instance: Instance) -> None:
+        self._instance = instance
+        self._domains: dict[str, dict[str, Domain | None]] = {}
+        self._copies: dict[str, Copies] = {}
+        self.nodes = instance.nodes_by_name
+        self.greatest_distance = len(instance.topology) + 1
+        self.kinds = self._pool()
+        self.kind_of = {node.name: kind for kind in self.kinds for node in kind.nodes}
+
+    def domains(self, key: str) -> Mapping[str, Domain | None]:
+        """Each node's domain, by its name. None where it is in none."""
+        if key not in self._domains:
+            self._domains[key] = {
+                name: name if key == "node" else self._domain(node.labels, key) for name, node in self.nodes.items()
+            }
+        return self._domains[key]
+
+    @cached_property
+    def levels(self) -> Sequence[Mapping[str, Domain | None]]:
+        """The domains from fine to coarse: nodes that first share one at index `d` are at distance `d`."""
+        return [self.domains(key) for key in ("node", *reversed(self._instance.topology))]
+
+    def spread(self, nodes: Iterable[str]) -> int:
+        """The greatest distance between any two of these nodes."""
+        names = set(nodes)
+        if len(names) <= 1:
+            return 0
+        for distance, level in enumerate(self.levels):
+            if len(domains := {level[name] for name in names}) == 1 and None not in domains:
+                return distance
+        return self.greatest_distance
+
+    def dataset(self, name: str) -> "Copies":
+        if name not in self._copies:
+            dataset = self._instance.datasets[name]
+            holders = [node.name for node in self.nodes.values() if name in node.datasets]
+            self._copies[name] = self._locate(dataset.size, holders, dataset.at)
+        return self._copies[name]
+
+    def _locate(self, size: float, holders: Sequence[str], at: dict[str, str] | None) -> "Copies":
+        held = [{level[name] for name in holders} for level in self.levels]
+        for domains, key in zip(held[1:], reversed(self._instance.topology), strict=True):
+            domains.add(self._domain(at or {}, key))
+        return Copies(size, [(level, domains - {None}) for level, domains in zip(self.levels, held, strict=True)])
+
+    def _domain(self, labels: dict[str, str], key: str) -> Domain | None:
+        topology = self._instance.topology
+        keys = topology[: topology.index(key) + 1] if key in topology else (key,)
+        try:
+            return tuple([labels[each] for each in keys])
+        except KeyError:
+            return None
+
+    def _pool(self) -> tuple[Kind, ...]:
+        jobs = [job for job in self._instance.jobs if job.running is None]
+        seen_by_jobs = _label_view(jobs)
+        bounding = [self.domains(key) for key in {job.within for job in jobs} if key and key != "node"]
+        alike: dict[Hashable, list[Node]] = defaultdict(list)
+        for name, node in self.nodes.items():
+            alike[_traits(node), seen_by_jobs(node.labels), *[level[name] is None for level in bounding]].append(node)
+        return tuple(_kind(index, nodes) for index, nodes in enumerate(alike.values()))
+
+
+class Copies:
+    """Where some data is to be had. `size` is in bytes."""
+
+    def __init__(self, size: float, held: Sequence[tuple[Mapping[str, Domain | None], set[Domain | None]]]) -> None:
+        self.size = size
+        self._held = held
+        self._least: dict[Kind, int] = {}
+
+    def distance(self, node: str) -> int:
+        """From the node to the nearest copy."""
+        for distance, (level, domains) in enumerate(self._held):
+            if level[node] in domains:
+                return distance
+        return len(self._held)
+
+    def least_distance(self, kind: Kind) -> int:
+        if kind not in self._least:
+            cached = any(node.name in self._held[0][1] for node in kind.nodes)
+            self._least[kind] = 0 if cached else min(self.distance(node.name) for node in kind.nodes)
+        return self._least[kind]
+
+
+def amounts(cpu: float, memory: float, resources: Mapping[str, float]) -> dict[str, int]:
+    """In thousandths, so that they add up exactly."""
+    return {"cpu": milli(cpu), "memory": milli(memory), **{name: milli(value) for name, value in resources.items()}}
+
+
+def _kind(index: int, nodes: Sequence[Node]) -> Kind:
+    node = nodes[0]
+    return Kind(
+        index=index,
+        node=node,
+        nodes=nodes,
+        capacity=amounts(node.cpu, node.memory, node.resources),
+        takes_work=node.state != "cordoned",
+        boot=node.boot_time / HOUR if node.state == "launchable" else 0.0,
+    )
+
+
+def _traits(node: Node) -> Hashable:
+    return (
+        (node.cpu, node.memory, node.gpus, node.gpu_type, *node.resources.items()),
+        (node.price, node.spot, node.interruptions_per_hour, node.state, node.boot_time, node.taints),
+    )
+
+
+def _label_view(jobs: Sequence[Job]) -> Callable[[dict[str, str]], Hashable]:
+    """Reduces labels to what these jobs ask of them, so that a selector on one host name splits off that host alone."""
+    named: dict[str, set[str]] = defaultdict(set)
+    comparisons: set[Expression] = set()
+    for job in jobs:
+        if job.node_selector or job.node_affinity or job.prefer:
+            for key, value in job.node_selector.items():
+                named[key].add(value)
+            for expression in _expressions(job):
+                named[expression.key].update(expression.values)
+                if expression.operator in ("Gt", "Lt"):
+                    comparisons.add(expression)
+
+    def view(labels: dict[str, str]) -> Hashable:
+        seen = [labels[key] if labels.get(key) in values else key in labels for key, values in named.items()]
+        return (*seen, *[comparison.holds(labels) for comparison in comparisons])
+
+    return view
+
+
+def _expressions(job: Job) -> Iterator[Expression]:
+    for expressions in (*job.node_affinity, *(preference.match for preference in job.prefer)):
+        yield from expressions

@@ -1,0 +1,34 @@
+"""How long a job takes, in hours."""
+
+import math
+
+from instances.jobs import Job
+
+HOUR = 3600
+MAX_STRETCH = 10  # A node is ruled out where restarts are expected to stretch a run more than this.
+TIME_TOLERANCE = 1e-9
+_MAX_EXPONENT = 50  # far past MAX_STRETCH, and far from overflow
+
+
+def expected_run(job: Job, runtime: float, interruptions_per_hour: float) -> float:
+    """`runtime` with the restarts expected when the gang as a whole is interrupted at that rate."""
+    interval = job.checkpoint_interval
+    exposure = interruptions_per_hour * (runtime if interval is None else min(interval / HOUR, runtime))
+    if not exposure:
+        return runtime
+    exposure = min(exposure, _MAX_EXPONENT)
+    restart = min(interruptions_per_hour * (job.restart_time / HOUR), _MAX_EXPONENT)
+    return runtime * math.exp(restart) * math.expm1(exposure) / exposure
+
+
+def finishes(job: Job, runtime: float, interruptions_per_hour: float) -> bool:
+    return expected_run(job, runtime, interruptions_per_hour) <= MAX_STRETCH * runtime
+
+
+def on_time(job: Job, finish: float) -> bool:
+    return job.deadline is None or finish <= job.deadline / HOUR + TIME_TOLERANCE
+
+
+def restart_loss(job: Job) -> float:
+    """What stopping a running job costs, per unit of its weight."""
+    return 1 + ((job.running.since_checkpoint if job.running else 0) / HOUR + job.restart_time / HOUR)
