@@ -1,0 +1,5 @@
+"""Why a plan does what it does with a job, and what would change that."""
+
+from optimizer.explain.explanation import Explanation
+
+__all__ = ["Explanation"]

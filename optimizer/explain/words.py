@@ -1,0 +1,61 @@
+"""Numbers and names as they appear in sentences."""
+
+from collections.abc import Iterable, Sequence
+
+from instances.errors import quote
+
+NAMES_SHOWN = 3
+_BINARY_UNITS = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
+_TIME_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+
+
+def number(value: float) -> str:
+    return f"{value:,.3f}".rstrip("0").rstrip(".") if abs(value) >= 0.001 else f"{value + 0.0:.2g}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def size(amount: float) -> str:
+    power = min(max(int(amount).bit_length() - 1, 0) // 10, len(_BINARY_UNITS) - 1)
+    return f"{number(amount / 1024**power)}{_BINARY_UNITS[power] or ' bytes'}"
+
+
+def amount_of(resource: str, amount: float) -> str:
+    match resource:
+        case "gpus":
+            return f"{number(amount)} of a GPU" if 0 < amount < 1 else counted(amount, "GPU")
+        case "cpu":
+            return counted(amount, "core")
+        case "memory":
+            return f"{size(amount)} of memory"
+        case "gpu_memory":
+            return f"{size(amount)} of GPU memory"
+    return f"{number(amount)} of {quote(resource)}"
+
+
+def duration(seconds: float) -> str:
+    """As an instance would write it: `1h30m`."""
+    text, left = "", round(seconds)
+    for unit, length in _TIME_UNITS:
+        if left >= length:
+            text += f"{left // length}{unit}"
+            left %= length
+    return text or "0s"
+
+
+def joined(parts: Iterable[str]) -> str:
+    *others, last = list(parts) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def names(shown: Sequence[str], total: int | None = None) -> str:
+    """The first few, and how many more there are."""
+    parts = [quote(name) for name in shown[:NAMES_SHOWN]]
+    hidden = (len(shown) if total is None else total) - len(parts)
+    return joined([*parts, f"{hidden:,} more"] if hidden else parts)
+
+
+def node_names(nodes: Iterable[str]) -> str:
+    return names(list(dict.fromkeys(nodes)))
