@@ -1,16 +1,16 @@
 """The nodes: which are alike, which share a domain, and how far they are from each other and from data."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from formulations.standing.times import HOUR
-from instances.cluster import Node
+from instances.cluster import Dataset, Node
 from instances.instance import Instance
-from instances.jobs import Job
+from instances.jobs import Demand, Job
 from instances.quantities import milli
-from instances.selectors import Expression
+from instances.selectors import Preference
 
 Domain = str | tuple[str, ...]
 
@@ -28,13 +28,15 @@ class Kind:
 
 
 class Cluster:
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, choosers: Sequence[Job]) -> None:
+        """`choosers` are the jobs whose selectors and preferences may tell nodes apart."""
         self._instance = instance
         self._domains: dict[str, dict[str, Domain | None]] = {}
-        self._copies: dict[str, Copies] = {}
+        self._datasets: dict[str, Copies] = {}
+        self._images: dict[str, Copies] = {}
         self.nodes = instance.nodes_by_name
         self.greatest_distance = len(instance.topology) + 1
-        self.kinds = self._pool()
+        self.kinds = self._pool(choosers)
         self.kind_of = {node.name: kind for kind in self.kinds for node in kind.nodes}
 
     def domains(self, key: str) -> Mapping[str, Domain | None]:
@@ -61,17 +63,30 @@ class Cluster:
         return self.greatest_distance
 
     def dataset(self, name: str) -> "Copies":
-        if name not in self._copies:
-            dataset = self._instance.datasets[name]
-            holders = [node.name for node in self.nodes.values() if name in node.datasets]
-            self._copies[name] = self._locate(dataset.size, holders, dataset.at)
-        return self._copies[name]
+        if name not in self._datasets:
+            self._datasets[name] = self._locate(self._instance.datasets[name], self._holders["datasets", name])
+        return self._datasets[name]
 
-    def _locate(self, size: float, holders: Sequence[str], at: dict[str, str] | None) -> "Copies":
+    def image(self, name: str) -> "Copies":
+        if name not in self._images:
+            self._images[name] = self._locate(self._instance.images[name], self._holders["images", name])
+        return self._images[name]
+
+    @cached_property
+    def _holders(self) -> Mapping[tuple[str, str], Sequence[str]]:
+        holders = defaultdict(list)
+        for name, node in self.nodes.items():
+            for dataset in node.datasets:
+                holders["datasets", dataset].append(name)
+            for image in node.images:
+                holders["images", image].append(name)
+        return holders
+
+    def _locate(self, data: Dataset, holders: Sequence[str]) -> "Copies":
         held = [{level[name] for name in holders} for level in self.levels]
         for domains, key in zip(held[1:], reversed(self._instance.topology), strict=True):
-            domains.add(self._domain(at or {}, key))
-        return Copies(size, [(level, domains - {None}) for level, domains in zip(self.levels, held, strict=True)])
+            domains.add(self._domain(data.at or {}, key))
+        return Copies(data.size, [(level, domains - {None}) for level, domains in zip(self.levels, held, strict=True)])
 
     def _domain(self, labels: dict[str, str], key: str) -> Domain | None:
         topology = self._instance.topology
@@ -81,10 +96,10 @@ class Cluster:
         except KeyError:
             return None
 
-    def _pool(self) -> tuple[Kind, ...]:
-        jobs = [job for job in self._instance.jobs if job.running is None]
-        seen_by_jobs = _label_view(jobs)
-        bounding = [self.domains(key) for key in {job.within for job in jobs} if key and key != "node"]
+    def _pool(self, jobs: Sequence[Job]) -> tuple[Kind, ...]:
+        demands: list[Demand] = [*jobs, *[role for job in jobs for role in job.roles]]
+        seen_by_jobs = _label_view(demands, {preference for job in jobs for preference in job.prefer})
+        bounding = [self.domains(key) for key in {demand.within for demand in demands} if key and key != "node"]
         alike: dict[Hashable, list[Node]] = defaultdict(list)
         for name, node in self.nodes.items():
             alike[_traits(node), seen_by_jobs(node.labels), *[level[name] is None for level in bounding]].append(node)
@@ -125,7 +140,7 @@ def _kind(index: int, nodes: Sequence[Node]) -> Kind:
         node=node,
         nodes=nodes,
         capacity=amounts(node.cpu, node.memory, node.resources),
-        takes_work=node.state != "cordoned",
+        takes_work=node.takes_new_work,
         boot=node.boot_time / HOUR if node.state == "launchable" else 0.0,
     )
 
@@ -134,29 +149,25 @@ def _traits(node: Node) -> Hashable:
     return (
         (node.cpu, node.memory, node.gpus, node.gpu_type, *node.resources.items()),
         (node.price, node.spot, node.interruptions_per_hour, node.state, node.boot_time, node.taints),
+        (node.cpu_speed, node.power, node.closes_in is None),
     )
 
 
-def _label_view(jobs: Sequence[Job]) -> Callable[[dict[str, str]], Hashable]:
+def _label_view(demands: Sequence[Demand], preferences: Iterable[Preference]) -> Callable[[dict[str, str]], Hashable]:
     """Reduces labels to what these jobs ask of them, so that a selector on one host name splits off that host alone."""
     named: dict[str, set[str]] = defaultdict(set)
-    comparisons: set[Expression] = set()
-    for job in jobs:
-        if job.node_selector or job.node_affinity or job.prefer:
-            for key, value in job.node_selector.items():
+    expressions = {expression for preference in preferences for expression in preference.match}
+    for demand in demands:
+        if demand.node_selector or demand.node_affinity:
+            for key, value in demand.node_selector.items():
                 named[key].add(value)
-            for expression in _expressions(job):
-                named[expression.key].update(expression.values)
-                if expression.operator in ("Gt", "Lt"):
-                    comparisons.add(expression)
+            expressions.update(*demand.node_affinity)
+    for expression in expressions:
+        named[expression.key].update(expression.values)
+    comparisons = [expression for expression in expressions if expression.operator in ("Gt", "Lt")]
 
     def view(labels: dict[str, str]) -> Hashable:
         seen = [labels[key] if labels.get(key) in values else key in labels for key, values in named.items()]
         return (*seen, *[comparison.holds(labels) for comparison in comparisons])
 
     return view
-
-
-def _expressions(job: Job) -> Iterator[Expression]:
-    for expressions in (*job.node_affinity, *(preference.match for preference in job.prefer)):
-        yield from expressions

@@ -2,92 +2,119 @@
 
 import copy
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from formulations.standing.admission import Admission, Refusal, Suitable, narrowed
-from formulations.standing.cluster import Cluster, Kind
+from formulations.standing import evenness, promises, queues, reservation
+from formulations.standing.basis import Basis
+from formulations.standing.loads import Seat
 from formulations.standing.ranks import Rank, Tier, tier_list
-from formulations.standing.shapes import LEAST_DEFAULT_WEIGHT, Role, all_gpu_types, shapes_by_job
-from formulations.standing.times import HOUR, finishes
 from instances.collector import collector_paused
 from instances.instance import Instance
 from instances.jobs import Job
 
-GIGABYTE = 1e9
-DEFAULT_TRAFFIC = 50  # GB an hour for each GPU asked
 
-
-class Standing:
-    def __init__(self, instance: Instance) -> None:
-        self.instance = instance
-        self.policy = instance.policy
-        self.jobs = instance.jobs_by_name
-        self.gpu_types = all_gpu_types(instance)
-        self.cluster = Cluster(instance)
-        self.shapes = shapes_by_job(instance, self.gpu_types)  # by job name
-        self.pending = {job.name: job for job in instance.jobs if job.running is None}
-        self.running = {job.name: job for job in instance.jobs if job.running is not None}
-        self.admission = Admission(self.cluster, self.gpu_types)
-        self._worst_rate = max((kind.node.interruptions_per_hour for kind in self.cluster.kinds), default=0)
-
-    def weight(self, job: Job) -> float:
-        return job.weight or max(self.shapes[job.name].gpus_asked, LEAST_DEFAULT_WEIGHT)
-
-    def traffic(self, job: Job) -> float:
-        """In GB an hour."""
-        return DEFAULT_TRAFFIC * self.shapes[job.name].gpus_asked if job.traffic is None else job.traffic / GIGABYTE
-
-    def runtime(self, job: Job, gpu_type: str | None) -> float:
-        """At the job's stated size, without restarts. None is the type of a job with no GPUs."""
-        runtime = job.runtime
-        if isinstance(runtime, dict):
-            return runtime.get(gpu_type or "", self.policy.runtime) / HOUR
-        return (self.policy.runtime if runtime is None else runtime) / HOUR / self.gpu_types[gpu_type].speed
-
-    def refusal(self, job: Job, role: Role, kind: Kind) -> Refusal | None:
-        """The first rule that keeps a replica off this kind of node even when it is empty."""
-        if refusal := self.admission.refusal(role, kind):
-            return refusal
-        gpu_type = kind.node.gpu_type if role.uses_gpus else None
-        return None if self._finishes(job, gpu_type, kind) else Refusal.INTERRUPTIONS
-
-    def suitable(self, job: Job) -> Suitable:
-        """Empty if no node suits. Jobs of one shape get the very same object, unless interruptions rule out nodes."""
-        shape = self.shapes[job.name]
-        fitting = self.admission.fitting(shape)
-        if not self._worst_rate:
-            return fitting
-        longest = max([self.runtime(job, gpu_type) for gpu_type in fitting], default=0)
-        if finishes(job, longest, self._worst_rate * shape.size):
-            return fitting
-        return narrowed(fitting, lambda gpu_type, kind: self._finishes(job, gpu_type, kind))
-
-    def _finishes(self, job: Job, gpu_type: str | None, kind: Kind) -> bool:
-        rate = kind.node.interruptions_per_hour
-        return not rate or finishes(job, self.runtime(job, gpu_type), rate * self.shapes[job.name].size)
+class Standing(Basis):
+    """To what each job is by itself, this adds how it stands among the others."""
 
     @cached_property
-    def held_at_start(self) -> frozenset[str]:
-        """The nodes on which a job runs."""
-        return frozenset(
-            replica.node for job in self.running.values() if job.running for replica in job.running.replicas
-        )
+    def kept(self) -> Mapping[str, Job]:
+        """The pending jobs whose promise binds."""
+        return promises.kept_promises(self)
+
+    @cached_property
+    def seats_at_start(self) -> Sequence[Seat]:
+        """The replicas that are present if the plan does as little as it may: running jobs and kept promises."""
+        return [*self.running_seats, *(seat for job in self.kept.values() for seat in self.seats(job))]
+
+    @cached_property
+    def guaranteed(self) -> Mapping[str, str | None]:
+        """The jobs within their queue's guarantee, each with the GPU type on whose pot it drew, or None."""
+        return queues.guarantees(self, self.kept)
 
     def rank(self, job: Job) -> Rank:
-        return Rank(False, job.priority)
+        return Rank(job.name in self.guaranteed, job.priority)
+
+    def clout(self, job: Job, gpu_type: str | None) -> Rank | None:
+        """Starting or being repaired on this type, the job may evict those of a lower rank than this. None: nobody."""
+        if job.value or not job.may_preempt or job.name in self.kept:
+            return None
+        if job.running is None and self.guaranteed.get(job.name) not in (None, gpu_type):
+            return Rank(False, job.priority)
+        return self.rank(job)
+
+    def may_evict(self, job: Job, gpu_type: str | None, victim: Job) -> bool:
+        """A running optional job may go for anyone."""
+        if victim.running is None or victim.value or not victim.preemptible:
+            return bool(victim.running and victim.value)
+        clout = self.clout(job, gpu_type)
+        return clout is not None and clout > self.rank(victim)
+
+    def age(self, job: Job) -> int:
+        """A pending job's age level."""
+        return int(job.waited / self.policy.ageing + 1e-9) if self.policy.ageing else 0
 
     def tiers(self, ranking: Sequence[str] | None = None) -> tuple[Tier, ...]:
         """In the order of comparison."""
-        return tier_list(self._ranks, self.policy.ranking if ranking is None else ranking)
+        ranking = self.policy.ranking if ranking is None else ranking
+        return tuple(tier for tier in self._all_tiers if tier.objective in ranking)
 
     def tier(self, job: Job, objective: str) -> Tier:
-        """Where the job's part of an objective counts, if that objective is in the ranking."""
-        return Tier(self.rank(job), objective, None if job.running else 0)
+        """Where the job's part of an objective counts, if that objective is in the ranking. Not for optional jobs."""
+        return Tier(self.rank(job), objective, None if job.running else self.age(job))
 
     @cached_property
-    def _ranks(self) -> set[Rank]:
-        return {Rank(False, priority) for priority in {job.priority for job in self.instance.jobs}}
+    def _all_tiers(self) -> Sequence[Tier]:
+        guaranteed = self.guaranteed
+        waiters: set[tuple[bool, int, int | None]] = {
+            (name in guaranteed, job.priority, self.age(job)) for name, job in self.pending.items() if not job.value
+        }
+        waiters |= {(*self.rank(job), None) for job in self.flexible.values() if job.damaged and not job.value}
+        running = {(name in guaranteed, job.priority) for name, job in self.running.items() if not job.value}
+        ranks = [Rank(within, priority) for within, priority in running | {each[:2] for each in waiters}]
+        return tier_list(ranks, [(Rank(within, priority), age) for within, priority, age in waiters])
+
+    @cached_property
+    def quotas(self) -> Mapping[str, Sequence[queues.Quota]]:
+        """By queue, for those that have a maximum."""
+        return queues.quotas(self, self.seats_at_start) if self.instance.queues else {}
+
+    def quota_passed(self, job: Job, gpu_type: str | None) -> queues.Quota | None:
+        """The first maximum that the job would pass if it alone started, at its least size, on this type."""
+        shape = self.shapes[job.name]
+        taken = sum(role.take[gpu_type] * count for role, count in shape.role_counts(shape.sizes[0]))
+        limiting = (quota for quota in self.quotas.get(job.queue or "", ()) if quota.counts(gpu_type))
+        return next((quota for quota in limiting if quota.held + taken > quota.cap + queues.QUOTA_TOLERANCE), None)
+
+    @cached_property
+    def fair_share(self) -> evenness.FairShare | None:
+        """None without queues."""
+        if not self.instance.queues:
+            return None
+        clouts = (self.clout(job, each) for job in self.pending.values() for each in self.suitable(job))
+        top = max(filter(None, clouts), default=None)
+
+        def evictable(job: Job) -> bool:
+            return bool(job.value) or (job.preemptible and top is not None and top > self.rank(job))
+
+        return evenness.fair_share(self, self.kept, evictable)
+
+    @cached_property
+    def balance(self) -> evenness.Balance:
+        return evenness.balance(self)
+
+    @cached_property
+    def reserved(self) -> reservation.Reserved | None:
+        if not self.policy.reservations:
+            return None
+        jobs = [job for job in self.pending.values() if not job.value and job.name not in self.kept]
+        jobs.sort(key=lambda job: (self.rank(job), self.age(job), job.waited), reverse=True)
+        candidates = (
+            (job, self.rank(job), tuple(self.clout(job, each) for each in self.suitable(job)))
+            for job in jobs
+            if not all(self.quota_passed(job, each) for each in self.suitable(job))
+        )
+        return reservation.reserve(self, candidates, self.seats_at_start, self.may_evict)
 
 
 _STANDINGS: dict[int, Standing] = {}

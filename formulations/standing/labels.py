@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from instances.selectors import Expression, Preference, Rule, Taint, Toleration
+from instances.selectors import Expression, Preference, Taint, Toleration
 
 
 def matches(expressions: Iterable[Expression], labels: dict[str, str]) -> bool:
@@ -12,11 +12,6 @@ def matches(expressions: Iterable[Expression], labels: dict[str, str]) -> bool:
 def matches_any(alternatives: Sequence[Iterable[Expression]], labels: dict[str, str]) -> bool:
     """A node affinity. One with no alternatives asks nothing."""
     return not alternatives or any(matches(expressions, labels) for expressions in alternatives)
-
-
-def selects(rule: Rule, labels: dict[str, str]) -> bool:
-    """Is the rule about a job with these labels?"""
-    return rule.labels.items() <= labels.items()
 
 
 def tolerated(taints: Iterable[Taint], tolerations: Sequence[Toleration]) -> bool:

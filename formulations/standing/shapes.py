@@ -7,7 +7,7 @@ from formulations.standing.cluster import amounts
 from instances.cluster import GpuType
 from instances.devices import gpus_taken
 from instances.instance import Instance
-from instances.jobs import Job
+from instances.jobs import Demand, Job
 from instances.quantities import milli
 from instances.selectors import Expression, Toleration
 
@@ -23,6 +23,8 @@ class Role:
     replicas: int  # as stated; an elastic job may run at other sizes
     demand: Mapping[str, int]  # per replica, in thousandths; only the resources that it needs some of
     uses_gpus: bool
+    shares: bool  # it takes part of one device, and not whole ones
+    gpus_asked: float  # per replica
     gpu_memory: int  # thousandths of a byte
     take: Mapping[str | None, float]  # devices per replica, on each GPU type of the instance and on None
     accepted_types: frozenset[str | None]  # `gpu_memory` aside
@@ -47,6 +49,13 @@ class Shape:
         if len(self.roles) == 1:
             return self.roles * size
         return [role for role in self.roles for _ in range(role.replicas)]
+
+    def role_counts(self, size: int) -> Sequence[tuple[Role, int]]:
+        """Each role, with its replicas in a gang of this size."""
+        return [(role, size if len(self.roles) == 1 else role.replicas) for role in self.roles]
+
+    def gpus_asked_at(self, size: int) -> float:
+        return sum(role.gpus_asked * count for role, count in self.role_counts(size))
 
 
 def shapes_by_job(instance: Instance, gpu_types: Mapping[str | None, GpuType]) -> dict[str, Shape]:
@@ -79,35 +88,44 @@ def _traits(job: Job) -> Hashable:
         tuple(job.resources.items()) if job.resources else None,
         tuple(job.node_selector.items()) if job.node_selector else None,
         tuple(job.runtime) if isinstance(job.runtime, dict) else None,
+        job.elastic and job.elastic.sizes,
+        repr(job.roles) if job.roles else None,
     )
 
 
 def _shape(job: Job, gpu_types: Mapping[str | None, GpuType]) -> Shape:
-    role = _role(job, gpu_types)
+    roles = tuple(_role(job, demand, gpu_types) for demand in job.demands)
     return Shape(
-        roles=(role,),
-        size=role.replicas,
-        sizes=(role.replicas,),
-        uses_gpus=role.uses_gpus,
-        gpus_asked=role.replicas * (job.gpus or _smallest_share(role, gpu_types)),
+        roles=roles,
+        size=job.replicas,
+        sizes=job.elastic.sizes if job.elastic else (job.replicas,),
+        uses_gpus=job.uses_gpus,
+        gpus_asked=sum(role.replicas * role.gpus_asked for role in roles),
     )
 
 
-def _role(job: Job, gpu_types: Mapping[str | None, GpuType]) -> Role:
+def _role(job: Job, demand: Demand, gpu_types: Mapping[str | None, GpuType]) -> Role:
+    binding = (job,) if demand is job else (job, demand)
+    needs = amounts(demand.cpu, demand.memory, demand.resources)
+    take = {name: gpus_taken(demand, entry) for name, entry in gpu_types.items()}
+    accepted, gpu_memory = _accepted_types(job, gpu_types), milli(demand.gpu_memory)
+    large_enough = (name for name in accepted if gpu_memory <= milli(gpu_types[name].memory or 0))
     return Role(
-        name=None,
-        replicas=job.replicas,
-        demand={name: amount for name, amount in amounts(job.cpu, job.memory, job.resources).items() if amount},
-        uses_gpus=job.uses_gpus,
-        gpu_memory=milli(job.gpu_memory),
-        take={name: gpus_taken(job, entry) for name, entry in gpu_types.items()},
-        accepted_types=_accepted_types(job, gpu_types),
+        name=None if demand is job else demand.name,
+        replicas=demand.replicas,
+        demand={name: amount for name, amount in needs.items() if amount},
+        uses_gpus=demand.uses_gpus,
+        shares=demand.uses_gpus and demand.gpus < 1,
+        gpus_asked=demand.gpus or min((take[name] for name in large_enough), default=0),
+        gpu_memory=gpu_memory,
+        take=take,
+        accepted_types=accepted,
         allow_spot=job.allow_spot,
-        selector=tuple(job.node_selector.items()),
-        affinities=(job.node_affinity,) if job.node_affinity else (),
-        tolerations=job.tolerations,
-        within=None,
-        domain_keys=(job.within,) if job.within else (),
+        selector=tuple(pair for each in binding for pair in each.node_selector.items()),
+        affinities=tuple(each.node_affinity for each in binding if each.node_affinity),
+        tolerations=tuple(toleration for each in binding for toleration in each.tolerations),
+        within=None if demand is job else demand.within,
+        domain_keys=tuple(each.within for each in binding if each.within),
     )
 
 
@@ -116,8 +134,3 @@ def _accepted_types(job: Job, gpu_types: Mapping[str | None, GpuType]) -> frozen
     if lists:
         return frozenset(gpu_types).intersection(*lists)
     return frozenset(name for name, entry in gpu_types.items() if entry.kind == "gpu")
-
-
-def _smallest_share(role: Role, gpu_types: Mapping[str | None, GpuType]) -> float:
-    large_enough = (name for name in role.accepted_types if role.gpu_memory <= milli(gpu_types[name].memory or 0))
-    return min((role.take[name] for name in large_enough), default=0)

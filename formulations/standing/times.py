@@ -12,6 +12,8 @@ _MAX_EXPONENT = 50  # far past MAX_STRETCH, and far from overflow
 
 def expected_run(job: Job, runtime: float, interruptions_per_hour: float) -> float:
     """`runtime` with the restarts expected when the gang as a whole is interrupted at that rate."""
+    if not interruptions_per_hour or job.never_ends:
+        return runtime
     interval = job.checkpoint_interval
     exposure = interruptions_per_hour * (runtime if interval is None else min(interval / HOUR, runtime))
     if not exposure:

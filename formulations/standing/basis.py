@@ -1,0 +1,234 @@
+"""`Basis`: what each job is, takes and may use, whatever the other jobs are."""
+
+import math
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from functools import cached_property
+
+from formulations.standing.admission import Admission, Refusal, Suitable, narrowed
+from formulations.standing.cluster import Cluster, Domain, Kind
+from formulations.standing.labels import matches_any
+from formulations.standing.loads import Seat
+from formulations.standing.shapes import LEAST_DEFAULT_WEIGHT, Role, Shape, all_gpu_types, shapes_by_job
+from formulations.standing.times import HOUR, finishes
+from instances.fields import NEVER
+from instances.instance import Instance
+from instances.jobs import Job
+
+GIGABYTE = 1e9
+DEFAULT_TRAFFIC = 50  # GB an hour for each GPU asked
+
+_Risk = tuple[str | None, float, float]  # all that decides whether a job gets to finish: GPU type, rate and CPU speed
+
+
+class Change(Enum):
+    """What a plan does with a job that is present after it."""
+
+    START = auto()
+    STAY = auto()
+    LEAVE_DAMAGED = auto()
+    REPAIR = auto()
+    RESIZE = auto()
+    MOVE = auto()
+
+
+class Basis:
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+        self.policy = instance.policy
+        self.jobs = instance.jobs_by_name
+        self.pending = {job.name: job for job in instance.jobs if job.running is None}  # promised jobs too
+        self.running = {job.name: job for job in instance.jobs if job.running and not job.running.exiting}
+        self.exiting = {job.name: job for job in instance.jobs if job.running and job.running.exiting}
+        self.flexible = {
+            name: job for name, job in self.running.items() if job.movable or job.elastic or job.value or job.damaged
+        }
+        self.gpu_types = all_gpu_types(instance)
+        self.cluster = Cluster(instance, [*self.pending.values(), *self.flexible.values()])
+        self.shapes = shapes_by_job(instance, self.gpu_types)  # by job name
+        self.admission = Admission(self.cluster, self.gpu_types)
+        self._risks: dict[Shape, Mapping[_Risk, Kind]] = {}
+        self._narrowed: dict[tuple[Shape, tuple[_Risk, ...]], Suitable] = {}
+
+    def weight(self, job: Job) -> float:
+        return job.weight or max(self.shapes[job.name].gpus_asked, LEAST_DEFAULT_WEIGHT)
+
+    def traffic(self, job: Job) -> float:
+        """In GB an hour, at any size."""
+        return DEFAULT_TRAFFIC * self.shapes[job.name].gpus_asked if job.traffic is None else job.traffic / GIGABYTE
+
+    def runtime(self, job: Job, gpu_type: str | None, size: int | None = None) -> float:
+        """T before `spread_slowdown` and `cpu_speed`, by default at the stated size. With no GPUs the type is None."""
+        runtime = job.runtime
+        if isinstance(runtime, str):
+            return self.policy.horizon / HOUR
+        if isinstance(runtime, dict):
+            hours = runtime.get(gpu_type or "", self.policy.runtime) / HOUR
+        else:
+            hours = (self.policy.runtime if runtime is None else runtime) / HOUR / self.gpu_types[gpu_type].speed
+        return hours if size is None or not job.elastic else hours * _slowing(job, job.replicas, size)
+
+    def slowdown(self, job: Job, spread: int) -> float:
+        factors = self.policy.spread_slowdown if job.spread_slowdown is None else job.spread_slowdown
+        return factors[min(spread, len(factors) - 1)] if factors and not job.never_ends else 1.0
+
+    def cpu_speed(self, job: Job, kind: Kind) -> float:
+        """What the time of a job that starts or moves is divided by on this kind of node."""
+        return 1.0 if self.shapes[job.name].uses_gpus or job.never_ends else kind.node.cpu_speed
+
+    def fetch(self, job: Job, node: str, size: int) -> tuple[float, float]:
+        """The hours and the money that it takes one newcomer of a gang of this size to get its data and its image."""
+        if not (transfer := self.policy.transfer):
+            return 0.0, 0.0
+        wanted = [(self.cluster.dataset(name), size) for name in job.datasets]
+        if job.image:
+            wanted.append((self.cluster.image(job.image), 1))
+        hours = egress = 0.0
+        for copies, parts in wanted:
+            if distance := copies.distance(node):
+                link = transfer[min(distance, len(transfer)) - 1]
+                hours += copies.size / parts / link.bandwidth / HOUR if link.bandwidth else 0
+                egress += copies.size / parts / GIGABYTE * link.price
+        return hours, egress
+
+    def pair_slowdown(self, job: Job, neighbour: Job, gpu_type: str | None) -> float:
+        """Of a share of `job` beside one of `neighbour`. Infinite where the table says never."""
+        row = self.instance.slowdowns.get(gpu_type or "", {}).get(job.profile or "", {})
+        factor = row.get(neighbour.profile or "", self.policy.sharing_slowdown)
+        return math.inf if factor == NEVER else float(factor)
+
+    def refusal(self, job: Job, role: Role, kind: Kind) -> Refusal | None:
+        """The first rule that keeps a replica off this kind of node even when it is empty."""
+        if refusal := self.admission.refusal(role, kind):
+            return refusal
+        shape = self.shapes[job.name]
+        types = [kind.node.gpu_type] if role.uses_gpus else list(self.admission.fitting(shape)) or [None]
+        return None if any(self._finishes(job, each, kind, shape.sizes[0]) for each in types) else Refusal.INTERRUPTIONS
+
+    def suitable(self, job: Job, size: int | None = None) -> Suitable:
+        """At the job's least size, and at `size` too. Empty if no node suits.
+
+        Jobs of one shape that interruptions keep off the same nodes get the very same object.
+        """
+        shape = self.shapes[job.name]
+        fitting = self.admission.fitting(shape)
+        if (risks := self._risks.get(shape)) is None:
+            risks = self._risks[shape] = {
+                _risk(shape, gpu_type, kind): kind
+                for gpu_type, by_role in fitting.items()
+                for kinds in by_role
+                for kind in kinds
+                if kind.node.interruptions_per_hour
+            }
+        if not risks:
+            return fitting
+        least = shape.sizes[0]
+        sizes = (least,) if size in (None, least) else (least, size or least)
+        fatal = tuple(
+            [risk for n in sizes for risk, kind in risks.items() if not self._finishes(job, risk[0], kind, n)]
+        )
+        if fatal and (shape, fatal) not in self._narrowed:
+            self._narrowed[shape, fatal] = narrowed(fitting, lambda each, kind: _risk(shape, each, kind) not in fatal)
+        return self._narrowed[shape, fatal] if fatal else fitting
+
+    def _finishes(self, job: Job, gpu_type: str | None, kind: Kind, size: int) -> bool:
+        runtime = self.runtime(job, gpu_type, size) / self.cpu_speed(job, kind)
+        return finishes(job, runtime, kind.node.interruptions_per_hour * size)
+
+    def eligible_domains(self, job: Job, key: str) -> set[Domain]:
+        """Those over which a `spread` rule of this job takes the least count."""
+        level, selector = self.cluster.domains(key), job.node_selector.items()
+        return {
+            domain
+            for kind in self.cluster.kinds
+            if kind.node.state != "launchable"
+            and selector <= kind.node.labels.items()
+            and matches_any(job.node_affinity, kind.node.labels)
+            for node in kind.nodes
+            if (domain := level[node.name]) is not None
+        }
+
+    def seats(self, job: Job) -> Sequence[Seat]:
+        """A running job's live replicas, or a pending one's promised replicas, in rank order."""
+        held = job.running or job.promised
+        replicas, nodes = held.replicas if held else (), self.cluster.nodes
+        return [
+            Seat(job, role, replica.node, replica.gpus, role.take[nodes[replica.node].gpu_type])
+            for role, replica in zip(self.shapes[job.name].roles_by_rank(len(replicas)), replicas, strict=False)
+            if replica
+        ]
+
+    def size_now(self, job: Job) -> int:
+        """Of a running or promised job, lost replicas included."""
+        held = job.running or job.promised
+        return len(held.replicas) if held else 0
+
+    def type_now(self, job: Job) -> str | None:
+        """That of its first live GPU replica. None if it has none."""
+        return next((self.cluster.nodes[seat.node].gpu_type for seat in self.seats(job) if seat.role.uses_gpus), None)
+
+    def spread_now(self, job: Job) -> int:
+        return self.cluster.spread(seat.node for seat in self.seats(job))
+
+    def may_move(self, job: Job) -> bool:
+        return job.movable and not job.damaged
+
+    def remaining(self, job: Job) -> float:
+        """r: as stated, or else the job's whole T where it runs now."""
+        if job.running and job.running.remaining is not None and not job.never_ends:
+            return job.running.remaining / HOUR
+        whole = self.runtime(job, self.type_now(job), self.size_now(job)) * self.slowdown(job, self.spread_now(job))
+        return whole / self._cpu_speed_now(job)
+
+    def time(self, job: Job, change: Change, gpu_type: str | None, size: int, spread: int) -> float:
+        """T, or a running job's T′. That of a job that starts or moves is still to be divided by `cpu_speed`."""
+        if change is Change.START or job.never_ends or not job.running:
+            return self.runtime(job, gpu_type, size) * self.slowdown(job, spread)
+        left, restart = self.remaining(job), job.restart_time / HOUR
+        if change is Change.STAY:
+            return left
+        if change is Change.LEAVE_DAMAGED:
+            return left + self.policy.wait / HOUR
+        slowing = self.slowdown(job, spread) / self.slowdown(job, self.spread_now(job))
+        if change is Change.REPAIR:
+            return left * slowing
+        if change is Change.RESIZE:
+            return (left + restart) * _slowing(job, self.size_now(job), size) * slowing
+        before = self.runtime(job, self.type_now(job))
+        slowing *= self._cpu_speed_now(job) * (self.runtime(job, gpu_type) / before if before else 1)
+        return (left + job.running.since_checkpoint / HOUR) * slowing + restart
+
+    def drains(self, job: Job, node: str) -> bool:
+        """Does the job add to `drain` if a replica of it stays on this node?"""
+        entry = self.cluster.nodes[node]
+        if entry.takes_new_work or not self.may_move(job):
+            return False
+        return entry.state == "cordoned" or job.never_ends or (entry.closes_in or 0) / HOUR < self.remaining(job)
+
+    def _cpu_speed_now(self, job: Job) -> float:
+        return next((self.cpu_speed(job, self.cluster.kind_of[seat.node]) for seat in self.seats(job)), 1.0)
+
+    @cached_property
+    def held_at_start(self) -> frozenset[str]:
+        """The nodes on which a job runs."""
+        return frozenset(seat.node for seat in self.running_seats)
+
+    @cached_property
+    def running_seats(self) -> Sequence[Seat]:
+        return [seat for job in self.running.values() for seat in self.seats(job)]
+
+    @cached_property
+    def releasable(self) -> frozenset[str]:
+        """The nodes whose jobs could all leave. Like those not held at the start, they pay the idle term if used."""
+        loose = {name for name, job in self.flexible.items() if job.value or self.may_move(job)}
+        if not loose:
+            return frozenset()
+        return self.held_at_start - {seat.node for seat in self.running_seats if seat.job.name not in loose}
+
+
+def _slowing(job: Job, size: int, new_size: int) -> float:
+    return job.elastic.throughput(size) / job.elastic.throughput(new_size) if job.elastic else 1.0
+
+
+def _risk(shape: Shape, gpu_type: str | None, kind: Kind) -> _Risk:
+    return gpu_type, kind.node.interruptions_per_hour, 1.0 if shape.uses_gpus else kind.node.cpu_speed
