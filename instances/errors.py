@@ -1,14 +1,20 @@
 """What is wrong with a user's input, as data and in words."""
 
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 
+MAX_FLAWS = 1000
 MAX_FLAWS_SHOWN = 50
 MAX_QUOTED_LENGTH = 80
+_PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,79}")
 
 Steps = tuple[str | int, ...]
+Fault = tuple[Steps, str]  # a path within some entry, and a cause
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,20 @@ class InputError(ValueError):
         super().__init__(self.flaws, source)
 
     def __str__(self) -> str:
-        prefix = f"{self.source}: " if self.source else ""
+        prefix = f"{printable(self.source)}: " if self.source else ""
         lines = [f"{prefix}{flaw}" for flaw in self.flaws[:MAX_FLAWS_SHOWN]]
         if (hidden := len(self.flaws) - len(lines)) > 0:
-            lines.append(f"... and {hidden:,} more")
+            lines.append(f"... and {'at least ' if len(self.flaws) >= MAX_FLAWS else ''}{hidden:,} more")
         return "\n".join(lines)
+
+
+@contextmanager
+def from_source(source: str | Path) -> Iterator[None]:
+    """Names the file in any `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.flaws, error.source or str(source)) from None
 
 
 def quote(value: object) -> str:
@@ -58,14 +73,38 @@ def quote(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False, default=str)
     if len(text) > MAX_QUOTED_LENGTH:
         text = text[: MAX_QUOTED_LENGTH - 3] + "..."
+    return printable(text)
+
+
+def printable(text: str) -> str:
     return text if text.isprintable() else text.encode("unicode_escape").decode()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """`; did you mean "..."?` for the nearest known word, or nothing if none is near."""
-    by_folded = {candidate.casefold(): candidate for candidate in known}
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(known) if len(candidate) <= MAX_QUOTED_LENGTH}
     nearest = get_close_matches(word.casefold()[:MAX_QUOTED_LENGTH], by_folded, n=1)
     return f"; did you mean {quote(by_folded[nearest[0]])}?" if nearest else ""
+
+
+class Suggester:
+    """`suggestion` on a budget: thousands of unknown names among thousands of known ones would take minutes."""
+
+    def __init__(self, comparisons: int = 25_000) -> None:
+        self._left = comparisons
+        self._given: dict[tuple[str, int], tuple[str, Collection[str]]] = {}  # holds `known`, to keep its id its own
+
+    def suggestion(self, word: str, known: Collection[str]) -> str:
+        if (key := (word, id(known))) not in self._given:
+            if len(known) > self._left:
+                return ""
+            self._left -= len(known)
+            self._given[key] = suggestion(word, known), known
+        return self._given[key][0]
 
 
 def _spell(path: Sequence[str | int]) -> str:
@@ -73,6 +112,6 @@ def _spell(path: Sequence[str | int]) -> str:
 
 
 def _spell_step(step: str | int) -> str:
-    if isinstance(step, str) and step.replace("-", "_").isidentifier() and len(step) < MAX_QUOTED_LENGTH:
+    if isinstance(step, str) and _PLAIN_KEY.fullmatch(step):
         return f".{step}"
     return f"[{quote(step)}]"

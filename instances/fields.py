@@ -13,11 +13,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetPydanticSc
 from pydantic_core import core_schema
 
 from instances.errors import quote
+from instances.limits import MAX_COUNT, MAX_GPUS, MAX_INTEGER, MAX_NUMBER
 from instances.quantities import amount, seconds
 
-MAX_NUMBER = 10**15
-MAX_GPUS = 4096  # on one node
-MAX_COUNT = 1_000_000  # nodes, jobs or replicas
 CONTROL_FREE = r"^[^\x00-\x1f\x7f-\x9f]*$"
 SINGLE, PER_KEY = "<single>", "<per key>"  # name the two forms of a field in pydantic's error paths
 
@@ -54,6 +52,7 @@ def _number_or_text(expected: str) -> core_schema.CoreSchema:
             core_schema.str_schema(strict=True),
             core_schema.float_schema(strict=True, allow_inf_nan=True),
         ],
+        mode="left_to_right",
         custom_error_type="expected",
         custom_error_message=f"must be {expected}",
     )
@@ -90,6 +89,11 @@ def _single_or_per_key(single: Any, each: Any) -> GetPydanticSchema:
     return GetPydanticSchema(build)
 
 
+def numbered(name: str, count: int | None) -> list[str]:
+    """The names that an entry stands for."""
+    return [name] if count is None else [f"{name}-{index}" for index in range(count)]
+
+
 def _duration(value: float | str) -> float:
     if (length := seconds(value)) < 0:
         raise ValueError(f"must be 0 or more, not {quote(value)}")
@@ -113,6 +117,12 @@ def _never_falling(factors: tuple[float, ...]) -> tuple[float, ...]:
     if list(factors) != sorted(factors):
         raise ValueError("the factors must not fall as the spread grows")
     return factors
+
+
+def _known_version(value: float | str) -> int:
+    if value not in (1, "1"):
+        raise ValueError(f"must be 1, the only version that this Berth reads, not {quote(value)}")
+    return 1
 
 
 def _gpus_asked(value: float | str) -> float:
@@ -139,11 +149,11 @@ SignedDuration = Annotated[float, _parsed(seconds, _DURATION)]
 _DurationOrForever = Annotated[float | str, _parsed(_duration_or_forever, _DURATION)]
 Runtime = Annotated[float | dict[str, float] | Literal["forever"], _single_or_per_key(_DurationOrForever, Duration)]
 
-Integer = Annotated[int, _whole(-MAX_NUMBER, MAX_NUMBER)]
+Integer = Annotated[int, _whole(-MAX_INTEGER, MAX_INTEGER)]
 Count = Annotated[int, _whole(0, MAX_COUNT)]
 PositiveCount = Annotated[int, _whole(1, MAX_COUNT)]
 DeviceCount = Annotated[int, _whole(0, MAX_GPUS)]
-Version = Annotated[int, _whole(1, 1)]
+Version = Annotated[int, _parsed(_known_version, "1")]
 
 NonNegative = Annotated[float, _real(0)]
 Positive = Annotated[float, _real(0.001)]

@@ -1,20 +1,26 @@
 """One scheduling epoch: a cluster, its jobs, and the policy that ranks plans."""
 
-import hashlib
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from itertools import islice
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from instances.cluster import Dataset, GpuType, Node
 from instances.collector import collector_paused
+from instances.columns import Columns
+from instances.consistency import inconsistencies
 from instances.devices import with_devices
-from instances.fields import EMPTY, Model, Name, PairSlowdown, Version
+from instances.digest import digest
+from instances.doubts import doubts
+from instances.errors import MAX_FLAWS, Flaw, InputError
+from instances.fields import EMPTY, Model, Name, PairSlowdown, Version, numbered
 from instances.jobs import Job
+from instances.limits import MAX_JOBS, MAX_LEVELS, MAX_NODES
 from instances.policy import Policy
 from instances.quotas import Budget, Queue
+from instances.totals import excesses
 
 Slowdowns = dict[Name, dict[Name, dict[Name, PairSlowdown]]]  # by GPU type, the profile slowed, and its neighbour
 Entry = TypeVar("Entry", Node, Job)
@@ -24,22 +30,31 @@ class Instance(Model):
     """Once built, it is consistent, its `count`s are expanded, and every running replica names its devices."""
 
     version: Version = 1
-    topology: tuple[Name, ...] = ()
+    topology: Annotated[tuple[Name, ...], Field(max_length=MAX_LEVELS)] = ()
     gpu_types: dict[Name, GpuType] = EMPTY
     datasets: dict[Name, Dataset] = EMPTY
     images: dict[Name, Dataset] = EMPTY
     slowdowns: Slowdowns = EMPTY
     queues: dict[Name, Queue] = EMPTY
     budgets: tuple[Budget, ...] = ()
-    nodes: tuple[Node, ...] = ()
-    jobs: tuple[Job, ...] = ()
+    nodes: Annotated[tuple[Node, ...], Field(max_length=MAX_NODES)] = ()
+    jobs: Annotated[tuple[Job, ...], Field(max_length=MAX_JOBS)] = ()
     policy: Policy = Policy()
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        state = self.__dict__  # the model is frozen from here on
-        state["nodes"] = _expanded(self.nodes)
-        state["jobs"] = with_devices(_expanded([_sized(job) for job in self.jobs]), self.nodes_by_name, self.gpu_types)
+        nodes, jobs = Columns(self.nodes), Columns(self.jobs)
+        _refuse(excesses(nodes, jobs))
+        all_nodes = _expanded(self.nodes) if "count" in nodes.given else self.nodes
+        nodes_by_name = {node.name: node for node in all_nodes}
+        _refuse(inconsistencies(self, nodes, jobs, nodes_by_name))
+        all_jobs = self.jobs
+        if not jobs.given.isdisjoint(("count", "roles", "elastic")):
+            all_jobs = _expanded([_sized(job) for job in all_jobs])
+        if not jobs.given.isdisjoint(("running", "promised")):
+            all_jobs = with_devices(all_jobs, nodes_by_name, self.gpu_types)
+        vars(self).setdefault("_as_written", (self.nodes, self.jobs))
+        vars(self).update(nodes=all_nodes, jobs=all_jobs, nodes_by_name=nodes_by_name)  # frozen from here on
         return self
 
     @cached_property
@@ -53,14 +68,13 @@ class Instance(Model):
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What is legal but probably a mistake."""
-        return ()
+        return doubts(self, *vars(self)["_as_written"])
 
     @cached_property
     def digest(self) -> str:
         """Names the content, whatever the file's format, key order and units, and whether it spells out defaults."""
         with collector_paused():
-            canonical = json.dumps(self.to_document(), sort_keys=True, separators=(",", ":"), check_circular=False)
-        return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
+            return digest(self)
 
     def to_document(self) -> dict[str, Any]:
         """Plain data that reads back as an equal instance. Defaults are left out."""
@@ -72,15 +86,19 @@ class Instance(Model):
         return type(self)(**{**fields, **(update or {})})
 
 
+def _refuse(flaws: Iterable[Flaw]) -> None:
+    if found := list(islice(flaws, MAX_FLAWS)):
+        raise InputError(found)
+
+
 def _expanded(entries: Sequence[Entry]) -> tuple[Entry, ...]:
     expanded: list[Entry] = []
     for entry in entries:
         if entry.count is None:
             expanded.append(entry)
         else:
-            expanded += (
-                entry.model_copy(update={"name": f"{entry.name}-{i}", "count": None}) for i in range(entry.count)
-            )
+            names = numbered(entry.name, entry.count)
+            expanded += (entry.model_copy(update={"name": name, "count": None}) for name in names)
     return tuple(expanded)
 
 

@@ -6,9 +6,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from instances.errors import quote
-
-MAX_AMOUNT = 2**63 - 1  # as in Kubernetes
-MAX_SECONDS = 1000 * 365 * 86400
+from instances.limits import MAX_AMOUNT, MAX_SECONDS
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _QUANTITY = re.compile(rf"([-+]?{_NUMBER}) ?([a-zA-Z]*)", re.ASCII)
@@ -48,7 +46,7 @@ def amount(quantity: float | str) -> float:
 
 def seconds(duration: float | str) -> float:
     """A number of seconds, or a string such as `90s`, `1h30m` or `-2d`, in seconds."""
-    value = _parse_duration(duration.strip()) if isinstance(duration, str) else duration
+    value: float = _parse_duration(duration.strip()) if isinstance(duration, str) else duration
     if not abs(value) <= MAX_SECONDS:
         raise ValueError(f"{quote(duration)} is not a duration of at most 1,000 years")
     return float(value) + 0.0  # no negative zero
@@ -75,11 +73,11 @@ def _unit_advice(number: str, suffix: str) -> str:
     return "the units are m, k, M, G, T, P, E and Ki, Mi, Gi, Ti, Pi, Ei"
 
 
-def _parse_duration(text: str) -> float | Fraction:
+def _parse_duration(text: str) -> float:
     if len(text) <= _MAX_LENGTH:
         if _PLAIN_NUMBER.fullmatch(text):
             return float(text)
         if _DURATION.fullmatch(text):
             total = sum(Fraction(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(text))
-            return -total if text.startswith("-") else total
+            return float(-total if text.startswith("-") else total)
     raise ValueError(f"{quote(text)} is not a duration; write seconds, or a form such as 90s, 20m, 1h30m or 2d")

@@ -24,6 +24,7 @@ class Queue(Model):
         typed = sum(map(milli, self.guaranteed_types.values())) / 1000
         if "guaranteed" not in self.model_fields_set:
             self.__dict__["guaranteed"] = int(typed) if typed.is_integer() else typed
+            self.model_fields_set.add("guaranteed")
         contradictions = [
             f"guaranteed_types gives {guaranteed:g} of {quote(name)}, above the {self.max_types[name]:g} of max_types"
             for name, guaranteed in self.guaranteed_types.items()

@@ -1,19 +1,26 @@
-"""Instances and plans from files, bytes or plain data."""
+"""Instances and plans from files, bytes or plain data. Whatever is wrong with them is an `InputError`."""
 
-import gzip
-import json
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from instances.collector import collector_paused
+from instances.decoding import decode, read_file
+from instances.errors import InputError, from_source
 from instances.instance import Instance
 from instances.plan import Plan
+from instances.validation import validated
+
+__all__ = ["decode", "load", "load_plan", "parse", "parse_plan", "to_instance", "to_plan"]
 
 
 def load(path: str | Path) -> Instance:
-    return parse(Path(path).read_bytes())
+    """Read an instance from a JSON or YAML file, gzipped or not."""
+    with from_source(path):
+        return parse(read_file(path))
+
+
+def load_plan(path: str | Path) -> Plan:
+    with from_source(path):
+        return parse_plan(read_file(path))
 
 
 def parse(data: bytes) -> Instance:
@@ -21,21 +28,24 @@ def parse(data: bytes) -> Instance:
         return to_instance(decode(data))
 
 
-def load_plan(path: str | Path) -> Plan:
-    return to_plan(decode(Path(path).read_bytes()))
+def parse_plan(data: bytes) -> Plan:
+    with collector_paused():
+        return to_plan(decode(data))
 
 
 def to_instance(document: object) -> Instance:
-    return Instance.model_validate(document)
+    if _has(document, "placements", "objectives"):
+        raise InputError("is a plan, not an instance")
+    if _has(document, "apiVersion", "kind"):
+        raise InputError("is a Kubernetes object, not an instance")
+    return validated(Instance, document)
 
 
 def to_plan(document: object) -> Plan:
-    return Plan.model_validate(document)
+    if _has(document, "nodes", "jobs") and not _has(document, "objectives"):
+        raise InputError("is an instance, not a plan")
+    return validated(Plan, document)
 
 
-def decode(data: bytes) -> Any:
-    data = gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data
-    try:
-        return json.loads(data)
-    except ValueError:
-        return yaml.safe_load(data)
+def _has(document: object, *keys: str) -> bool:
+    return isinstance(document, dict) and all(key in document for key in keys)

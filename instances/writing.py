@@ -7,8 +7,7 @@ import secrets
 import shutil
 import sys
 from pathlib import Path
-
-import yaml
+from typing import Any
 
 from instances.errors import InputError
 from instances.instance import Instance
@@ -31,9 +30,11 @@ def to_json(content: Instance | Plan) -> bytes:
 
 
 def to_yaml(content: Instance | Plan) -> bytes:
+    import yaml  # slow to import, and seldom needed
+
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    options = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True, "width": 120}
-    return yaml.dump(content.to_document(), Dumper=dumper, **options).encode()  # type: ignore[call-overload]
+    options: dict[str, Any] = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True, "width": 120}
+    return yaml.dump(content.to_document(), Dumper=dumper, **options).encode()
 
 
 def write_atomically(path: str | Path, data: bytes) -> None:

@@ -1,0 +1,101 @@
+"""Bytes to plain data: gzip, the text's encoding, and then JSON or YAML."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import jiter
+
+from instances.errors import Flaw, InputError, printable
+from instances.limits import MAX_BYTES, MAX_VALUES
+
+_GZIP_MARK = b"\x1f\x8b"
+_MARKED_ENCODINGS = {  # UTF-32's little-endian mark starts with UTF-16's, so it comes first
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_JSON_FAULT = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
+_MAX_RETRIED_AS_YAML = 2**18  # YAML is slow, and nobody types this much in its JSON-like style
+_TOO_LARGE = f"is larger than the limit of {MAX_BYTES // 2**20} MiB"
+
+
+def read_file(path: str | Path) -> bytes:
+    """Stops just past the limit, so that an endless stream is refused too."""
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', error)}", str(path)) from error
+
+
+def decode(data: bytes) -> Any:
+    """The document in JSON or YAML bytes, gzipped or not. The content decides which, never a file's name."""
+    data = _unzipped(data)
+    if len(data) > MAX_VALUES and sum(map(data.count, b",[{")) > MAX_VALUES:
+        raise InputError(f"holds more than the limit of {MAX_VALUES:,} values")
+    try:
+        return jiter.from_json(data, catch_duplicate_keys=True)
+    except ValueError:
+        return _decode_text(to_text(data))
+
+
+def to_text(data: bytes) -> str:
+    """UTF-8, or what a byte order mark says."""
+    data = _unzipped(data)
+    encoding = next((name for mark, name in _MARKED_ENCODINGS.items() if data.startswith(mark)), "utf-8")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        cause = f"byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()} text; save the file as UTF-8"
+        raise InputError([Flaw(f"line {line}", cause)]) from error
+    if "\0" in text:
+        raise InputError("holds NUL bytes, so it is not UTF-8 text; save the file as UTF-8")
+    return text
+
+
+def _unzipped(data: bytes) -> bytes:
+    if len(data) > MAX_BYTES:
+        raise InputError(_TOO_LARGE)
+    if not data.startswith(_GZIP_MARK):
+        return data
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError("is a damaged or incomplete gzip file") from error
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{_TOO_LARGE} when unzipped")
+    if data.startswith(_GZIP_MARK):
+        raise InputError("is gzipped twice")
+    return data
+
+
+def _decode_text(text: str) -> Any:
+    from instances.yaml_reader import read_yaml  # importing PyYAML takes longer than reading most JSON
+
+    if not _STARTS_AS_JSON.match(text):
+        return read_yaml(text)
+    try:
+        return jiter.from_json(text.encode(), catch_duplicate_keys=True)
+    except ValueError as error:
+        as_json = InputError([_json_flaw(str(error))])
+    if len(text) > _MAX_RETRIED_AS_YAML:
+        raise as_json
+    try:
+        return read_yaml(text)
+    except InputError:
+        raise as_json from None
+
+
+def _json_flaw(message: str) -> Flaw:
+    match = _JSON_FAULT.fullmatch(message)
+    cause = (match[1] if match else message).replace("EOF", "the file ends").replace("Detected duplicate", "duplicate")
+    return Flaw(f"line {match[2]}, column {match[3]}" if match else "", f"not valid JSON: {printable(cause[:200])}")

@@ -1,0 +1,226 @@
+"""What is legal in an instance but probably a mistake."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from instances.cluster import Node
+from instances.columns import Columns
+from instances.devices import held_replicas
+from instances.errors import Fault, Flaw, Suggester, counted, quote
+from instances.jobs import Demand, Job
+from instances.selectors import Expression
+
+if TYPE_CHECKING:
+    from instances.instance import Instance
+
+MAX_WARNINGS = 50
+_LEAST_LIKELY_BYTES = 2**20
+
+
+def doubts(instance: "Instance", nodes: Sequence[Node], jobs: Sequence[Job]) -> tuple[str, ...]:
+    """`nodes` and `jobs` are the entries as they were written. A doubt that many share is told once."""
+    doubter = _Doubter(instance, Columns(nodes), Columns(jobs))
+    found = [str(Flaw.at(path, cause)) for path, cause in doubter.about_settings()]
+    found += _grouped("nodes", doubter.nodes, doubter.node_rules())
+    found += _grouped("jobs", doubter.jobs, doubter.job_rules())
+    if (hidden := len(found) - MAX_WARNINGS) > 0:
+        return (*found[:MAX_WARNINGS], f"... and {counted(hidden, 'more warning')}")
+    return tuple(found)
+
+
+Rules = Sequence[tuple[str, Callable[[Any], Iterator[Fault]]]]  # each is asked about the entries that have its field
+
+
+def _grouped(section: str, entries: Columns[Any], rules: Rules) -> Iterator[str]:
+    sharers: dict[Fault, dict[int, None]] = defaultdict(dict)
+    for field, rule in rules:
+        for index, entry in entries.having(field):
+            for fault in rule(entry):
+                sharers[fault][index] = None
+    for (path, cause), (first, *others) in sorted(sharers.items(), key=lambda pair: min(pair[1])):
+        flaw = Flaw.at((section, first, *path), cause, entries.rows[first].name)
+        yield f"{flaw} (and {len(others):,} more in `{section}`)" if others else str(flaw)
+
+
+class _Doubter:
+    def __init__(self, instance: "Instance", nodes: Columns[Node], jobs: Columns[Job]) -> None:
+        self.instance, self.nodes, self.jobs = instance, nodes, jobs
+        self._types = set(nodes.column("gpu_type")) - {None}
+        self._suggest = Suggester().suggestion
+
+    def node_rules(self) -> Rules:
+        return [("gpu_type", self._unlisted_type)] if self._unused_types else []
+
+    def job_rules(self) -> Rules:
+        return [
+            ("gpu_types", self._accepted_types),
+            ("runtime", self._runtime),
+            ("gpu_memory", self._gpu_memory),
+            ("resources", self._resources),
+            ("node_selector", self._selector),
+            ("node_affinity", self._affinity),
+            ("within", self._within),
+            ("roles", self._roles),
+            ("prefer", self._preferences),
+            ("near", self._rules),
+            ("apart", self._rules),
+            ("spread", self._rules),
+            ("profile", self._profile),
+            ("running", self._missing_devices),
+            *([("memory", self._memory)] if any(size % 1 for size in self._memories) else []),
+        ]
+
+    def about_settings(self) -> Iterator[Fault]:
+        instance = self.instance
+        for index, key in enumerate(instance.topology):
+            yield from self._label_key(("topology", index), key)
+        yield from self._domain_key(("policy", "balance_in"), instance.policy.balance_in)
+        for section, table in (("datasets", instance.datasets), ("images", instance.images)):
+            for name, dataset in table.items():
+                if dataset.at and dataset.at.keys().isdisjoint(instance.topology):
+                    yield (section, name, "at"), "has no effect, since none of its keys is in `topology`"
+        for name, queue in instance.queues.items():
+            for field in ("guaranteed_types", "max_types"):
+                for gpu_type in getattr(queue, field):
+                    yield from self._gpu_type(("queues", name, field), gpu_type)
+        if guaranteed := sum(queue.guaranteed for queue in instance.queues.values()):
+            gpus = sum(node.gpus for node in instance.nodes)
+            if round(guaranteed, 3) > gpus:
+                yield ("queues",), f"the guarantees add up to {guaranteed:,.12g} GPUs, but the nodes have {gpus:,}"
+        if instance.slowdowns and self._types.isdisjoint(instance.slowdowns):
+            yield from self._gpu_type(("slowdowns",), next(iter(instance.slowdowns)))
+
+    @cached_property
+    def _labels(self) -> dict[str, set[str]]:
+        values = defaultdict(set)
+        for key, value in set().union(*map(dict.items, self.nodes.column("labels"))):
+            values[key].add(value)
+        return dict(values)
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {"node", *self._labels}
+
+    @cached_property
+    def _unused_types(self) -> set[str]:
+        return self.instance.gpu_types.keys() - self._types
+
+    @cached_property
+    def _memories(self) -> set[float]:
+        return set(self.jobs.column("memory"))
+
+    @cached_property
+    def _offered(self) -> set[str]:
+        return set().union(*self.nodes.column("resources"))
+
+    @cached_property
+    def _profiles(self) -> set[str]:
+        tables = self.instance.slowdowns.values()
+        return set().union(*tables, *(row for table in tables for row in table.values()))
+
+    @cached_property
+    def _some_memory_is_known(self) -> bool:
+        return any(entry.memory for name, entry in self.instance.gpu_types.items() if name in self._types)
+
+    def _unlisted_type(self, node: Node) -> Iterator[Fault]:
+        name = node.gpu_type or ""
+        if name not in self.instance.gpu_types and (nearest := self._suggest(name, self._unused_types)):
+            yield ("gpu_type",), f"{quote(name)} is not in the top-level `gpu_types`{nearest}"
+
+    def _gpu_type(self, path: tuple[str, ...], name: str) -> Iterator[Fault]:
+        if name not in self._types:
+            yield path, f"{quote(name)} is on no node{self._suggest(name, self._types)}"
+
+    def _accepted_types(self, job: Job) -> Iterator[Fault]:
+        for name in job.gpu_types:
+            if name not in self._types:
+                yield from self._gpu_type(("gpu_types",), name)
+        if isinstance(job.runtime, dict) and job.runtime.keys().isdisjoint(job.gpu_types):
+            yield ("gpu_types",), "none of these is in the job's `runtime` map, so it accepts no type"
+
+    def _runtime(self, job: Job) -> Iterator[Fault]:
+        if isinstance(job.runtime, dict):
+            for name in job.runtime:
+                if name not in self._types and name not in self.instance.gpu_types:
+                    yield from self._gpu_type(("runtime",), name)
+        elif job.running and job.running.remaining is not None and job.never_ends:
+            yield ("running", "remaining"), "is given for a job that runs forever"
+
+    def _memory(self, demand: Demand) -> Iterator[Fault]:
+        if demand.memory % 1 and demand.memory < _LEAST_LIKELY_BYTES:
+            yield ("memory",), f"is {demand.memory:g} bytes; the suffix m means thousandths, and M or Mi millions"
+
+    def _gpu_memory(self, demand: Demand) -> Iterator[Fault]:
+        if not self._some_memory_is_known:
+            yield ("gpu_memory",), "rules out every node, since `gpu_types` gives the `memory` of no type in use"
+
+    def _resources(self, demand: Demand) -> Iterator[Fault]:
+        for name, amount in demand.resources.items():
+            if amount and name not in self._offered:
+                yield ("resources",), f"{quote(name)} is on no node{self._suggest(name, self._offered)}"
+
+    def _selector(self, demand: Demand) -> Iterator[Fault]:
+        for key, value in demand.node_selector.items():
+            yield from self._label(("node_selector",), key, (value,))
+
+    def _affinity(self, demand: Demand) -> Iterator[Fault]:
+        for expressions in demand.node_affinity:
+            yield from self._expressions("node_affinity", expressions)
+
+    def _preferences(self, job: Job) -> Iterator[Fault]:
+        for preference in job.prefer:
+            yield from self._expressions("prefer", preference.match)
+
+    def _expressions(self, field: str, expressions: Sequence[Expression]) -> Iterator[Fault]:
+        for expression in expressions:
+            if expression.operator == "In":
+                yield from self._label((field,), expression.key, expression.values)
+            elif expression.operator in ("Exists", "Gt", "Lt"):
+                yield from self._label_key((field,), expression.key)
+
+    def _label(self, path: tuple[str, ...], key: str, values: Sequence[str]) -> Iterator[Fault]:
+        if key not in self._labels:
+            yield from self._label_key(path, key)
+        elif (known := self._labels[key]).isdisjoint(values):
+            yield path, f"no node has {quote(key)} set to {quote(values[0])}{self._suggest(values[0], known)}"
+
+    def _label_key(self, path: tuple[str | int, ...], key: str) -> Iterator[Fault]:
+        if key not in self._labels:
+            yield path, f"no node has the label {quote(key)}{self._suggest(key, self._keys)}"
+
+    def _domain_key(self, path: tuple[str, ...], key: str | None) -> Iterator[Fault]:
+        if key and key != "node":
+            yield from self._label_key(path, key)
+
+    def _within(self, demand: Demand) -> Iterator[Fault]:
+        return self._domain_key(("within",), demand.within)
+
+    def _roles(self, job: Job) -> Iterator[Fault]:
+        for index, role in enumerate(job.roles):
+            rules = [self._memory, self._resources, self._selector, self._affinity, self._within]
+            for rule in [*rules, self._gpu_memory] if role.gpu_memory else rules:
+                for path, cause in rule(role):
+                    yield ("roles", index, *path), cause
+
+    def _rules(self, job: Job) -> Iterator[Fault]:
+        for field in ("near", "apart", "spread"):
+            for rule in getattr(job, field):
+                if rule.in_ != "gpu":
+                    yield from self._domain_key((field,), rule.in_)
+                elif not any(demand.uses_gpus and demand.gpus < 1 for demand in job.demands):
+                    yield (field,), '"gpu" is a domain only for shares of a device, and the job asks for none'
+
+    def _profile(self, job: Job) -> Iterator[Fault]:
+        if job.profile and self._profiles and job.profile not in self._profiles:
+            yield (
+                ("profile",),
+                f"{quote(job.profile)} is not in `slowdowns`{self._suggest(job.profile, self._profiles)}",
+            )
+
+    def _missing_devices(self, job: Job) -> Iterator[Fault]:
+        nodes = self.instance.nodes_by_name
+        for demand, replica in held_replicas(job):
+            if replica and demand.uses_gpus and (demand.gpus or 1) > (node := nodes[replica.node]).gpus:
+                yield ("running",), f"a replica takes more than the {counted(node.gpus, 'GPU')} of {quote(node.name)}"

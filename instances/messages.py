@@ -1,0 +1,111 @@
+"""pydantic's errors, in the words of someone who wrote a file."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails
+
+from instances.errors import Flaw, Steps, printable, quote, suggestion
+from instances.fields import PER_KEY, SINGLE
+
+_KEY = "[key]"  # ends the path of an error in a map's key
+_WHOLE, _NUMBER, _TRUTH = "must be a whole number", "must be a number", "must be true or false"
+_DEMANDS = {
+    "model_type": "must be a map",
+    "dict_type": "must be a map",
+    "tuple_type": "must be a list",
+    "string_type": "must be text",
+    "string_unicode": "must be valid Unicode",
+    "string_pattern_mismatch": "must have no control characters",
+    "string_too_long": "must be at most {max_length:,} characters long",
+    "bool_type": _TRUTH,
+    "bool_parsing": _TRUTH,
+    "int_parsing": _WHOLE,
+    "int_parsing_size": _WHOLE,
+    "int_from_float": _WHOLE,
+    "float_type": _NUMBER,
+    "float_parsing": _NUMBER,
+    "finite_number": "must be a finite number",
+    "greater_than": "must be above {gt:,.16g}",
+    "greater_than_equal": "must be {ge:,.16g} or more",
+    "less_than_equal": "must be at most {le:,.16g}",
+}
+_STATEMENTS = {
+    "missing": "is missing",
+    "string_too_short": "must not be empty",
+    "too_short": "must not be empty",
+    "too_long": "has more than the limit of {max_length:,} entries",
+    "invalid_key": "a key must be text",
+}
+
+
+def path_of(error: ErrorDetails) -> Steps:
+    return tuple(step for step in error["loc"] if step not in (SINGLE, PER_KEY, _KEY))
+
+
+def without_echoes(errors: Sequence[ErrorDetails]) -> list[ErrorDetails]:
+    """A field with two forms fails as both. Only the form that was meant is kept."""
+    return [error for error in errors if not _is_other_form(error)]
+
+
+def flaw_from(error: ErrorDetails, model: type[BaseModel], document: object) -> Flaw:
+    path = path_of(error)
+    cause = _unknown_field(model, path) if error["type"] == "extra_forbidden" else _cause(error)
+    if error["loc"][-1:] == (_KEY,) and error["type"] != "value_error":
+        cause = f"the key {cause}"
+    return Flaw.at(path, cause if path else f"the document {cause}", name_at(document, path))
+
+
+def name_at(document: Any, path: Steps) -> object:
+    """The name of the list entry in which a path starts, if it has one."""
+    try:
+        entry = document[path[0]][path[1]]
+        return entry.get("name", entry.get("job"))
+    except (LookupError, TypeError, AttributeError):
+        return None
+
+
+def _is_other_form(error: ErrorDetails) -> bool:
+    last = error["loc"][-1] if error["loc"] else None
+    return last == (SINGLE if isinstance(error["input"], dict) else PER_KEY)
+
+
+def _cause(error: ErrorDetails) -> str:
+    kind, context, given = error["type"], error.get("ctx", {}), error["input"]
+    if kind == "value_error":
+        return str(context["error"])
+    if kind in _STATEMENTS:
+        return _STATEMENTS[kind].format(**context)
+    if kind == "literal_error":
+        choices = re.findall(r"'(\w+)'", context["expected"])
+        nearest = suggestion(given, choices) if isinstance(given, str) else ""
+        return f"must be one of {', '.join(choices)}, not {quote(given)}{nearest}"
+    demand = _DEMANDS[kind].format(**context) if kind in _DEMANDS else printable(error["msg"])
+    return f"{demand}, not {quote(given)}{_advice(kind, given)}"
+
+
+def _advice(kind: str, given: object) -> str:
+    if kind == "string_type" and isinstance(given, int | float):
+        return "; put it in quotes"
+    if kind == "tuple_type" and isinstance(given, str | int | float):
+        return "; put it in [brackets]"
+    return ""
+
+
+def _unknown_field(model: type[BaseModel], path: Steps) -> str:
+    fields = _fields_at(model, path[:-1])
+    if nearest := suggestion(str(path[-1]), fields):
+        return f"unknown field{nearest}"
+    return f"unknown field; the fields here are {', '.join(fields)}"
+
+
+def _fields_at(annotation: Any, path: Steps) -> dict[str, Any]:
+    """The fields of the model that a path leads to, as a file spells them, each with its type."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = {field.alias or name: field.annotation for name, field in annotation.model_fields.items()}
+        return _fields_at(fields.get(str(path[0])), path[1:]) if path else fields
+    is_container = get_origin(annotation) in (tuple, dict)
+    found = (_fields_at(inner, path[1:] if is_container else path) for inner in get_args(annotation))
+    return next(filter(None, found), {})

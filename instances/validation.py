@@ -1,0 +1,94 @@
+"""Builds a model from plain data or, failing that, finds everything that is wrong with the data."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from instances.collector import collector_paused
+from instances.errors import MAX_FLAWS, Flaw, InputError, Steps
+from instances.instance import Instance
+from instances.limits import MAX_GPUS
+from instances.messages import flaw_from, name_at, path_of, without_echoes
+
+Built = TypeVar("Built", bound=BaseModel)
+
+_EMPTY_FORMS: dict[str, Any] = {"tuple_type": (), "dict_type": {}, "model_type": {}}
+_TABLES = ("gpu_types", "datasets", "images", "queues")
+_NOT_REFERRED_TO = {"version": 1, "topology": (), "slowdowns": {}, "budgets": (), "policy": {}}
+_MAX_ERRORS_READ = 500_000
+
+
+def validated(model: type[Built], document: object) -> Built:
+    with collector_paused():
+        outcome = _attempt(model, document)
+        if isinstance(outcome, list) and (empties := _nulls_for_empties(outcome)):
+            document = _replaced(document, empties)
+            outcome = _attempt(model, document)
+        if not isinstance(outcome, list):
+            return outcome
+        errors = without_echoes(outcome)
+        flaws = [flaw_from(error, model, document) for error in errors[:MAX_FLAWS]]
+        if model is Instance and len(flaws) < MAX_FLAWS:
+            flaws += _inconsistencies_of_the_rest(document, flaws)
+        raise InputError(flaws)
+
+
+def _attempt(model: type[Built], document: object) -> Built | list[ErrorDetails]:
+    """The model, or the faults of single fields. Faults between fields are raised."""
+    try:
+        return model.model_validate(document)
+    except ValidationError as failure:
+        if (count := failure.error_count()) > _MAX_ERRORS_READ:
+            raise InputError(f"has {count:,} faults, too many to list") from None
+        errors = failure.errors(include_url=False)
+    if isinstance(inconsistent := errors[0].get("ctx", {}).get("error"), InputError):
+        raise inconsistent from None
+    return errors
+
+
+def _nulls_for_empties(errors: Sequence[ErrorDetails]) -> dict[Steps, Any]:
+    """YAML's `labels:` with nothing after it, and Go's nil slice, are null where an empty map or list is meant."""
+    return {
+        path_of(error): _EMPTY_FORMS[error["type"]]
+        for error in errors
+        if error["input"] is None and error["type"] in _EMPTY_FORMS
+        if error["loc"] and path_of(error) == error["loc"] and isinstance(error["loc"][-1], str)
+    }
+
+
+def _inconsistencies_of_the_rest(document: object, flaws: Sequence[Flaw]) -> Sequence[Flaw]:
+    """With a harmless stand-in for each faulty entry, so that one reading finds the faults between entries too."""
+    stand_ins: dict[Steps, Any] = {}
+    for path in (flaw.path for flaw in flaws):
+        if path and path[0] in _NOT_REFERRED_TO:
+            stand_ins[path[:1]] = _NOT_REFERRED_TO[str(path[0])]
+        elif len(path) >= 2 and path[0] in _TABLES:
+            stand_ins[path[:2]] = {}
+        elif len(path) >= 2 and path[0] == "jobs":
+            stand_ins[path[:2]] = {"name": f"<job {path[1]}>"}
+        elif len(path) >= 3 and path[0] == "nodes" and isinstance(document, dict):
+            count = document["nodes"][path[1]].get("count") if name_at(document, path) else None
+            stand_ins[path[:2]] = {"name": name_at(document, path), "count": count, "gpus": MAX_GPUS}
+        else:
+            return ()
+    try:
+        _attempt(Instance, _replaced(document, stand_ins))
+    except InputError as error:
+        return [flaw for flaw in error.flaws if len(flaw.path) > 1]  # stand-ins falsify the totals
+    return ()
+
+
+def _replaced(document: Any, values: Mapping[Steps, Any]) -> Any:
+    """A copy with these values at these paths. It shares what is unchanged."""
+    if () in values:
+        return values[()]
+    if not isinstance(document, dict | list | tuple):
+        return document
+    below: dict[Any, dict[Steps, Any]] = {}
+    for path, value in values.items():
+        below.setdefault(path[0], {})[path[1:]] = value
+    if isinstance(document, dict):
+        return {key: _replaced(part, below[key]) if key in below else part for key, part in document.items()}
+    return [_replaced(part, below[index]) if index in below else part for index, part in enumerate(document)]
