@@ -84,10 +84,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """`; did you mean "..."?` for the nearest known word, or nothing if none is near."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known) if len(candidate) <= MAX_QUOTED_LENGTH}
-    nearest = get_close_matches(word.casefold()[:MAX_QUOTED_LENGTH], by_folded, n=1)
+    nearest = get_close_matches(word.casefold()[:MAX_QUOTED_LENGTH], by_folded, n=1, cutoff=cutoff)
     return f"; did you mean {quote(by_folded[nearest[0]])}?" if nearest else ""
 
 

@@ -55,16 +55,17 @@ def flaw_from(error: ErrorDetails, model: type[BaseModel], document: object) -> 
     cause = _unknown_field(model, path) if error["type"] == "extra_forbidden" else _cause(error)
     if error["loc"][-1:] == (_KEY,) and error["type"] != "value_error":
         cause = f"the key {cause}"
-    return Flaw.at(path, cause if path else f"the document {cause}", name_at(document, path))
+    entry = entry_at(document, path)
+    return Flaw.at(path, cause if path else f"the document {cause}", entry.get("name", entry.get("job")))
 
 
-def name_at(document: Any, path: Steps) -> object:
-    """The name of the list entry in which a path starts, if it has one."""
+def entry_at(document: Any, path: Steps) -> dict[Any, Any]:
+    """The node, job or other entry in which a path starts; empty if there is none."""
     try:
         entry = document[path[0]][path[1]]
-        return entry.get("name", entry.get("job"))
-    except (LookupError, TypeError, AttributeError):
-        return None
+    except (LookupError, TypeError):
+        return {}
+    return entry if isinstance(entry, dict) else {}
 
 
 def _is_other_form(error: ErrorDetails) -> bool:

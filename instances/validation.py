@@ -10,7 +10,7 @@ from instances.collector import collector_paused
 from instances.errors import MAX_FLAWS, Flaw, InputError, Steps
 from instances.instance import Instance
 from instances.limits import MAX_GPUS
-from instances.messages import flaw_from, name_at, path_of, without_echoes
+from instances.messages import entry_at, flaw_from, path_of, without_echoes
 
 Built = TypeVar("Built", bound=BaseModel)
 
@@ -30,7 +30,7 @@ def validated(model: type[Built], document: object) -> Built:
             return outcome
         errors = without_echoes(outcome)
         flaws = [flaw_from(error, model, document) for error in errors[:MAX_FLAWS]]
-        if model is Instance and len(flaws) < MAX_FLAWS:
+        if model is Instance and isinstance(document, dict) and len(flaws) < MAX_FLAWS:
             flaws += _inconsistencies_of_the_rest(document, flaws)
         raise InputError(flaws)
 
@@ -58,7 +58,7 @@ def _nulls_for_empties(errors: Sequence[ErrorDetails]) -> dict[Steps, Any]:
     }
 
 
-def _inconsistencies_of_the_rest(document: object, flaws: Sequence[Flaw]) -> Sequence[Flaw]:
+def _inconsistencies_of_the_rest(document: Any, flaws: Sequence[Flaw]) -> Sequence[Flaw]:
     """With a harmless stand-in for each faulty entry, so that one reading finds the faults between entries too."""
     stand_ins: dict[Steps, Any] = {}
     for path in (flaw.path for flaw in flaws):
@@ -66,11 +66,11 @@ def _inconsistencies_of_the_rest(document: object, flaws: Sequence[Flaw]) -> Seq
             stand_ins[path[:1]] = _NOT_REFERRED_TO[str(path[0])]
         elif len(path) >= 2 and path[0] in _TABLES:
             stand_ins[path[:2]] = {}
+        elif len(path) >= 3 and path[0] in ("nodes", "jobs") and path[2] not in ("name", "count"):
+            kept = {field: value for field, value in entry_at(document, path).items() if field in ("name", "count")}
+            stand_ins.setdefault(path[:2], kept | {"gpus": MAX_GPUS} if path[0] == "nodes" else kept)
         elif len(path) >= 2 and path[0] == "jobs":
             stand_ins[path[:2]] = {"name": f"<job {path[1]}>"}
-        elif len(path) >= 3 and path[0] == "nodes" and isinstance(document, dict):
-            count = document["nodes"][path[1]].get("count") if name_at(document, path) else None
-            stand_ins[path[:2]] = {"name": name_at(document, path), "count": count, "gpus": MAX_GPUS}
         else:
             return ()
     try:

@@ -1,0 +1,1 @@
+"""Instances from other people's formats."""

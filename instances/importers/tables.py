@@ -1,0 +1,106 @@
+"""CSV as people and spreadsheets save it: any common delimiter, a title above the header, blank rows, padded cells."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from instances.decoding import to_text
+from instances.errors import MAX_FLAWS, Flaw, InputError, quote, suggestion
+from instances.limits import MAX_JOBS
+
+_DELIMITERS = ",;\t|"
+_MAX_LINES_ABOVE_HEADER = 20
+_WHOLE = re.compile(r"\+?(\d{1,18})(?:[.,](?:0{0,2}|0{4,}))?", re.ASCII)  # 12.000 may be twelve, or twelve thousand
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:(?:[ '’_\xa0\u202f][0-9]{3}){1,5}|(?:,[0-9]{3}){2,5}|(?:\.[0-9]{3}){2,5})")
+_AMBIGUOUS = re.compile(r"\d{1,3}[.,]\d{3}", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: Mapping[str, Any]
+
+
+def read_table(data: bytes, columns: Mapping[str, Callable[[str], Any]], optional: Sequence[str] = ()) -> list[Row]:
+    """Each of `columns` converts its cells, or raises ValueError. An absent optional column is empty."""
+    text = to_text(data)
+    delimiter, header_line, header = _find_header(text, [name for name in columns if name not in optional])
+    _check_header(header_line, header, list(columns))
+    places = {name: header.index(name) if name in header else None for name in columns}
+    rows: list[Row] = []
+    flaws: list[Flaw] = []
+    for line, cells in _records(text, delimiter):
+        if line <= header_line or not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        if len(flaws) >= MAX_FLAWS:
+            break
+        if len(rows) >= MAX_JOBS:
+            raise InputError(f"has more than the limit of {MAX_JOBS:,} rows")
+        if any(cells[len(header) :]):
+            flaws.append(Flaw(f"line {line}", f"has {len(cells)} cells, but the header has {len(header)}"))
+            continue
+        converted = {}
+        for name, place in places.items():
+            try:
+                converted[name] = columns[name](cells[place] if place is not None and place < len(cells) else "")
+            except ValueError as error:
+                flaws.append(Flaw(f"line {line}: {name}", str(error)))
+        rows.append(Row(line, converted))
+    if flaws:
+        raise InputError(flaws)
+    return rows
+
+
+def whole_number(cell: str) -> int:
+    if match := _WHOLE.fullmatch(cell):
+        return int(match[1])
+    if _GROUPED.fullmatch(cell):
+        return int(re.sub(r"\D", "", cell))
+    if _AMBIGUOUS.fullmatch(cell):
+        raise ValueError(f"{quote(cell)} is ambiguous; write a whole number with no separator")
+    raise ValueError(f"must be a whole number, 0 or more, not {quote(cell)}" if cell else "is empty")
+
+
+def _records(text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if strict and reader.line_num > line and text.count('"') % 2:
+                raise InputError([Flaw(f"line {line}", "a quotation mark is never closed")])
+            yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError([Flaw(f"line {line}", f"not valid CSV: {error}")]) from error
+
+
+def _find_header(text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The delimiter and the line with which most of the required columns appear."""
+    top = text[: csv.field_size_limit() - 1]
+    candidates = [
+        (delimiter, line, [re.sub(r"[\s-]+", "_", cell.casefold()) for cell in cells])
+        for delimiter in _DELIMITERS
+        for line, cells in islice(_records(top, delimiter, strict=False), _MAX_LINES_ABOVE_HEADER)
+    ]
+    delimiter, line, header = max(candidates, key=lambda each: len({*each[2]} & {*required}), default=(",", 1, []))
+    missing = [name for name in required if name not in header]
+    if len(missing) == len(required):
+        raise InputError(f"has no header with the columns {', '.join(required)}")
+    if missing:
+        raise InputError([Flaw(f"line {line}", f"the header lacks {', '.join(missing)}; is this the right file?")])
+    return delimiter, line, header
+
+
+def _check_header(line: int, header: Sequence[str], known: Sequence[str]) -> None:
+    """A misspelt optional column would otherwise be dropped in silence."""
+    for name in known:
+        if header.count(name) > 1:
+            raise InputError([Flaw(f"line {line}", f"the column {name} appears twice")])
+    absent = [name for name in known if name not in header]
+    for name in header[:100]:
+        if name not in known and (nearest := suggestion(name, absent, cutoff=0.8)):
+            raise InputError([Flaw(f"line {line}", f"unknown column {quote(name)}{nearest}")])
