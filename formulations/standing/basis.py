@@ -103,7 +103,7 @@ class Basis:
             return refusal
         shape = self.shapes[job.name]
         types = [kind.node.gpu_type] if role.uses_gpus else list(self.admission.fitting(shape)) or [None]
-        return None if any(self._finishes(job, each, kind, shape.sizes[0]) for each in types) else Refusal.INTERRUPTIONS
+        return None if any(self.finishes(job, each, kind, shape.sizes[0]) for each in types) else Refusal.INTERRUPTIONS
 
     def suitable(self, job: Job, size: int | None = None) -> Suitable:
         """At the job's least size, and at `size` too. Empty if no node suits.
@@ -124,14 +124,13 @@ class Basis:
             return fitting
         least = shape.sizes[0]
         sizes = (least,) if size in (None, least) else (least, size or least)
-        fatal = tuple(
-            [risk for n in sizes for risk, kind in risks.items() if not self._finishes(job, risk[0], kind, n)]
-        )
+        fatal = tuple([risk for n in sizes for risk, kind in risks.items() if not self.finishes(job, risk[0], kind, n)])
         if fatal and (shape, fatal) not in self._narrowed:
             self._narrowed[shape, fatal] = narrowed(fitting, lambda each, kind: _risk(shape, each, kind) not in fatal)
         return self._narrowed[shape, fatal] if fatal else fitting
 
-    def _finishes(self, job: Job, gpu_type: str | None, kind: Kind, size: int) -> bool:
+    def finishes(self, job: Job, gpu_type: str | None, kind: Kind, size: int) -> bool:
+        """Do interruptions let it?"""
         runtime = self.runtime(job, gpu_type, size) / self.cpu_speed(job, kind)
         return finishes(job, runtime, kind.node.interruptions_per_hour * size)
 
