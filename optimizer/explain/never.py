@@ -1,0 +1,102 @@
+"""Reasons that would hold even on an empty cluster."""
+
+from collections import Counter
+
+import numpy as np
+
+from formulations.standing import Refusal, Role, Standing
+from instances.errors import quote
+from instances.jobs import Job
+from instances.plan import Reason
+from optimizer.explain.codes import Code
+from optimizer.explain.needs import Need, Part
+from optimizer.explain.words import amount_of, counted, joined
+
+GANG = "gang"  # not a rule of admission: the node doesn't go with the gang's other replicas
+
+_SIZES = {Refusal.GPU_MEMORY, Refusal.GPUS, Refusal.CPU, Refusal.MEMORY, Refusal.RESOURCES}
+_RULES = {
+    "cordoned": "closed to new work",
+    "no_gpus": "with no GPUs",
+    "gpu_type": "of a GPU type that it does not accept",
+    "gpu_memory": "with too little GPU memory, or none stated",
+    "node_selector": "outside its node_selector",
+    "node_affinity": "outside its node_affinity",
+    "taints": "with a taint that it does not tolerate",
+    "spot": "spot, which it does not allow",
+    "within": "in no domain of its `within`",
+    "gpus": "with too few GPUs",
+    "cpu": "with too few cores",
+    "memory": "with too little memory",
+    "resources": "with too little of its `resources`",
+    "interruptions": "interrupted too often for it to finish",
+    GANG: "not of a GPU type or a domain that the rest of its gang can share",
+}
+
+
+def ruled_out(standing: Standing, job: Job, part: Part, need: Need) -> dict[str, int]:
+    """How many nodes each rule removes. A node counts for the first rule that it fails."""
+    layout, counts = need.layout, Counter[str]()
+    barred = np.bincount(layout.kind, part.node_cap == 0, len(layout.kinds))
+    for index in np.flatnonzero(barred).tolist():
+        counts[standing.refusal(job, part.role, layout.kinds[index]) or GANG] += int(barred[index])
+    return {rule: counts[rule] for rule in _RULES if rule in counts}
+
+
+def never_fits(standing: Standing, job: Job, need: Need) -> Reason | None:
+    if homeless := [part for part in need.parts if not part.node_cap.any()]:
+        counts = [ruled_out(standing, job, part, need) for part in homeless]
+        part, removed = min(zip(homeless, counts, strict=True), key=lambda pair: GANG in pair[1])
+        return _no_node(standing, job, need, part.role, removed)
+    seats = need.seats(need.layout.empty)
+    if need.may_fit(need.layout.empty, seats):
+        return None
+    message, details = "Even the empty cluster is too small for its roles together", {}
+    for part, each in zip(need.parts, seats, strict=True):
+        if (most := need.most(part, each)) < part.replicas:
+            message = f"Even the empty cluster holds only {most:,} of {replicas_of(part)}"
+            details = {"role": part.role.name, "replicas": part.replicas, "room_for": most}
+            details["ruled_out"] = ruled_out(standing, job, part, need)  # type: ignore[assignment]
+            break
+    return Code.GANG_TOO_LARGE.because(f"{message}{together(need)}.", nodes=len(need.layout.names), **details)
+
+
+def replicas_of(part: Part) -> str:
+    role = f" of role {quote(part.role.name)}" if part.role.name else ""
+    return f"its {counted(part.replicas, 'replica')}{role}"
+
+
+def together(need: Need) -> str:
+    """What binds a gang's replicas, as the end of a sentence."""
+    layout = need.layout
+    keys = dict.fromkeys(filter(None, (need.within, *(part.role.within for part in need.parts))))
+    bonds = [f"within one {'node' if key == 'node' else quote(key)}" for key in keys]
+    if any(part.role.uses_gpus for part in need.parts) and len(np.unique(layout.gpu_type[layout.gpus > 0])) > 1:
+        bonds.append("on one GPU type")
+    return f" {joined(bonds)}" if bonds else ""
+
+
+def _no_node(standing: Standing, job: Job, need: Need, role: Role, removed: dict[str, int]) -> Reason:
+    layout = need.layout
+    whose = f"its role {quote(role.name)}" if role.name else "it"
+    details = {"role": role.name, "nodes": len(layout.names), "ruled_out": removed}
+    listed = f"Ruled out: {'; '.join(f'{count:,} {_RULES[rule]}' for rule, count in removed.items())}."
+    if not layout.names:
+        return Code.NO_MATCHING_NODE.because("The cluster has no nodes.", **details)
+    furthest = list(removed)[-1]
+    if furthest not in _SIZES:
+        return Code.NO_MATCHING_NODE.because(f"No node suits {whose}. {listed}", **details)
+    if furthest == Refusal.GPU_MEMORY:
+        kinds = [kind for kind in layout.kinds if standing.refusal(job, role, kind) == furthest]
+        memory, best = max((standing.gpu_types[kind.node.gpu_type].memory or 0, -kind.index) for kind in kinds)
+        node, short = layout.kinds[-best].node.name, {"gpu_memory": role.gpu_memory / 1000 - memory}
+    else:
+        kinds = [kind for kind in layout.kinds if standing.refusal(job, role, kind) in _SIZES - {Refusal.GPU_MEMORY}]
+        index, short, _ = layout.empty.nearest(role, np.flatnonzero(layout.among(kinds)))
+        node = layout.names[index]
+    message = f"No node is big enough for {whose}: {nearest_words(node, short)}. {listed}"
+    return Code.REPLICA_TOO_LARGE.because(message, **details, nearest={"node": node, "short": short})
+
+
+def nearest_words(node: str, short: dict[str, float]) -> str:
+    return f"the nearest, {quote(node)}, is short by {joined(amount_of(*item) for item in short.items())}"
