@@ -14,14 +14,17 @@ Row = TypeVar("Row", bound=BaseModel)
 class Columns(Generic[Row]):
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows
+        self._columns: dict[str, tuple[Any, ...]] = {}
 
     @cached_property
     def given(self) -> set[str]:
         """The fields that some row sets. All others have their default throughout."""
         return set().union(*map(attrgetter("__pydantic_fields_set__"), self.rows))
 
-    def column(self, field: str) -> list[Any]:
-        return list(map(itemgetter(field), self._states))
+    def column(self, field: str) -> Sequence[Any]:
+        if field not in self._columns:
+            self._columns[field] = tuple(map(itemgetter(field), self._states))
+        return self._columns[field]
 
     def having(self, field: str) -> Iterator[tuple[int, Row]]:
         """The rows in which a field with an empty default is not empty, with their indices."""
@@ -29,4 +32,4 @@ class Columns(Generic[Row]):
 
     @cached_property
     def _states(self) -> list[dict[str, Any]]:
-        return list(map(vars, self.rows))
+        return list(map(attrgetter("__dict__"), self.rows))

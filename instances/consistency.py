@@ -1,7 +1,7 @@
 """Faults that show only between fields or between entries. Paths lead to the entries as they were written."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from instances.cluster import Node
 from instances.columns import Columns
@@ -17,10 +17,16 @@ _OWN_FIELDS = ("cpu", "memory", "gpus")
 _PER_REPLICA = (*_OWN_FIELDS, "gpu_memory", "resources")
 
 
-def inconsistencies(
-    instance: "Instance", nodes: Columns[Node], jobs: Columns[Job], nodes_by_name: Mapping[str, Node]
-) -> Iterator[Flaw]:
-    suggester = Suggester()
+class Written(NamedTuple):
+    """The entries as the user wrote them, before `count` is expanded."""
+
+    nodes: Columns[Node]
+    jobs: Columns[Job]
+    unusual_holders: Sequence[tuple[int, Job]]
+
+
+def inconsistencies(instance: "Instance", written: Written, nodes_by_name: Mapping[str, Node]) -> Iterator[Flaw]:
+    nodes, jobs, suggester = written.nodes, written.jobs, Suggester()
     yield from _topology_flaws(instance.topology)
     for section, names in (("nodes", _names(nodes)), ("jobs", _names(jobs))):
         yield from _duplicate_entries(section, getattr(instance, section), names)
@@ -28,7 +34,10 @@ def inconsistencies(
         yield Flaw.at(("budgets", index, "name"), f"duplicate of budgets[{first}]", instance.budgets[index].name)
     for index, path, cause in sorted(_node_faults(instance, nodes, suggester), key=lambda fault: fault[0]):
         yield Flaw.at(("nodes", index, *path), cause, instance.nodes[index].name)
-    faults = _job_faults(instance, jobs, nodes_by_name, suggester)
+    faults = [
+        *_job_faults(instance, jobs, suggester),
+        *_holder_faults(written.unusual_holders, nodes_by_name, suggester),
+    ]
     for index, path, cause in sorted(faults, key=lambda fault: fault[0]):
         yield Flaw.at(("jobs", index, *path), cause, instance.jobs[index].name)
 
@@ -40,7 +49,7 @@ def _topology_flaws(topology: Sequence[str]) -> Iterator[Flaw]:
         yield Flaw.at(("topology", topology.index("node")), '"node" is always the finest level; leave it out')
 
 
-def _names(entries: Columns[Node] | Columns[Job]) -> list[str]:
+def _names(entries: Columns[Node] | Columns[Job]) -> Sequence[str]:
     if "count" not in entries.given:
         return entries.column("name")
     return [name for entry in entries.rows for name in numbered(entry.name, entry.count)]
@@ -77,9 +86,7 @@ def _node_faults(instance: "Instance", nodes: Columns[Node], suggester: Suggeste
             yield index, path, cause
 
 
-def _job_faults(
-    instance: "Instance", jobs: Columns[Job], nodes: Mapping[str, Node], suggester: Suggester
-) -> Iterator[tuple[int, Steps, str]]:
+def _job_faults(instance: "Instance", jobs: Columns[Job], suggester: Suggester) -> Iterator[tuple[int, Steps, str]]:
     for field, section in (("datasets", "datasets"), ("image", "images"), ("queue", "queues")):
         table = getattr(instance, section)
         for index, job in jobs.having(field):
@@ -90,9 +97,14 @@ def _job_faults(
         for index, job in jobs.having(field):
             for path, cause in rule(job):
                 yield index, path, cause
-    for field in ("running", "promised"):
-        for index, job in jobs.having(field):
-            for path, cause in holding_faults(job, field, nodes, suggester):
+
+
+def _holder_faults(
+    holders: Iterable[tuple[int, Job]], nodes: Mapping[str, Node], suggester: Suggester
+) -> Iterator[tuple[int, Steps, str]]:
+    for index, job in holders:
+        for field in ("running", "promised"):
+            for path, cause in holding_faults(job, field, nodes, suggester) if getattr(job, field) else ():
                 yield index, (field, *path), cause
 
 

@@ -2,50 +2,73 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import Any, get_args
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, compress, repeat
+from operator import is_not, ne
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from instances.columns import Columns
+from instances.fields import Labels
 
-_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+Known = Mapping[int, Columns[Any]]  # by the identity of their rows
 
-
-def digest(model: BaseModel) -> str:
-    """Fields that have their default throughout are left out, so a new optional field changes no digest."""
-    return f"sha256:{hashlib.sha256(_encode(_table([model])).encode()).hexdigest()}"
+_MOST_KEYS_AS_COLUMNS = 8
 
 
-def _table(rows: Sequence[BaseModel]) -> dict[str, Any]:
-    return dict(_columns(Columns(rows), type(rows[0])))
+def digest(model: BaseModel, gathered: Sequence[Columns[Any]] = ()) -> str:
+    """Fields that have their default throughout are left out, so a new optional field changes no digest.
+
+    `gathered` saves time: these columns are used for any of the model's own lists that they were made from.
+    """
+    table = _table(Columns([model]), {id(columns.rows): columns for columns in gathered})
+    return f"sha256:{hashlib.sha256(to_json(table)).hexdigest()}"
 
 
-def _columns(rows: Columns[BaseModel], model: type[BaseModel]) -> Iterator[tuple[str, Any]]:
-    fields = model.model_fields
-    for name in rows.given:
-        column = rows.column(name)
-        if column.count(fields[name].default) < len(column):
-            yield name, _nested(column) if _holds_models(fields[name].annotation) else column
+def _table(rows: Columns[Any], known: Known) -> dict[str, Any]:
+    fields = type(rows.rows[0]).model_fields
+    table = {}
+    for name in sorted(rows.given):
+        column, field = rows.column(name), fields[name]
+        if not any(map(ne, column, repeat(field.default))):
+            continue
+        if _holds(field.annotation, lambda part: isinstance(part, type) and issubclass(part, BaseModel)):
+            table[name] = _nested(column, known)
+        elif _holds(field.annotation, lambda part: get_origin(part) is dict):
+            table[name] = _by_key(column) if field.annotation == Labels else _with_sorted_keys(column)
+        else:
+            table[name] = column
+    return table
 
 
-def _nested(values: list[Any]) -> Any:
+def _nested(values: Sequence[Any], known: Known) -> Any:
     """Models, or lists or maps of them, as their outline and one table of all that is inside."""
-    present = [value for value in values if value is not None]
-    if len(present) < len(values):
-        return ["optional", [int(value is not None) for value in values], _nested(present)]
     if not values:
         return None
+    if id(values) in known:
+        return _table(known[id(values)], known)
+    if not all(present := list(map(is_not, values, repeat(None)))):
+        return ["optional", present, _nested(list(compress(values, present)), known)]
     if isinstance(values[0], BaseModel):
-        return _table(values)
+        return _table(Columns(values), known)
     if isinstance(values[0], dict):
-        keys = list(map(sorted, values))
-        return ["maps", keys, _nested([entries[key] for entries in values for key in sorted(entries)])]
-    return ["lists", list(map(len, values)), _nested(list(chain.from_iterable(values)))]
+        inside = [entries[key] for entries in values for key in sorted(entries)]
+        return ["maps", list(map(sorted, values)), _nested(inside, known)]
+    joined = values[0] if len(values) == 1 else list(chain.from_iterable(values))
+    return ["lists", list(map(len, values)), _nested(joined, known)]
 
 
-def _holds_models(annotation: Any) -> bool:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return True
-    return any(map(_holds_models, get_args(annotation)))
+def _by_key(maps: Sequence[dict[str, str]]) -> Any:
+    if len(keys := set().union(*maps)) > _MOST_KEYS_AS_COLUMNS:
+        return _with_sorted_keys(maps)
+    return {key: list(map(dict.get, maps, repeat(key))) for key in sorted(keys)}
+
+
+def _with_sorted_keys(values: Sequence[Any]) -> str:
+    return json.dumps(values, sort_keys=True, separators=(",", ":"), check_circular=False)
+
+
+def _holds(annotation: Any, wanted: Callable[[Any], bool]) -> bool:
+    return wanted(annotation) or any(_holds(part, wanted) for part in get_args(annotation))

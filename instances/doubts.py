@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from instances.cluster import Node
 from instances.columns import Columns
+from instances.consistency import Written
 from instances.devices import held_replicas
 from instances.errors import Fault, Flaw, Suggester, counted, quote
 from instances.jobs import Demand, Job
@@ -19,9 +20,9 @@ MAX_WARNINGS = 50
 _LEAST_LIKELY_BYTES = 2**20
 
 
-def doubts(instance: "Instance", nodes: Sequence[Node], jobs: Sequence[Job]) -> tuple[str, ...]:
-    """`nodes` and `jobs` are the entries as they were written. A doubt that many share is told once."""
-    doubter = _Doubter(instance, Columns(nodes), Columns(jobs))
+def doubts(instance: "Instance", written: Written) -> tuple[str, ...]:
+    """A doubt that many share is told once."""
+    doubter = _Doubter(instance, written)
     found = [str(Flaw.at(path, cause)) for path, cause in doubter.about_settings()]
     found += _grouped("nodes", doubter.nodes, doubter.node_rules())
     found += _grouped("jobs", doubter.jobs, doubter.job_rules())
@@ -45,13 +46,15 @@ def _grouped(section: str, entries: Columns[Any], rules: Rules) -> Iterator[str]
 
 
 class _Doubter:
-    def __init__(self, instance: "Instance", nodes: Columns[Node], jobs: Columns[Job]) -> None:
-        self.instance, self.nodes, self.jobs = instance, nodes, jobs
-        self._types = set(nodes.column("gpu_type")) - {None}
+    def __init__(self, instance: "Instance", written: Written) -> None:
+        self.instance, self.nodes, self.jobs = instance, written.nodes, written.jobs
+        self._has_unusual_holders = bool(written.unusual_holders)
+        self._types = set(self.nodes.column("gpu_type")) - {None}
         self._suggest = Suggester().suggestion
 
     def node_rules(self) -> Rules:
-        return [("gpu_type", self._unlisted_type)] if self._unused_types else []
+        all_listed = self._types <= self.instance.gpu_types.keys()
+        return [("gpu_type", self._unlisted_type)] if self._unused_types and not all_listed else []
 
     def job_rules(self) -> Rules:
         return [
@@ -68,7 +71,7 @@ class _Doubter:
             ("apart", self._rules),
             ("spread", self._rules),
             ("profile", self._profile),
-            ("running", self._missing_devices),
+            *([("running", self._missing_devices)] if self._has_unusual_holders else []),
             *([("memory", self._memory)] if any(size % 1 for size in self._memories) else []),
         ]
 

@@ -139,7 +139,7 @@ _SLOWDOWN = f"a factor of 1 or more, or {NEVER}"
 _DURATION = "seconds or a duration such as 1h30m"
 
 Name = Annotated[str, Field(strict=True, min_length=1, max_length=1000, pattern=CONTROL_FREE)]
-Text = Annotated[str, Field(strict=True)]
+Text = Annotated[str, Field(strict=True, max_length=1000)]
 Labels = dict[Name, Text]
 
 Amount = Annotated[float, _parsed(amount, _QUANTITY)]

@@ -4,8 +4,32 @@ import math
 from collections.abc import Iterator, Mapping
 
 from instances.cluster import Node
+from instances.columns import Columns
 from instances.errors import Fault, Suggester, counted, quote
 from instances.jobs import Demand, HeldReplica, Job, Role
+
+
+def unusual_holders(jobs: Columns[Job], nodes: Mapping[str, Node]) -> list[tuple[int, Job]]:
+    """The running and promised jobs that need a closer look. The rest, nearly all, are sound and name their devices."""
+    unusual = dict(jobs.having("promised"))
+    if "running" not in jobs.given:
+        return list(unusual.items())
+    gpus_up = {name: node.gpus for name, node in nodes.items() if node.state != "launchable"}
+    for field in ("roles", "elastic", "gpu_memory"):
+        unusual.update((index, job) for index, job in jobs.having(field) if job.running)
+    columns = zip(*map(jobs.column, ("running", "replicas", "gpus", "count")), strict=True)
+    for index, (running, size, gpus, count) in enumerate(columns):
+        if running is None:
+            continue
+        replicas, needed = running.replicas, math.ceil(gpus)
+        is_usual = count is None and len(replicas) == size
+        for replica in replicas:
+            if is_usual := is_usual and replica is not None and replica.role is None:
+                devices, present = replica.gpus, gpus_up.get(replica.node, -1)
+                is_usual = len(devices) == len({*devices}) == needed and (max(devices) if needed else -1) < present
+        if not is_usual:
+            unusual[index] = jobs.rows[index]
+    return sorted(unusual.items())
 
 
 def holding_faults(job: Job, field: str, nodes: Mapping[str, Node], suggester: Suggester) -> Iterator[Fault]:

@@ -10,12 +10,13 @@ from pydantic import Field, model_validator
 from instances.cluster import Dataset, GpuType, Node
 from instances.collector import collector_paused
 from instances.columns import Columns
-from instances.consistency import inconsistencies
+from instances.consistency import Written, inconsistencies
 from instances.devices import with_devices
 from instances.digest import digest
 from instances.doubts import doubts
 from instances.errors import MAX_FLAWS, Flaw, InputError
 from instances.fields import EMPTY, Model, Name, PairSlowdown, Version, numbered
+from instances.holdings import unusual_holders
 from instances.jobs import Job
 from instances.limits import MAX_JOBS, MAX_LEVELS, MAX_NODES
 from instances.policy import Policy
@@ -47,13 +48,14 @@ class Instance(Model):
         _refuse(excesses(nodes, jobs))
         all_nodes = _expanded(self.nodes) if "count" in nodes.given else self.nodes
         nodes_by_name = {node.name: node for node in all_nodes}
-        _refuse(inconsistencies(self, nodes, jobs, nodes_by_name))
+        written = Written(nodes, jobs, unusual_holders(jobs, nodes_by_name))
+        _refuse(inconsistencies(self, written, nodes_by_name))
         all_jobs = self.jobs
         if not jobs.given.isdisjoint(("count", "roles", "elastic")):
             all_jobs = _expanded([_sized(job) for job in all_jobs])
-        if not jobs.given.isdisjoint(("running", "promised")):
+        if written.unusual_holders:
             all_jobs = with_devices(all_jobs, nodes_by_name, self.gpu_types)
-        vars(self).setdefault("_as_written", (self.nodes, self.jobs))
+        vars(self).setdefault("_written", written)
         vars(self).update(nodes=all_nodes, jobs=all_jobs, nodes_by_name=nodes_by_name)  # frozen from here on
         return self
 
@@ -68,13 +70,14 @@ class Instance(Model):
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What is legal but probably a mistake."""
-        return doubts(self, *vars(self)["_as_written"])
+        return doubts(self, vars(self)["_written"])
 
     @cached_property
     def digest(self) -> str:
         """Names the content, whatever the file's format, key order and units, and whether it spells out defaults."""
+        written = vars(self)["_written"]
         with collector_paused():
-            return digest(self)
+            return digest(self, gathered=(written.nodes, written.jobs))
 
     def to_document(self) -> dict[str, Any]:
         """Plain data that reads back as an equal instance. Defaults are left out."""

@@ -2,14 +2,19 @@
 
 from pathlib import Path
 
+from instances.bulk import in_bulk
+from instances.cluster import Node
 from instances.collector import collector_paused
 from instances.decoding import decode, read_file
 from instances.errors import InputError, from_source
 from instances.instance import Instance
+from instances.jobs import Job
 from instances.plan import Plan
 from instances.validation import validated
 
 __all__ = ["decode", "load", "load_plan", "parse", "parse_plan", "to_instance", "to_plan"]
+
+_LISTS = (("nodes", Node), ("jobs", Job))
 
 
 def load(path: str | Path) -> Instance:
@@ -38,7 +43,10 @@ def to_instance(document: object) -> Instance:
         raise InputError("is a plan, not an instance")
     if _has(document, "apiVersion", "kind"):
         raise InputError("is a Kubernetes object, not an instance")
-    return validated(Instance, document)
+    with collector_paused():
+        if isinstance(document, dict):
+            document = document | {key: in_bulk(model, document[key]) for key, model in _LISTS if key in document}
+        return validated(Instance, document)
 
 
 def to_plan(document: object) -> Plan:

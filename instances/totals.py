@@ -40,7 +40,7 @@ def _counts(entries: Columns[Node] | Columns[Job]) -> list[int]:
 
 
 def _largest_sizes(jobs: Columns[Job]) -> list[int]:
-    sizes = jobs.column("replicas") if "replicas" in jobs.given else [1] * len(jobs.rows)
+    sizes = list(jobs.column("replicas")) if "replicas" in jobs.given else [1] * len(jobs.rows)
     for index, job in (*jobs.having("roles"), *jobs.having("elastic")):
         sizes[index] = max(sum(role.replicas for role in job.roles), job.elastic.max if job.elastic else 0)
     return sizes
@@ -60,7 +60,9 @@ def _tier_parts(jobs: Columns[Job], counts: Sequence[int], replicas: Sequence[in
         parts[index] = replicas[index] * max(role.gpus for role in job.roles)
     for index, job in jobs.having("weight"):
         parts[index] = counts[index] * (job.weight or 0)
-    for index, job in jobs.having("running"):
-        if running := job.running:
-            parts[index] = (parts[index] + 1) * (1 + (running.since_checkpoint + job.restart_time) / _HOUR)
-    return parts
+    if "running" not in jobs.given:
+        return parts
+    return [
+        (part + 1) * (1 + (running.since_checkpoint + restart) / _HOUR) if running else part
+        for part, running, restart in zip(parts, jobs.column("running"), jobs.column("restart_time"), strict=True)
+    ]
