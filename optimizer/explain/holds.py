@@ -16,9 +16,10 @@ from instances.jobs import Job
 from instances.plan import Reason
 from optimizer.explain.bars import Bar
 from optimizer.explain.codes import Code
-from optimizer.explain.layout import PLENTY, whole_devices
+from optimizer.explain.layout import PLENTY
 from optimizer.explain.needs import Need, allowing
 from optimizer.explain.occupancy import Occupancy
+from optimizer.explain.room import whole_devices
 from optimizer.explain.words import counted, duration, names, number
 
 
@@ -27,7 +28,7 @@ def over_quota(standing: Standing, occupancy: Occupancy, job: Job, need: Need) -
     for _, subject, details, left in _quotas_passed(standing, occupancy, job, need):
         if not left.any():
             roster = occupancy.roster
-            started, count = roster.named(occupancy.jobs & roster.started & (roster.queues == job.queue))
+            started, count = roster.named(occupancy.started & (roster.queues == job.queue))
             message = f"Over quota: it asks for {counted(details['asked'], 'GPU')}, which passes {subject[:-1]}."
             message += f" This plan gives that queue's room to {names(started, count)}." if started else ""
             return Code.OVER_QUOTA.because(message, **details, won_by=started)
@@ -102,7 +103,7 @@ def _ends_late(standing: Standing, reserved: Reserved, job: Job, node: str) -> b
 
 def _spare_left(standing: Standing, reserved: Reserved, occupancy: Occupancy, node: str) -> Spare:
     roster, amounts, devices = occupancy.roster, reserved.spare[node].amounts, reserved.spare[node].devices
-    here = (roster.node == roster.layout.index[node]) & (occupancy.jobs & roster.started)[roster.job]
+    here = (roster.node == roster.layout.index[node]) & occupancy.started[roster.job]
     for replica in np.flatnonzero(here):
         job, role = roster.jobs[roster.job[replica]], roster.roles[roster.role[replica]]
         if reserved.binds(job, standing.rank(job), Change.START) and _ends_late(standing, reserved, job, node):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from formulations.problem import NONE, Flags, Floats, Ints
 from formulations.standing import Role, Standing, Suitable
 from instances.jobs import Job
-from optimizer.explain.layout import PLENTY, Layout, Room
+from optimizer.explain.layout import PLENTY, Layout
+from optimizer.explain.room import Room
 
 PACKINGS_TRIED = 8  # for a gang of unlike roles: the domains in which a first fit is tried
 
@@ -45,7 +47,7 @@ class Need:
     def replicas(self) -> int:
         return sum(part.replicas for part in self.parts)
 
-    @property
+    @cached_property
     def nodes(self) -> Flags:
         """Those that some part may use."""
         return anywhere([part.node_cap for part in self.parts])
@@ -85,8 +87,8 @@ class Need:
 
     def most(self, part: Part, seats: Floats) -> int:
         """The most replicas of one part that fit together: on one GPU type, and in the domains that they must share."""
-        if part.replicas == 1:
-            return int(seats.any())
+        if not (seated := np.count_nonzero(seats > 0)) or part.replicas == 1:
+            return min(int(seated), 1)
         groups = self._groups(part)
         most = min(np.bincount(groups, seats).max(initial=0), part.replicas)
         for domain in map(self.layout.domains, self.alone_in):
@@ -111,11 +113,7 @@ class Need:
         return len(self.parts) == 1 or next(self._candidates(room, seats), None) is not None
 
     def _groups(self, part: Part) -> Ints:
-        layout = self.layout
-        groups = layout.gpu_type if part.role.uses_gpus else layout.domains(None)
-        for key in filter(None, (self.within, part.role.within)):
-            groups = np.unique(groups * (len(groups) + 1) + layout.domains(key) + 1, return_inverse=True)[1]
-        return groups
+        return self.layout.groups(part.role.uses_gpus, tuple(part.role.domain_keys))
 
     def _candidates(self, room: Room, seats: Sequence[Floats]) -> Iterator[list[Flags]]:
         """Each part's nodes, for each GPU type and domain that has enough in all."""
@@ -151,7 +149,7 @@ class Need:
 
 def anywhere(seats: Sequence[Floats]) -> Flags:
     """The nodes with a seat for some part."""
-    return np.sum(seats, axis=0) > 0
+    return (seats[0] if len(seats) == 1 else np.sum(seats, axis=0)) > 0
 
 
 def allowing(flags: Flags) -> Floats:
@@ -159,19 +157,19 @@ def allowing(flags: Flags) -> Floats:
     return np.where(flags, PLENTY, 0.0)
 
 
-def missing_roles(standing: Standing, job: Job) -> Counter[Role]:
+def missing_roles(standing: Standing, job: Job) -> Sequence[tuple[Role, int]]:
     """The replicas that a damaged gang has lost, or all those of a pending job at its least size."""
     shape = standing.shapes[job.name]
     if job.running:
         ranks = zip(shape.roles_by_rank(len(job.running.replicas)), job.running.replicas, strict=True)
-        return Counter(role for role, replica in ranks if not replica)
-    return Counter({role: shape.sizes[0] if len(shape.roles) == 1 else role.replicas for role in shape.roles})
+        return list(Counter(role for role, replica in ranks if not replica).items())
+    return shape.role_counts(shape.sizes[0])
 
 
 def to_start(standing: Standing, layout: Layout, job: Job, suitable: Suitable) -> Need:
     parts = [
-        Part(role, count, allowing(layout.among([kind for by_role in suitable.values() for kind in by_role[index]])))
-        for index, (role, count) in enumerate(missing_roles(standing, job).items())
+        Part(role, count, layout.cap_of(tuple([kind for by_role in suitable.values() for kind in by_role[index]])))
+        for index, (role, count) in enumerate(missing_roles(standing, job))
     ]
     return Need(layout, parts, job.within)
 
@@ -182,8 +180,8 @@ def to_repair(standing: Standing, layout: Layout, job: Job) -> Need:
     roles = standing.shapes[job.name].roles_by_rank(len(replicas))
     live = [(role, layout.index[replica.node]) for role, replica in zip(roles, replicas, strict=True) if replica]
     parts = []
-    for role, count in missing_roles(standing, job).items():
-        nodes = layout.among([kind for kind in layout.kinds if not standing.refusal(job, role, kind)])
+    for role, count in missing_roles(standing, job):
+        nodes = layout.cap_of(tuple([kind for kind in layout.kinds if not standing.refusal(job, role, kind)])) > 0
         bonds = [
             (layout.domains(job.within), [node for _, node in live]),
             (layout.domains(role.within), [node for other, node in live if other is role]),

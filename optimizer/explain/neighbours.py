@@ -15,7 +15,7 @@ from optimizer.explain.bars import Bar
 from optimizer.explain.codes import Code
 from optimizer.explain.layout import PLENTY, Layout
 from optimizer.explain.needs import Need, allowing
-from optimizer.explain.occupancy import Occupancy, Roster
+from optimizer.explain.occupancy import Occupancy
 from optimizer.explain.words import counted, names
 
 DEVICE = "gpu"  # the key whose domains are devices
@@ -37,7 +37,9 @@ def forbidden_pairs(standing: Standing, occupancy: Occupancy, job: Job, need: Ne
         clashing = roster.by_profile(partial(_never_together, standing, name, job))
         barred = layout.devices_of(name) & (occupancy.sharers(clashing) > 0)
         if barred.any():
-            jobs, count = roster.named(clashing & occupancy.on(need.nodes & (layout.per_node(barred) > 0)))
+            jobs, count = roster.named(
+                clashing & occupancy.jobs & roster.on(need.nodes & (layout.per_node(barred) > 0))
+            )
             subject, cap = f"a slowdown of `never` beside {names(jobs, count)}", allowing(~barred)
             details = {"rule": "never", "gpu_type": name, "jobs": jobs}
             yield Bar(Code.SHARING_RULE, subject, details, partial(Need.capped, devices=cap))
@@ -72,13 +74,15 @@ def others_rules(standing: Standing, occupancy: Occupancy, job: Job, need: Need)
             yield Bar(Code.PLACEMENT_RULE, f"the `apart` rule of {names(jobs, count)}", details, narrow)
 
 
-def entangling(roster: Roster, job: Job, need: Need) -> list[str]:
+def entangling(occupancy: Occupancy, job: Job, need: Need) -> list[str]:
     """The rules that the bars follow only in part, because they bind several newcomers at once."""
-    found = []
+    roster, found = occupancy.roster, []
     if need.replicas > 1:
         fields = [field for field in ("near", "apart", "spread") if any(r.weight is None for r in getattr(job, field))]
         found += [f"its `{field}` rules" for field in fields]
-    others, count = roster.named(roster.where(lambda other: other is not job and _counts_on(other, job)))
+    others, count = roster.named(
+        occupancy.jobs & roster.where(lambda other: other is not job and _counts_on(other, job))
+    )
     return [*found, f"the rules of {names(others, count)}"] if others else found
 
 

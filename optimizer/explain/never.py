@@ -1,6 +1,6 @@
 """Reasons that would hold even on an empty cluster."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from instances.jobs import Job
 from instances.plan import Reason
 from optimizer.explain.codes import Code
 from optimizer.explain.needs import Need, Part
+from optimizer.explain.room import Room
 from optimizer.explain.words import amount_of, counted, joined
 
 GANG = "gang"  # not a rule of admission: the node doesn't go with the gang's other replicas
@@ -36,20 +37,21 @@ _RULES = {
 
 def ruled_out(standing: Standing, job: Job, part: Part, need: Need) -> dict[str, int]:
     """How many nodes each rule removes. A node counts for the first rule that it fails."""
-    layout, counts = need.layout, Counter[str]()
-    barred = np.bincount(layout.kind, part.node_cap == 0, len(layout.kinds))
-    for index in np.flatnonzero(barred).tolist():
-        counts[standing.refusal(job, part.role, layout.kinds[index]) or GANG] += int(barred[index])
+    layout, counts = need.layout, defaultdict[str, int](int)
+    barred = np.bincount(layout.kind[part.node_cap == 0], minlength=len(layout.kinds)).tolist()
+    for kind, count in zip(layout.kinds, barred, strict=True):
+        if count:
+            counts[standing.refusal(job, part.role, kind) or GANG] += count
     return {rule: counts[rule] for rule in _RULES if rule in counts}
 
 
-def never_fits(standing: Standing, job: Job, need: Need) -> Reason | None:
-    if homeless := [part for part in need.parts if not part.node_cap.any()]:
+def never_fits(standing: Standing, job: Job, need: Need, empty: Room) -> Reason | None:
+    if homeless := [part for part in need.parts if not part.node_cap.max(initial=0)]:
         counts = [ruled_out(standing, job, part, need) for part in homeless]
         part, removed = min(zip(homeless, counts, strict=True), key=lambda pair: GANG in pair[1])
-        return _no_node(standing, job, need, part.role, removed)
-    seats = need.seats(need.layout.empty)
-    if need.may_fit(need.layout.empty, seats):
+        return _no_node(standing, job, empty, part.role, removed)
+    seats = need.seats(empty)
+    if need.may_fit(empty, seats):
         return None
     message, details = "Even the empty cluster is too small for its roles together", {}
     for part, each in zip(need.parts, seats, strict=True):
@@ -68,16 +70,15 @@ def replicas_of(part: Part) -> str:
 
 def together(need: Need) -> str:
     """What binds a gang's replicas, as the end of a sentence."""
-    layout = need.layout
     keys = dict.fromkeys(filter(None, (need.within, *(part.role.within for part in need.parts))))
     bonds = [f"within one {'node' if key == 'node' else quote(key)}" for key in keys]
-    if any(part.role.uses_gpus for part in need.parts) and len(np.unique(layout.gpu_type[layout.gpus > 0])) > 1:
+    if need.uses_gpus and need.layout.mixed_types:
         bonds.append("on one GPU type")
     return f" {joined(bonds)}" if bonds else ""
 
 
-def _no_node(standing: Standing, job: Job, need: Need, role: Role, removed: dict[str, int]) -> Reason:
-    layout = need.layout
+def _no_node(standing: Standing, job: Job, empty: Room, role: Role, removed: dict[str, int]) -> Reason:
+    layout = empty.layout
     whose = f"its role {quote(role.name)}" if role.name else "it"
     details = {"role": role.name, "nodes": len(layout.names), "ruled_out": removed}
     listed = f"Ruled out: {'; '.join(f'{count:,} {_RULES[rule]}' for rule, count in removed.items())}."
@@ -92,7 +93,7 @@ def _no_node(standing: Standing, job: Job, need: Need, role: Role, removed: dict
         node, short = layout.kinds[-best].node.name, {"gpu_memory": role.gpu_memory / 1000 - memory}
     else:
         kinds = [kind for kind in layout.kinds if standing.refusal(job, role, kind) in _SIZES - {Refusal.GPU_MEMORY}]
-        index, short, _ = layout.empty.nearest(role, np.flatnonzero(layout.among(kinds)))
+        index, short, _ = empty.nearest(role, layout.cap_of(tuple(kinds)) > 0)
         node = layout.names[index]
     message = f"No node is big enough for {whose}: {nearest_words(node, short)}. {listed}"
     return Code.REPLICA_TOO_LARGE.because(message, **details, nearest={"node": node, "short": short})

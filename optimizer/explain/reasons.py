@@ -18,7 +18,9 @@ from optimizer.explain.crowding import no_room
 from optimizer.explain.layout import Layout
 from optimizer.explain.needs import Need, anywhere, to_repair, to_start
 from optimizer.explain.never import never_fits
-from optimizer.explain.occupancy import Occupancy, Roster, whereabouts
+from optimizer.explain.occupancy import Occupancy
+from optimizer.explain.room import Room
+from optimizer.explain.roster import Roster, whereabouts
 from optimizer.explain.victims import Allowances
 from optimizer.explain.words import counted, joined, names, number
 
@@ -46,18 +48,28 @@ def waiting_reasons(instance: Instance, decisions: Decisions, *, settled: bool) 
         return {}
     with collector_paused():
         diagnosis = Diagnosis(stand, decisions, settled)
-        return {job.name: diagnosis.reason(job) for job in waiting}
+        found = {job.name: diagnosis.reason(job) for job in sorted(waiting, key=lambda job: job.priority)}
+        return {job.name: found[job.name] for job in waiting}
+
+
+def _has_rules(job: Job) -> bool:
+    return bool(job.near or job.apart or job.spread)
 
 
 class Diagnosis:
     def __init__(self, stand: Standing, decisions: Decisions, settled: bool) -> None:
         self._standing, self._decisions, self._settled = stand, decisions, settled
         self._layout = Layout(stand)
-        self._roster = Roster(stand, self._layout, whereabouts(stand, decisions))
-        self.now = Occupancy(self._roster, np.ones(len(self._roster.jobs), bool))
+        self.empty = Room(self._layout, self._layout.capacity, np.zeros(len(self._layout.device_node)))
+        present = whereabouts(stand, decisions)
+        evicted = whereabouts(stand, Decisions()) if decisions.evictions else {}
+        self._roster = Roster(
+            stand, self._layout, present | {each.job: evicted[each.job] for each in decisions.evictions}
+        )
+        self.now = Occupancy(self._roster, np.arange(len(self._roster.jobs)) < len(present))
         self._needs: dict[Hashable, Need] = {}
         self._no_room: dict[Need, Reason | None] = {}
-        self._lower: dict[Hashable, tuple[Flags, Flags, Occupancy]] = {}
+        self._lower: dict[Hashable, tuple[Flags, Flags]] = {}
         self._by_need: dict[Hashable, Reason | None] = {}
         self._by_job: dict[Hashable, Reason] = {}
 
@@ -76,7 +88,7 @@ class Diagnosis:
             self._by_need[key] = self._for_want_of_room(job, need)
         if reason := self._by_need[key]:
             return reason
-        rules = repr((job.labels, job.near, job.apart, job.spread))
+        rules = repr((job.labels, job.near, job.apart, job.spread)) if job.labels or _has_rules(job) else None
         own = (key, rules, job.profile, job.may_preempt, job.value, job.weight, stand.reserved and job.name)
         if own not in self._by_job:
             self._by_job[own] = self._despite_room(job, need)
@@ -84,26 +96,33 @@ class Diagnosis:
 
     def _for_want_of_room(self, job: Job, need: Need) -> Reason | None:
         """None if it would fit with every job gone that it outranks."""
-        if not need.fits(self._outranked(job)[2].room):
-            return never_fits(self._standing, job, need) or self._obstacle(job, need, self.now)
-        return None
+        displaced, victims = self._outranked(job)
+        if need.fits(self.now.without(displaced | victims).room):
+            return None
+        return never_fits(self._standing, job, need, self.empty) or self._obstacle(job, need)
 
     def _despite_room(self, job: Job, need: Need) -> Reason:
-        if not (obstacle := self._obstacle(job, need, self.now)):
-            return self._left_out(job, need)
-        displaced, victims, _ = self._outranked(job)
+        displaced, victims = self._outranked(job)
+        staying = self.now.jobs & ~displaced
 
         def enough(evicted: Flags) -> bool:
-            return self._clears(job, need, self.now.without(displaced | evicted))
+            return self._clears(job, need, self.now.with_only(staying & ~evicted))
 
-        if not (displaced | victims).any() or not enough(victims):
-            return obstacle
-        if not enough(np.zeros_like(victims)):
-            return self._not_evicting(job, need, victims, enough) or obstacle
-        return obstacle if self._settled else self._out_of_time(need, displaced)
+        if self._clears(job, need, self.now):
+            return self._left_out(job, need)
+        reason = None
+        if (displaced | victims).any() and enough(victims):
+            if not job.may_preempt:
+                reason = self._polite(job, need, staying, victims)
+            elif not enough(np.zeros_like(victims)):
+                reason = self._not_evicting(job, victims & staying, enough)
+            if not reason and not self._settled:
+                reason = self._out_of_time(need, displaced | victims & staying)
+        return reason or self._obstacle(job, need) or self._left_out(job, need)
 
-    def _obstacle(self, job: Job, need: Need, occupancy: Occupancy) -> Reason | None:
-        """The first thing that keeps it from starting among these jobs."""
+    def _obstacle(self, job: Job, need: Need) -> Reason | None:
+        """The first thing that keeps it from starting beside the plan's jobs."""
+        occupancy = self.now
         if reason := holds.over_quota(self._standing, occupancy, job, need):
             return reason
         if need not in self._no_room:
@@ -129,8 +148,8 @@ class Diagnosis:
                     return bar
         return None
 
-    def _outranked(self, job: Job) -> tuple[Flags, Flags, Occupancy]:
-        """The jobs started that it comes before, those that its rank could evict, and the cluster without both."""
+    def _outranked(self, job: Job) -> tuple[Flags, Flags]:
+        """The jobs started that it comes before, and those that its rank could evict."""
         stand, roster = self._standing, self._roster
         rank = stand.rank(job)
         typed = not job.running and stand.guaranteed.get(job.name) and len(stand.suitable(job)) > 1
@@ -139,20 +158,25 @@ class Diagnosis:
             displaced = roster.started & (roster.optional | roster.below(rank)) & (key is not None)
             victims = roster.running & (roster.optional | roster.preemptible & roster.below(clout)) & (key is not None)
             displaced &= "waiting" in stand.policy.ranking
-            self._lower[key] = displaced, victims, self.now.without(displaced | victims)
+            self._lower[key] = displaced, victims
         return self._lower[key]
 
-    def _not_evicting(self, job: Job, need: Need, victims: Flags, enough: Callable[[Flags], bool]) -> Reason | None:
-        if not job.may_preempt and not enough(victims & self._roster.optional):
-            jobs, _ = self._roster.named(victims, first=self.now.on(need.nodes))
-            message = f"It would fit by evicting lower jobs, such as {names(jobs[:1])}, but says may_preempt: false."
-            return Code.MAY_NOT_PREEMPT.because(message, jobs=jobs)
+    def _polite(self, job: Job, need: Need, staying: Flags, victims: Flags) -> Reason | None:
+        """The room of those that this plan evicts for others is not its to take either."""
+        optional = self._roster.optional
+        if self._clears(job, need, self.now.with_only((staying | victims) & ~(victims & optional))):
+            return None
+        jobs, _ = self._roster.named(victims & ~optional, first=self._roster.on(need.nodes))
+        message = f"It would fit by evicting lower jobs, such as {names(jobs[:1])}, but says may_preempt: false."
+        return Code.MAY_NOT_PREEMPT.because(message, jobs=jobs)
+
+    def _not_evicting(self, job: Job, victims: Flags, enough: Callable[[Flags], bool]) -> Reason | None:
         if reason := self._allowances.forbidding(victims, enough):
             return reason
         if "waiting" not in self._standing.policy.ranking:
             return self._not_worth_it(job, "It would fit by evicting", None)
         if not self._settled:
-            return self._out_of_time(need, victims)
+            return None
         allowances = self._allowances
         return allowances.budget_needed(victims, enough) or allowances.too_few_evictions() or self._limited("evicting")
 
@@ -165,7 +189,7 @@ class Diagnosis:
         if not self._settled:
             message = f"{has_room}, but the search ran out of time before it placed it or proved that it can't."
             return Code.OUT_OF_TIME.because(message, nodes_with_room=nodes)
-        suspects = neighbours.entangling(self._roster, job, need)
+        suspects = neighbours.entangling(self.now, job, need)
         held = stand.reserved and any(roomy[self._layout.index[node]] for node in stand.reserved.spare)
         if not suspects and not held and (reason := self._limited("starting")):
             return reason
@@ -190,7 +214,7 @@ class Diagnosis:
         return Code.NOT_WORTH_IT.because(message, worth=worth, lowest_price=price)
 
     def _out_of_time(self, need: Need, lower: Flags) -> Reason:
-        jobs, _ = self._roster.named(lower, first=self.now.on(need.nodes))
+        jobs, _ = self._roster.named(lower, first=self._roster.on(need.nodes))
         message = f"It would fit in place of jobs that it outranks, such as {names(jobs[:1])}"
         message += ", but the search ran out of time before it settled whether they can give way."
         return Code.OUT_OF_TIME.because(message, jobs=jobs)
