@@ -1,0 +1,111 @@
+"""The ways of dividing the nodes into domains that the Problem refers to."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from formulations.lowering.arrays import distinct_rows, ints
+from formulations.problem import DEVICE_LEVEL, NODE_LEVEL, NONE, Flags, Floats, Ints, starts
+from formulations.standing import Standing
+from instances.cluster import Dataset
+
+
+class Levels:
+    """Each level is made when it is first asked for. `rows[level][node]` is the node's domain, or NONE."""
+
+    def __init__(self, standing: Standing) -> None:
+        self._standing = standing
+        self._topology = standing.instance.topology
+        self.node_index = {node.name: index for index, node in enumerate(standing.instance.nodes)}
+        self.device_start = starts([node.gpus for node in standing.instance.nodes])
+        self.rows = [np.arange(len(self.node_index))]
+        self._known: dict[Hashable, int] = {"node": NODE_LEVEL, None: NONE}
+        self._numbers: dict[int, Mapping[Any, int]] = {NODE_LEVEL: self.node_index}
+
+    def of(self, key: str | None) -> int:
+        """The level of a label key, of `node`, or of None, which binds nothing."""
+        if key is not None and key not in self._known:
+            domains = self._standing.cluster.domains(key).values()
+            numbers = {domain: number for number, domain in enumerate(filter(None, dict.fromkeys(domains)))}
+            level = self._add(key, ints(numbers[domain] if domain else NONE for domain in domains))
+            self._numbers[level] = numbers
+        return self._known[key]
+
+    def of_rule(self, key: str) -> int:
+        return DEVICE_LEVEL if key == "gpu" else self.of(key)
+
+    def of_spread(self, spread: int) -> int:
+        """The level in one domain of which nodes are at most that far apart."""
+        return self.of(("node", *reversed(self._topology), None)[spread])
+
+    def widest_spread(self, within: str | None) -> int:
+        """The greatest distance that there can be between a gang's nodes."""
+        if within == "node":
+            return 0
+        for spread, key in enumerate(reversed(self._topology), 1):
+            row = self.rows[self.of(key)]
+            if key == within or not row.any():
+                return spread
+        return len(self._topology) + 1
+
+    def both(self, first: int, second: int) -> int:
+        """Nodes share a domain of this level if they share one of each of the two."""
+        if NODE_LEVEL in (first, second):
+            return NODE_LEVEL
+        if NONE in (first, second) or first == second:
+            return max(first, second)
+        if (key := (first, second)) not in self._known:
+            inside = (self.rows[first] != NONE) & (self.rows[second] != NONE)
+            self._add(key, self._numbered(inside, self.rows[first], self.rows[second]))
+        return self._known[key]
+
+    def narrowed(self, level: int, kept: Flags) -> int:
+        """A new level, in which the nodes that are not kept are in no domain."""
+        self.rows.append(self._numbered(kept & (self.rows[level] != NONE), self.rows[level]))
+        return len(self.rows) - 1
+
+    def marked(self, key: str, domains: Iterable[Hashable]) -> Floats:
+        """1 for these domains of the key, as the standing names them, and 0 for its others."""
+        numbers = self._numbers[self.of(key)]
+        marks = np.zeros(len(numbers))
+        marks[[numbers[domain] for domain in domains]] = 1
+        return marks
+
+    def distances(self, data: Dataset, holders: Iterable[int]) -> Ints:
+        """From each node to the nearest copy of the data."""
+        cached, at = ints(holders), data.at or {}
+        distance = np.full(len(self.node_index), len(self._topology) + 1)
+        for depth, key in enumerate(self._topology, 1):
+            level = self.of(key)
+            stored = self._numbers.get(level, {}).get(tuple(at.get(each) for each in self._topology[:depth]), NONE)
+            held = np.zeros(len(distance) + 1, bool)
+            held[self.rows[level][cached]] = held[stored] = True
+            held[NONE] = False
+            distance[held[self.rows[level]]] = len(self._topology) + 1 - depth
+        distance[cached] = 0
+        return distance
+
+    @cached_property
+    def holders(self) -> Mapping[tuple[str, str], list[int]]:
+        """The nodes that cache each ("datasets", name) and ("images", name)."""
+        holders = defaultdict(list)
+        for index, node in enumerate(self._standing.instance.nodes):
+            for name in node.datasets:
+                holders["datasets", name].append(index)
+            for name in node.images:
+                holders["images", name].append(index)
+        return holders
+
+    def _add(self, key: Hashable, row: Ints) -> int:
+        self._known[key] = len(self.rows)
+        self.rows.append(row)
+        return self._known[key]
+
+    @staticmethod
+    def _numbered(inside: Flags, *columns: Ints) -> Ints:
+        row = np.full(len(inside), NONE)
+        row[inside] = distinct_rows(*(column[inside] for column in columns))[1]
+        return row

@@ -1,0 +1,132 @@
+"""Ways become options, and lots become parts.
+
+A gang finishes with its slowest replica, so each of its ways is *cut* once for every finish that it can have, and a cut
+allows the nodes that are no slower. A single replica pays for its time in its entries, and is cut only where its finish
+passes its deadline or the reservation. Each cut is an option at each of its way's reaches.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from formulations.lowering.arrays import distinct_rows, joined, owner_starts, reduced
+from formulations.lowering.forms import Action
+from formulations.lowering.offers import Offers
+from formulations.lowering.terms import Terms
+from formulations.lowering.ways import Ways
+from formulations.problem import NODE_LEVEL, Flags, Floats, Ints, ragged, starts
+from formulations.standing.times import TIME_TOLERANCE
+
+_BANDS = 3  # a single replica's finish passes none, one or both of its two thresholds
+
+
+class Menu:
+    """The options, by template and then by way, and their parts, by template."""
+
+    def __init__(self, ways: Ways, terms: Terms, offers: Offers, can_miss: Flags, reserved_from: Floats) -> None:
+        """`reserved_from` is, for each way, the finish past which its newcomers take from what a reservation spares."""
+        self._ways, self._terms, self._offers = ways, terms, offers
+        lots = ways.lots
+        self._single = (ways.size == 1) & ways.does(Action.START, Action.MOVE)
+        self._deadline = np.where(can_miss, terms.deadline + TIME_TOLERANCE, np.inf)[ways.template]
+        self._thresholds = np.sort([self._deadline, reserved_from, np.full(len(ways.size), np.inf)], axis=0)
+
+        cut_way, self._low, self._high, fits_a_node = self._cuts()
+        cut, level, spread = ways.reaches(cut_way)
+        kept = (level != NODE_LEVEL) | fits_a_node[cut]
+        cut, self.level, self.spread = cut[kept], level[kept], spread[kept]
+        self.way, self._cut = cut_way[cut], cut
+        self.template = ways.template[self.way]
+        self.misses = self._high[cut] > self._deadline[self.way]
+
+        option, lot = ragged(ways.lot_start, self.way)
+        listed = ways.action[self.way[option]] != Action.EVICT
+        option, lot = option[listed], lot[listed]
+        # Options share a pinned replica, but what a share pays for its neighbours depends on its job's size.
+        identity = np.where(lots.pinned[lot], -ways.size[self.way[option]] * (lots.share[lot] > 0) - 1, cut[option])
+        first, self.listed_part = distinct_rows(self.template[option], identity, lots.rank[lot])
+        self.listed_option, self.listed_start = option, owner_starts(option, len(cut))
+        self.part_lot, self._part_cut = lot[first], cut[option[first]]
+        self.part_way = lots.way[self.part_lot]
+        self.part_template = ways.template[self.part_way]
+        self.part_pinned = lots.pinned[self.part_lot]
+        self.part_real = lots.rank[self.part_lot] >= 0
+        self.part_reserved = ~self.part_pinned & (self._high[self._part_cut] > reserved_from[self.part_way])
+        self._part_start = owner_starts(self.part_template, len(terms.weight))
+
+    def parts_of(self, templates: Ints) -> tuple[Ints, Ints]:
+        """For each part of these templates: its template's position among them, and the part."""
+        return ragged(self._part_start, templates)
+
+    def entries(self, per_offer: Mapping[str, Floats]) -> tuple[Ints, Flags, dict[str, Floats]]:
+        """Where each part's row starts, and each entry's permission and costs."""
+        offers, terms = self._offers, self._terms
+        lengths = np.diff(offers.start)[self.part_lot] * ~self.part_pinned
+        start = starts(lengths)
+        offer = np.arange(start[-1]) + np.repeat(offers.start[self.part_lot] - start[:-1], lengths)
+        finish = offers.finish[offer]
+        allowed = offers.allowed[offer] & (finish <= np.repeat(self._high[self._part_cut], lengths))
+        allowed &= finish > np.repeat(self._low[self._part_cut], lengths)
+        costs = {name: cost[offer] for name, cost in per_offer.items()}
+        single, template = self._single[self.part_way], self.part_template
+        costs["completion"] = finish * np.repeat(single & terms.ends[template], lengths)
+        if np.isfinite(terms.deadline).any():
+            lateness = np.maximum(finish - np.repeat(terms.deadline[template], lengths), 0)
+            costs["sla"] = lateness * np.repeat(single * terms.sla_weight[template], lengths)
+        for cost in costs.values():
+            cost *= allowed
+        return start[:-1], allowed, costs
+
+    def option_costs(self, per_offer: Mapping[str, Floats]) -> dict[str, Floats]:
+        """The time of gangs, their traffic, and what pinned replicas pay."""
+        ways, terms, template = self._ways, self._terms, self.template
+        pinned = np.flatnonzero(ways.lots.pinned)
+        costs = {
+            name: np.bincount(ways.lots.way[pinned], cost[self._offers.start[pinned]], len(ways.size))[self.way] * 1.0
+            for name, cost in per_offer.items()
+        }
+        timed = ~self._single[self.way] & (np.diff(ways.lot_start)[self.way] > 0)
+        finish = np.where(timed, self._high[self._cut], 0)
+        costs["completion"] = finish * terms.ends[template]
+        costs["sla"] = terms.lateness(template, finish) * timed
+        costs["locality"] = costs.get("locality", 0) + terms.traffic[template] * ways.time[self.way] * self.spread
+        costs["missed"] = terms.weight[template] * (self.misses & (ways.action[self.way] != Action.WAIT))
+        return costs
+
+    def _cuts(self) -> tuple[Ints, Floats, Floats, Flags]:
+        """Each cut's way, the finishes that it allows (above the first, up to the second), and whether it may be
+        worth putting all on one node."""
+        bare = np.flatnonzero(np.diff(self._ways.lot_start) == 0)
+        without_lots = bare, np.full(len(bare), -np.inf), np.zeros(len(bare)), np.ones(len(bare), bool)
+        columns = zip(without_lots, self._bands(), self._caps(), strict=True)
+        way, low, high, fits = map(joined, columns, (np.int64, float, float, bool))
+        order = np.argsort(way, kind="stable")
+        return way[order], low[order], high[order], fits[order]
+
+    def _bands(self) -> tuple[Ints, Floats, Floats, Flags]:
+        ways, offers, thresholds = self._ways, self._offers, self._thresholds
+        lot_way = ways.lots.way
+        present = np.zeros((len(ways.size), _BANDS), bool)
+        present[lot_way, 0] = reduced(np.logical_or, offers.allowed, offers.start, False)
+        divided = np.flatnonzero((self._single & np.isfinite(thresholds[0]))[lot_way])
+        present[lot_way[divided], 0] = False
+        owner, offer = ragged(offers.start, divided)
+        way, finish = lot_way[divided][owner], offers.finish[offer]
+        band = (finish > thresholds[0, way]).astype(int) + (finish > thresholds[1, way])
+        present.ravel()[(way * _BANDS + band)[offers.allowed[offer]]] = True
+        way, band = np.nonzero(present & self._single[:, None])
+        return way, np.where(band, thresholds[band - 1, way], -np.inf), thresholds[band, way], np.ones(len(way), bool)
+
+    def _caps(self) -> tuple[Ints, Floats, Floats, Flags]:
+        ways, offers, lots = self._ways, self._offers, self._ways.lots
+        chosen = np.flatnonzero((~self._single & (ways.action != Action.IMAGINE))[lots.way])
+        owner, offer = ragged(offers.start, chosen)
+        lot, finish = chosen[owner], np.where(offers.allowed[offer], offers.finish[offer], np.inf)
+        earliest = np.zeros(len(ways.size))
+        np.maximum.at(earliest, lots.way[chosen], reduced(np.minimum, finish, owner_starts(owner, len(chosen)), np.inf))
+        possible = np.isfinite(finish) & (finish >= earliest[lots.way[lot]])
+        lot, offer, finish = lot[possible], offer[possible], finish[possible]
+        first, cap = distinct_rows(lots.way[lot], finish)
+        fits_a_node = np.zeros(len(first), bool)
+        fits_a_node[cap[lots.replicas[lot] * offers.fraction[offer] <= 1 + 1e-6]] = True
+        return lots.way[lot[first]], np.full(len(first), -np.inf), finish[first], fits_a_node
