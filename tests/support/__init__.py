@@ -1,0 +1,1 @@
+"""What tests share: builders, tiny random instances, and a brute force."""

@@ -1,0 +1,243 @@
+"""Each function adds one feature beyond the core to a draft. They apply in the order listed, after the core's."""
+
+from instances.policy import OBJECTIVES
+from tests.support.core_features import datasets
+from tests.support.draft import TYPES
+
+ADDITIONS = []
+
+
+def addition(feature):
+    ADDITIONS.append(feature)
+    return feature
+
+
+def _unpinned(jobs):
+    """Those whose replicas may still be reshaped."""
+    return [job for job in jobs if not job.get("running", {"replicas": [{}]})["replicas"][0].get("gpus")]
+
+
+@addition
+def roles(draft):
+    job = draft.pick(*_unpinned(draft.jobs), *draft.pending)
+    worker = {field: job.pop(field) for field in ("cpu", "memory", "gpus", "gpu_memory", "resources") if field in job}
+    extra = draft.pick(
+        {"node_selector": {"zone": "a"}, "memory": 0},
+        {"node_affinity": [[draft.expression()]], "gpus": draft.pick(0, 0.5)},
+        {"tolerations": [{"operator": "Exists"}]},
+    )
+    workers = {"name": "worker", "replicas": job.pop("replicas", 1), **worker}
+    job["roles"] = [{"name": "head", "cpu": 1, **extra}, workers]
+    if draft.chance(0.5):
+        workers["within"] = draft.pick("node", "zone")
+    if "running" in job:
+        job["running"]["replicas"].insert(0, {**job["running"]["replicas"][0], "role": "head"})
+
+
+@addition
+def elastic(draft):
+    for job in draft.some([job for job in draft.jobs if "roles" not in job])[:2]:
+        size = job.get("replicas", 1)
+        least, step = draft.pick((1, 1), (size, 1), (size, 2))
+        speedup = {"speedup": {1: 1, 2: draft.pick(1.2, 1.9), 4: 2.5}} if draft.chance(0.5) else {}
+        job["elastic"] = {"min": least, "max": max(size + draft.pick(0, 1), least + step), "step": step, **speedup}
+    draft.vary(draft.jobs, restart_time=[0, "10m"])
+
+
+@addition
+def damaged(draft):
+    gangs = [job for job in draft.running if len(job["running"]["replicas"]) > 1]
+    job = draft.pick(*gangs) if gangs else draft.add_running(replicas=2, priority=draft.pick(0, 2))
+    job["running"]["replicas"][draft.pick(0, 1)] = None
+
+
+@addition
+def movable(draft):
+    job = draft.a_running_job()
+    job.update(movable=True, restart_time=draft.pick(0, "5m"))
+    job["running"]["since_checkpoint"] = draft.pick(0, "20m")
+    if draft.chance(0.5):
+        host = next(filter(None, job["running"]["replicas"]))["node"]
+        closing = draft.pick({"state": "cordoned"}, {"closes_in": "2m"}, {"closes_in": "2h"})
+        next(node for node in draft.nodes if node["name"] == host).update(closing)
+
+
+@addition
+def optional(draft):
+    draft.vary(draft.jobs, value=[0.5, 4, 30])
+
+
+@addition
+def polite(draft):
+    draft.add_running(preemptible=True, priority=-1)
+    draft.vary(draft.jobs, may_preempt=[False])
+
+
+@addition
+def endless(draft):
+    draft.vary([job for job in draft.jobs if "deadline" not in job], runtime=["forever"])
+    draft.policy["horizon"] = draft.pick("6h", "2d")
+
+
+@addition
+def remaining(draft):
+    draft.a_running_job()
+    draft.vary([job["running"] for job in draft.running], remaining=[0, "10m", "5h"])
+
+
+@addition
+def exiting(draft):
+    draft.add_running()["running"]["exiting"] = True
+
+
+@addition
+def promised(draft):
+    for job in draft.some([job for job in draft.pending if "count" not in job]):
+        size = sum(role.get("replicas", 1) for role in job["roles"]) if "roles" in job else job["replicas"]
+        hosts = [node["name"] for node in draft.nodes if "count" not in node]
+        job["promised"] = {"replicas": [{"node": draft.pick(*hosts)} for _ in range(size)]}
+
+
+def _queues(draft):
+    for job in draft.jobs:
+        if "queue" not in job and draft.chance(0.85):
+            job["queue"] = draft.pick("a", "b")
+    return list(draft.sections.setdefault("queues", {"a": {}, "b": {}}).values())
+
+
+@addition
+def guarantees(draft):
+    draft.add_running(preemptible=True, priority=2)
+    for queue in draft.some(_queues(draft)):
+        typed = {"guaranteed_types": {draft.pick(*TYPES): 1}}
+        queue.update(draft.pick({"guaranteed": 2}, typed, {"guaranteed": 2, **typed}))
+
+
+@addition
+def maxima(draft):
+    for queue in draft.some(_queues(draft)):
+        most = max(queue.get("guaranteed", 1), draft.pick(1, 1.5, 2))
+        queue.update(draft.pick({"max": most}, {"max_types": {draft.pick(*TYPES): 1}}))
+
+
+@addition
+def fair_share(draft):
+    draft.vary(_queues(draft), weight=[0, 0.5, 3])
+
+
+@addition
+def ageing(draft):
+    draft.policy["ageing"] = "1h"
+    draft.vary(draft.pending, waited=["30m", "1h", "5h"], priority=[0])
+
+
+@addition
+def reservation(draft):
+    draft.policy["reservations"] = True
+    draft.add_running(gpus=1, replicas=draft.pick(1, 2), preemptible=False)
+    for job in draft.running:
+        job["running"]["remaining"] = draft.pick("15m", "45m", "2h")
+    draft.pending.append({"name": "large", "gpus": 2, "cpu": 3, "replicas": draft.pick(1, 2), "priority": 2})
+
+
+@addition
+def limits(draft):
+    names = ("spend", "spend", "cost", "completion", "waiting", "fragmentation", "disruption", "evictions", "moves")
+    chosen = draft.rng.sample(names, 2)
+    draft.policy["limits"] = {name: 0 if name in names[-2:] else draft.pick(0, 1, 3, 8) for name in chosen}
+
+
+@addition
+def budgets(draft):
+    draft.add_running(preemptible=True, priority=-1, movable=draft.chance(0.3))
+    selector = draft.pick({"labels": draft.rule("node")["labels"]}, {"match": [draft.expression("app")]})
+    draft.sections["budgets"] = [{"name": "care", "max_disrupted": draft.pick(0, 1), **selector}]
+
+
+def _sharers(draft):
+    draft.add_running(gpus=0.25, replicas=1)
+    draft.vary([job for job in draft.pending if "roles" not in job], gpus=[0.25, 0.3, 0.5])
+
+
+@addition
+def max_sharers(draft):
+    _sharers(draft)
+    draft.vary(list(draft.sections["gpu_types"].values()), max_sharers=[1, 2, 2])
+
+
+@addition
+def interference(draft):
+    _sharers(draft)
+    draft.policy["sharing_slowdown"] = draft.pick(1, 1.3, 2)
+    draft.vary(draft.jobs, profile=["x", "y"])
+    draft.sections["slowdowns"] = {
+        name: {"x": {"x": draft.pick(1, 1.5, "never"), "y": draft.pick(1.1, "never")}, "y": {"x": 3}}
+        for name in draft.some(TYPES)
+    }
+
+
+@addition
+def device_rules(draft):
+    _sharers(draft)
+    for job in draft.some(draft.jobs):
+        job.setdefault(draft.pick("near", "apart"), []).append(draft.rule("gpu"))
+
+
+@addition
+def first_of_its_kind(draft):
+    for job in draft.some(draft.pending):
+        job["near"] = [{**draft.rule("node", "zone", "gpu"), "first": True}]
+
+
+@addition
+def spread(draft):
+    for job in draft.some(draft.jobs):
+        job["spread"] = [{**draft.rule("node", "zone", "rack"), "max_skew": draft.pick(1, 1, 2)}]
+
+
+@addition
+def rule_expressions(draft):
+    for job in draft.some(draft.jobs):
+        rule = {**draft.rule("node", "zone"), "labels": {}, "match": [draft.expression("app")]}
+        job.setdefault(draft.pick("near", "apart", "spread"), []).append(rule)
+
+
+@addition
+def spread_slowdown(draft):
+    draft.sections.setdefault("topology", ["zone"])
+    draft.policy["spread_slowdown"] = draft.pick([1, 1.5], [1.1, 1.2, 3])
+    draft.vary(draft.jobs, spread_slowdown=[[1, 2], [], None])
+
+
+@addition
+def transfer(draft):
+    datasets(draft)
+    draft.sections["images"] = {"torch": {"size": "90G", "at": {"zone": "b"}}}
+    draft.vary(draft.nodes, images=[["torch"], []])
+    draft.vary(draft.jobs, image=["torch"])
+    draft.policy["transfer"] = [draft.pick({"bandwidth": "1G"}, {"price": 0.001}), {"bandwidth": "100M", "price": 0.01}]
+
+
+@addition
+def cpu_speed(draft):
+    draft.vary(draft.nodes, cpu_speed=[0.5, 2])
+    if draft.chance(0.5):
+        draft.add_running(gpus=0, replicas=1, movable=True)
+    draft.pending.append({"name": "build", "cpu": 2, "runtime": "2h"})
+
+
+@addition
+def energy(draft):
+    draft.vary(draft.nodes, power=[300, 2000])
+    draft.policy.setdefault("weights", {})["energy"] = draft.pick(0.3, 5)
+
+
+@addition
+def balance(draft):
+    draft.policy["balance_in"] = draft.pick("node", "zone", "rack")
+    draft.policy.setdefault("weights", {})["balance"] = draft.pick(1, 30)
+
+
+@addition
+def more_weights(draft):
+    draft.policy.setdefault("weights", {}).update({name: draft.pick(0, 0.2, 9) for name in draft.some(OBJECTIVES[9:])})

@@ -1,0 +1,33 @@
+"""Seeded instances that are small enough for brute force, and between them use every field."""
+
+import random
+from functools import cache
+
+from instances.reading import to_instance
+from tests.support.added_features import ADDITIONS
+from tests.support.brute_force import candidate_count
+from tests.support.core_features import CORE
+from tests.support.draft import Draft
+
+FEWEST_CANDIDATES, MOST_CANDIDATES = 12, 400
+
+
+@cache
+def tiny_document(seed, core=False):
+    """The features take turns, each joined by a few others. With `core`, only those of the core are used."""
+    rng = random.Random(f"{seed} {core}")
+    pool = CORE if core else ADDITIONS
+    while True:
+        wanted = {pool[seed % len(pool)], *rng.sample(pool, rng.randint(1, 3)), *rng.sample(CORE, rng.randint(1, 3))}
+        draft = Draft(rng)
+        for feature in (*CORE, *ADDITIONS):
+            if feature in wanted:
+                feature(draft)
+        document = draft.document()
+        if FEWEST_CANDIDATES <= candidate_count(to_instance(document)) <= MOST_CANDIDATES:
+            return document
+
+
+@cache
+def tiny_instance(seed, core=False):
+    return to_instance(tiny_document(seed, core))
