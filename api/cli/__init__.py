@@ -1,0 +1,53 @@
+"""The `berth` command. Commands import what they need when they run, so that `--help` answers at once."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from api.cli import check, demo, explain, export, generate, importing, serve, solve
+from api.cli.terminal import BAD_INPUT, complain
+from instances.errors import InputError
+
+app = typer.Typer(
+    name="berth",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (solve.solve, check.check, explain.explain, export.export, generate.generate, demo.demo, serve.serve):
+    app.command()(command)
+app.add_typer(importing.app, name="import")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"berth {version('berth-optimizer')}")
+        raise typer.Exit
+
+
+@app.callback()
+def berth(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Place batch jobs on a GPU cluster, the whole queue at once.
+
+    \b
+    Example:
+      berth demo
+      berth solve epoch.yaml --output plan.json
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="berth")
+    except InputError as error:
+        complain("error", str(error))
+        sys.exit(BAD_INPUT)

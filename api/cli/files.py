@@ -1,0 +1,89 @@
+"""The files that commands read and write. `-` is standard input or output."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from api.cli.terminal import tell, warn
+from instances.errors import InputError, from_source
+from instances.limits import MAX_BYTES
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from instances.instance import Instance
+    from instances.plan import Plan
+
+STREAM = "-"
+STDOUT = "/dev/stdout"
+
+
+def read_bytes(source: str) -> bytes:
+    from instances.decoding import read_file
+
+    return sys.stdin.buffer.read(MAX_BYTES + 1) if source == STREAM else read_file(source)
+
+
+def parse_instance(data: bytes, source: str) -> "Instance":
+    from instances.reading import parse
+
+    with from_source(name_of(source)):
+        instance = parse(data)
+    warn(instance.warnings)
+    return instance
+
+
+def read_instance(source: str) -> "Instance":
+    return parse_instance(read_bytes(source), source)
+
+
+def read_plan(source: str) -> "Plan":
+    from instances.reading import parse_plan
+
+    with from_source(name_of(source)):
+        return parse_plan(read_bytes(source))
+
+
+def require_one_stdin(*sources: str | None) -> None:
+    if sources.count(STREAM) > 1:
+        raise InputError("only one file can come from standard input")
+
+
+def writable(output: str, *inputs: str) -> str:
+    """The path to write to. Asked before any work is done, so that a typing error doesn't cost a long solve."""
+    if output in (STREAM, STDOUT):
+        return STDOUT
+    target = Path(output)
+    try:
+        if target.is_dir() or output.endswith(os.sep):
+            raise InputError("cannot be written: it is a folder", output)
+        if target.is_file() and any(Path(name).exists() and target.samefile(name) for name in inputs):
+            raise InputError("is also the input, which would be lost", output)
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError("cannot be written: Permission denied", output)
+        if not (target.exists() and output.startswith("/dev/")):
+            tempfile.TemporaryFile(dir=Path(os.path.realpath(target)).parent).close()
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", output) from error
+    return output
+
+
+def write_instance(instance: "Instance", target: str) -> None:
+    from instances.writing import save
+
+    warn(instance.warnings)
+    save(target, instance)
+    if target != STDOUT:
+        tell(f"Wrote {len(instance.nodes):,} nodes and {len(instance.jobs):,} jobs to {target}")
+
+
+def print_json(document: "BaseModel") -> None:
+    typer.echo(document.model_dump_json().encode())
+
+
+def name_of(source: str) -> str:
+    return "standard input" if source == STREAM else source

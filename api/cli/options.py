@@ -1,0 +1,38 @@
+"""Arguments and flags that several commands share."""
+
+import math
+from typing import Annotated
+
+import typer
+
+from api.limits import MAX_SEED
+
+
+def non_negative(value: float | None) -> float | None:
+    if value is not None and not 0 <= value < math.inf:
+        raise typer.BadParameter(f"must be a finite number, 0 or more, not {value:g}")
+    return value
+
+
+InstanceFile = Annotated[
+    str, typer.Argument(metavar="FILE", help="The instance: JSON or YAML, gzipped or not; - for standard input.")
+]
+InstanceOutput = Annotated[
+    str,
+    typer.Option(
+        "--output", "-o", metavar="FILE", help="Where to write the instance: .json or .yaml, with .gz to compress."
+    ),
+]
+TimeLimit = Annotated[
+    float, typer.Option(metavar="SECONDS", callback=non_negative, help="Wall time, reading and checking included.")
+]
+WorkLimit = Annotated[
+    float | None,
+    typer.Option(
+        metavar="UNITS",
+        callback=non_negative,
+        help="In place of the time limit, so that the answer repeats exactly. A unit is about a second on one core.",
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="Seeds every random choice.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the JSON document alone, in place of the summary.")]

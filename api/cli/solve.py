@@ -1,0 +1,86 @@
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from api.cli import files
+from api.cli.options import AsJson, InstanceFile, Seed, TimeLimit, WorkLimit, non_negative
+from api.cli.terminal import BAD_INPUT, complain, show, tell
+from api.limits import MAX_THREADS
+
+if TYPE_CHECKING:
+    from instances.instance import Instance
+    from instances.plan import Plan
+
+
+def solve(
+    file: InstanceFile,
+    solver: Annotated[
+        str, typer.Option(metavar="NAME", help="auto, greedy, search, cpsat, milp, or milp:NAME for a PuLP back end.")
+    ] = "auto",
+    time_limit: TimeLimit = 5.0,
+    work_limit: WorkLimit = None,
+    seed: Seed = 0,
+    gap: Annotated[
+        float | None,
+        typer.Option(
+            metavar="FRACTION",
+            callback=non_negative,
+            help="Stop once the tiers are proved and the score is this close to its bound: 0.01 is 1%.",
+        ),
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, max=MAX_THREADS, metavar="N", help="Default: all the cores allowed.")
+    ] = None,
+    previous: Annotated[
+        str | None, typer.Option(metavar="PLAN", help="Start from this plan, and keep it unless a better is found.")
+    ] = None,
+    output: Annotated[str | None, typer.Option("--output", "-o", metavar="PLAN", help="Write the plan here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Decide what runs where, what waits and what is evicted.
+
+    Ctrl-C ends the search and keeps the best plan so far.
+
+    \b
+    Example:
+      berth solve epoch.yaml --time-limit 2 --output plan.json
+    """
+    files.require_one_stdin(file, previous)
+    target = None if output is None else files.writable(output, file)
+    earlier = None if previous is None else files.read_plan(previous)
+    data = files.read_bytes(file)
+    started = time.monotonic()
+    instance = files.parse_instance(data, file)
+    reading = time.monotonic() - started
+
+    from api.cli.progress import get_ready, watched
+    from optimizer import solving
+
+    get_ready()
+    limits = {"time_limit": time_limit, "work_limit": work_limit, "gap": gap, "threads": threads}
+    started = time.monotonic() - reading  # loading the solvers is not counted
+    try:
+        plan = watched(solving.solve, instance, solver=solver, seed=seed, previous=earlier, started=started, **limits)
+    except solving.LimitError as error:
+        _deliver(instance, error.plan, target, as_json)
+        complain("error", str(error))
+        raise typer.Exit(BAD_INPUT) from None
+    _deliver(instance, plan, target, as_json)
+
+
+def _deliver(instance: "Instance", plan: "Plan", target: str | None, as_json: bool) -> None:
+    """The file comes first, so that a closed pipe cannot cost it."""
+    from instances.writing import save
+
+    to_file = target is not None and target != files.STDOUT
+    if target is not None and to_file:
+        save(target, plan)
+    if as_json or target == files.STDOUT:
+        files.print_json(plan)
+    else:
+        from optimizer.report.summary import summary
+
+        show(summary(instance, plan))
+    if to_file:
+        tell(f"Wrote the plan to {target}")

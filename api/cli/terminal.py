@@ -1,0 +1,47 @@
+"""What commands print. Results go to standard output; warnings, errors and progress to standard error."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+from instances.errors import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+INVALID_PLAN = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
+MAX_WARNINGS_SHOWN = 20
+_COLOURS = {"error": "red", "warning": "yellow"}
+
+
+def show(renderable: "RenderableType") -> None:
+    from rich.console import Console
+
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")  # a name need not fit the terminal's encoding
+    console = Console(highlight=False, markup=False, emoji=False)
+    with console.capture() as captured:
+        console.print(renderable)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)  # tables pad their lines
+
+
+def tell(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def complain(kind: str, message: str) -> None:
+    label = f"{kind}:" if os.environ.get("NO_COLOR") else typer.style(f"{kind}:", fg=_COLOURS[kind], bold=True)
+    for line in message.splitlines():
+        tell(f"{label} {printable(line)}")
+
+
+def warn(warnings: Sequence[str]) -> None:
+    for warning in warnings[:MAX_WARNINGS_SHOWN]:
+        complain("warning", warning)
+    if len(warnings) > MAX_WARNINGS_SHOWN:
+        complain("warning", f"... and {len(warnings) - MAX_WARNINGS_SHOWN:,} more")

@@ -1,0 +1,105 @@
+"""Request bodies: JSON or YAML, gzipped or not, whatever the content type says."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from fastapi import HTTPException, Request
+from pydantic import BaseModel, ConfigDict, Field
+
+from instances.collector import collector_paused
+from instances.errors import Flaw, InputError, suggestion
+from instances.instance import Instance
+from instances.plan import Plan
+from instances.reading import decode, to_instance, to_plan
+
+
+class _Envelope(BaseModel):
+    """An instance, with what else a request needs."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    instance: Instance
+
+
+class SolveRequest(_Envelope):
+    previous: Plan | None = Field(default=None, description="A plan to start from.")
+
+
+class CheckRequest(_Envelope):
+    plan: Plan
+
+
+class ExplainRequest(_Envelope):
+    job: str | None = Field(default=None, description="The job's name, unless the query gives it.")
+    plan: Plan | None = Field(default=None, description="The plan to explain. Without it, Berth solves first.")
+
+    def job_or(self, queried: str | None) -> str:
+        names = {name for name in (self.job, queried) if name is not None}
+        if len(names) != 1:
+            cause = (
+                "differs between the query and the body" if names else "is missing: name it in the query or the body"
+            )
+            raise InputError([Flaw.at(("job",), cause)])
+        return names.pop()
+
+
+Envelope = TypeVar("Envelope", bound=_Envelope)
+
+
+async def receive(request: Request) -> bytes:
+    limit = request.app.state.max_body_bytes
+    too_large = HTTPException(413, f"the body is larger than {limit:,} bytes")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        if (size := size + len(chunk)) > limit:
+            raise too_large
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def unpack(body: bytes, envelope: type[Envelope]) -> Envelope:
+    """A bare instance stands for an envelope that holds nothing else. The parts go through Berth's own readers."""
+    with collector_paused():
+        document = decode(body)
+        is_envelope = isinstance(document, dict) and not document.keys().isdisjoint(envelope.model_fields)
+        given = document if is_envelope else {"instance": document}
+        _require_fields(given, envelope)
+        if not is_envelope:
+            return envelope.model_construct(instance=to_instance(document))
+        return envelope.model_construct(**{key: _part(key, part) for key, part in given.items() if part is not None})
+
+
+def _require_fields(given: dict[str, Any], envelope: type[_Envelope]) -> None:
+    fields = envelope.model_fields
+    flaws = [Flaw.at((str(key),), f"unknown field{suggestion(str(key), fields)}") for key in given if key not in fields]
+    flaws += [
+        Flaw.at((key,), f"is missing: the body is a map with the keys {', '.join(fields)}")
+        for key, field in fields.items()
+        if field.is_required() and given.get(key) is None
+    ]
+    if flaws:
+        raise InputError(flaws)
+
+
+def _part(key: str, document: object) -> Any:
+    try:
+        return _READERS[key](document)
+    except InputError as error:
+        flaws = (Flaw(f"{key}: {flaw.place}".removesuffix(": "), flaw.cause, (key, *flaw.path)) for flaw in error.flaws)
+        raise InputError(flaws) from error
+
+
+def _to_name(document: object) -> str:
+    if not isinstance(document, str):
+        raise InputError("must be a job's name")
+    return document
+
+
+_READERS: dict[str, Callable[[object], Any]] = {
+    "instance": to_instance,
+    "previous": to_plan,
+    "plan": to_plan,
+    "job": _to_name,
+}

@@ -1,0 +1,1 @@
+"""Plans, verdicts and explanations, laid out for a terminal."""

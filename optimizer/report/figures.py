@@ -1,0 +1,68 @@
+"""The objectives in their units, and what is proved about them."""
+
+from rich.console import RenderableType
+
+from formulations.standing import Standing
+from instances.plan import Plan
+from optimizer.report.layout import Row, section, table, text
+from optimizer.report.words import money, number, percent, score_gap
+
+UNITS = {
+    "disruption": "weight × hours evicted",
+    "missed": "weight of deadlines lost",
+    "waiting": "weight not started",
+    "cost": "money",
+    "completion": "hours to finish, summed",
+    "sla": "hours late, weighted",
+    "locality": "GB × distance",
+    "affinity": "weight of wishes missed",
+    "fragmentation": "GPUs free on nodes in use",
+    "migration": "weight × hours moved",
+    "drain": "weight × hours on closing nodes",
+    "forgone": "money, of optional jobs",
+    "unfairness": "GPUs over fair share",
+    "interference": "hours lost to sharing",
+    "energy": "kWh",
+    "balance": "GPUs over the even level",
+}
+_ALWAYS_SHOWN = ("cost", "completion")
+
+
+def objectives(standing: Standing, plan: Plan) -> RenderableType:
+    ranking = standing.policy.ranking if plan.ranking is None else plan.ranking
+    rows: list[Row] = [(name, number(plan.objectives[name]), UNITS[name], "tier", "") for name in ranking]
+    for name, weight in standing.policy.weights:
+        value = plan.objectives.get(name, 0)
+        if name not in ranking and (round(value, 6) or name in _ALWAYS_SHOWN):
+            rows.append((name, number(value), UNITS[name], f"× {number(weight)}", money(weight * value)))
+    rows.append((text("score", "bold"), "", "", "", text(money(plan.score), "bold")))
+    headings = ("objective", "value", "unit", "counts as", "score")
+    return section("Objectives, all minimised", table(headings, rows, numeric=("value", "score")))
+
+
+def proof(standing: Standing, plan: Plan) -> RenderableType:
+    if plan.status == "optimal":
+        lines = ["No plan is better in the tiers.", _score_proof(plan)]
+    else:
+        lines = [_waiting_proof(standing, plan), _score_proof(plan)]
+    return section("Proved", *(text(line) for line in lines if line))
+
+
+def _waiting_proof(standing: Standing, plan: Plan) -> str:
+    waiting, bound = plan.objectives["waiting"], plan.bounds.waiting
+    if not waiting:
+        return ""
+    if bound is None:
+        return "Nothing about how much must wait."
+    if waiting - bound <= 1e-6:
+        return "No plan at least as good has less waiting."
+    placed = sum(standing.weight(standing.jobs[placement.job]) for placement in plan.placements)
+    share = f", {percent((waiting - bound) / placed)} of the weight started" if placed else ""
+    return f"No plan at least as good has waiting below {number(bound)}: a gap of {number(waiting - bound)}{share}."
+
+
+def _score_proof(plan: Plan) -> str:
+    if (bound := plan.bounds.score) is None:
+        return "Nothing about the score."
+    gap = percent(round(score_gap(plan.score, bound), 6))
+    return f"No plan with the same tiers scores below {money(bound)}: a gap of {gap}."

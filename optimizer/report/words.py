@@ -1,0 +1,60 @@
+"""Numbers, times and lists of names, as people read them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+_TIME_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+
+
+def number(value: float) -> str:
+    """To two decimals at most, unless that would show something as nothing."""
+    if 1e-9 < abs(value) < 0.01:
+        return f"{value:.2g}"
+    return f"{round(value, 2) + 0.0:,.2f}".rstrip("0").removesuffix(".")
+
+
+def money(value: float) -> str:
+    return f"{value:,.2f}"
+
+
+def percent(fraction: float) -> str:
+    return f"{number(100 * fraction)}%"
+
+
+def score_gap(score: float, bound: float) -> float:
+    """As a fraction of the score."""
+    return max(0.0, score - bound) / abs(score) if score else 0.0
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """In its two largest units, as an instance would spell it: `1h30m`."""
+    for (large, size), (small, step) in pairwise(_TIME_UNITS):
+        whole, rest = divmod(round(seconds / step), size // step)
+        if whole:
+            return f"{whole}{large}{rest}{small}" if rest else f"{whole}{large}"
+    return f"{round(seconds)}s"
+
+
+def size(amount: float) -> str:
+    """Bytes, in the powers of 1024 that Kubernetes uses."""
+    for power, suffix in ((4, "Ti"), (3, "Gi"), (2, "Mi"), (1, "Ki")):
+        if amount >= 1024**power:
+            return f"{number(round(amount / 1024**power, 1))}{suffix}"
+    return counted(amount, "byte")
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    """`a, b, c and 7 more`."""
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+
+
+def tally(names: Iterable[str], most: int = 3) -> str:
+    """Each name once, in order of appearance, with how often it comes: `big-0 ×2, big-1`."""
+    return some([name if count == 1 else f"{name} ×{count:,}" for name, count in Counter(names).items()], most)
