@@ -15,7 +15,7 @@ from optimizer.explain.words import amount_of, counted, joined
 
 GANG = "gang"  # not a rule of admission: the node doesn't go with the gang's other replicas
 
-_SIZES = {Refusal.GPU_MEMORY, Refusal.GPUS, Refusal.CPU, Refusal.MEMORY, Refusal.RESOURCES}
+SIZES = {Refusal.GPU_MEMORY, Refusal.GPUS, Refusal.CPU, Refusal.MEMORY, Refusal.RESOURCES}
 _RULES = {
     "cordoned": "closed to new work",
     "no_gpus": "with no GPUs",
@@ -85,14 +85,14 @@ def _no_node(standing: Standing, job: Job, empty: Room, role: Role, removed: dic
     if not layout.names:
         return Code.NO_MATCHING_NODE.because("The cluster has no nodes.", **details)
     furthest = list(removed)[-1]
-    if furthest not in _SIZES:
+    if furthest not in SIZES:
         return Code.NO_MATCHING_NODE.because(f"No node suits {whose}. {listed}", **details)
     if furthest == Refusal.GPU_MEMORY:
         kinds = [kind for kind in layout.kinds if standing.refusal(job, role, kind) == furthest]
         memory, best = max((standing.gpu_types[kind.node.gpu_type].memory or 0, -kind.index) for kind in kinds)
         node, short = layout.kinds[-best].node.name, {"gpu_memory": role.gpu_memory / 1000 - memory}
     else:
-        kinds = [kind for kind in layout.kinds if standing.refusal(job, role, kind) in _SIZES - {Refusal.GPU_MEMORY}]
+        kinds = [kind for kind in layout.kinds if standing.refusal(job, role, kind) in SIZES - {Refusal.GPU_MEMORY}]
         index, short, _ = empty.nearest(role, layout.cap_of(tuple(kinds)) > 0)
         node = layout.names[index]
     message = f"No node is big enough for {whose}: {nearest_words(node, short)}. {listed}"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from instances.errors import quote
 
 NAMES_SHOWN = 3
-_BINARY_UNITS = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
+_SIZE_UNITS = (("Ti", 2**40), ("Gi", 2**30), ("G", 10**9), ("Mi", 2**20), ("M", 10**6), ("Ki", 2**10))
 _TIME_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -13,13 +13,21 @@ def number(value: float) -> str:
     return f"{value:,.3f}".rstrip("0").rstrip(".") if abs(value) >= 0.001 else f"{value + 0.0:.2g}"
 
 
+def signed(value: float) -> str:
+    return f"+{number(value)}" if value > 0 else number(value)
+
+
 def counted(count: float, noun: str) -> str:
     return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 
 
 def size(amount: float) -> str:
-    power = min(max(int(amount).bit_length() - 1, 0) // 10, len(_BINARY_UNITS) - 1)
-    return f"{number(amount / 1024**power)}{_BINARY_UNITS[power] or ' bytes'}"
+    """Exact if it is a whole number of a usual unit."""
+    for unit, length in _SIZE_UNITS:
+        if amount >= length and not amount % length:
+            return f"{amount // length:.0f}{unit}"
+    unit, length = next((each for each in _SIZE_UNITS if amount >= each[1]), (" bytes", 1))
+    return f"{number(amount / length)}{unit}"
 
 
 def amount_of(resource: str, amount: float) -> str:
