@@ -1,0 +1,114 @@
+"""CP-SAT. It takes only integers, so the program is rounded, always towards allowing more and costing less."""
+
+import math
+import threading
+import time
+from typing import Any
+
+import numpy as np
+from ortools.sat.python import cp_model_helper as sat  # `cp_model` would add the import of pandas to every cold start
+
+from formulations.linear import Linear, Program
+from formulations.problem import Floats, Ints
+from formulations.valuation import totals
+from solvers.exact.attempt import Attempt, BackendError
+
+STEPS = 2.0**33  # into which a continuous column's range is cut
+LARGEST = 2.0**59  # of a row's terms together
+ROW_TOLERANCE = 1e-9
+ROUND_SCALES = (1.0, 1e3, 3.6e6)  # weights come in thousandths, and times in seconds
+WORK_PER_TIME = 3.0  # CP-SAT's deterministic time runs slower than the clock
+
+
+def solve(attempt: Attempt) -> float:
+    program = attempt.program
+    step = np.where(program.integer, 1.0, 2.0 ** np.ceil(np.log2(program.upper)) / STEPS)
+    upper = np.floor(program.upper / step)
+    model = _model(program, step, upper)
+    objective, (scale,), (offset,) = _rounded(program.objective, step, upper, program.integer, attempt.tolerance)
+    model.objective.vars.extend(program.objective.column.tolist())
+    model.objective.coeffs.extend(objective.tolist())
+    model.solution_hint.vars.extend(range(len(upper)))
+    model.solution_hint.values.extend(np.minimum(attempt.hint // step, upper).astype(np.int64).tolist())
+
+    def proved(bound: float) -> None:
+        attempt.proved((bound + offset - 1e-15 * (abs(bound) + abs(offset))) / scale)
+
+    class Listener(sat.SolutionCallback):
+        def OnSolutionCallback(self) -> None:
+            attempt.found(np.array(self.Response().solution) * step)
+
+    solver, listener, over = sat.SolveWrapper(), Listener(), threading.Event()
+    solver.set_parameters(_parameters(attempt, attempt.tolerance * scale))
+    solver.add_solution_callback(listener)
+    solver.add_best_bound_callback(proved)
+    threading.Thread(target=_stop_if_abandoned, args=(solver, attempt.abandoned, over), daemon=True).start()
+    try:
+        response = solver.solve(model)
+    finally:
+        over.set()
+    if response.status in (sat.CpSolverStatus.MODEL_INVALID, sat.CpSolverStatus.INFEASIBLE):
+        raise BackendError(f"CP-SAT rejects the model: {sat.CpSatHelper.validate_model(model) or 'infeasible'}")
+    if response.status != sat.CpSolverStatus.UNKNOWN:
+        proved(response.best_objective_bound)
+    return float(response.deterministic_time) * WORK_PER_TIME
+
+
+def _parameters(attempt: Attempt, gap: float) -> Any:
+    parameters = sat.SatParameters()
+    parameters.num_workers = attempt.threads if attempt.work is None else 1
+    parameters.random_seed = attempt.seed
+    parameters.absolute_gap_limit = gap
+    parameters.catch_sigint_signal = False
+    parameters.linearization_level = 2
+    import os
+
+    parameters.merge_text_format(os.environ.get("XCP", ""))
+    if math.isfinite(attempt.deadline):
+        parameters.max_time_in_seconds = max(attempt.deadline - time.monotonic(), 0.0)
+    if attempt.work is not None:
+        parameters.max_deterministic_time = attempt.work / WORK_PER_TIME
+    return parameters
+
+
+def _stop_if_abandoned(solver: sat.SolveWrapper, abandoned: threading.Event, over: threading.Event) -> None:
+    while not over.wait(0.01):
+        if abandoned.is_set():
+            solver.stop_search()
+
+
+def _model(program: Program, step: Floats, upper: Floats) -> Any:
+    model: Any = sat.CpModelProto()
+    for most in upper.tolist():
+        model.variables.add().domain.extend((0, int(most)))
+    coefficient, _, offset = _rounded(program.rows, step, upper, program.integer, ROW_TOLERANCE)
+    limit = np.floor(np.clip(-offset + np.where(offset % 1 == 0, 0.0, 1e-6), -2 * LARGEST, 2 * LARGEST))
+    start, column, whole = program.rows.start.tolist(), program.rows.column.tolist(), coefficient.tolist()
+    for row, (most, equal) in enumerate(zip(limit.astype(np.int64).tolist(), program.equal.tolist(), strict=True)):
+        linear = model.constraints.add().linear
+        linear.vars.extend(column[start[row] : start[row + 1]])
+        linear.coeffs.extend(whole[start[row] : start[row + 1]])
+        linear.domain.extend((most if equal else -(2**63), most))
+    return model
+
+
+def _rounded(rows: Linear, step: Floats, upper: Floats, integer: Any, tolerance: float) -> tuple[Ints, Floats, Floats]:
+    """Whole coefficients, and each row's scale and offset, such that row × scale >= the rounded terms + offset.
+
+    A continuous column stands for its value in steps, rounded down. A row of whole numbers comes back as it is.
+    """
+    row, column, count = rows.row, rows.column, len(rows)
+    exact, reach = rows.coefficient * step[column], upper[column]
+    span = totals(row, np.abs(exact) * reach, count)
+    finest = 2.0 ** np.floor(np.log2(LARGEST / np.maximum(span, 1e-9)))
+    scale = np.minimum(finest, 2.0 ** np.ceil(np.log2(np.maximum(totals(row, reach, count), 1.0) / tolerance)))
+    for round_scale in ROUND_SCALES[::-1]:
+        scaled = exact * round_scale
+        misses = totals(row, np.abs(scaled - np.rint(scaled)) > 1e-14 * np.abs(scaled), count)
+        scale[(misses == 0) & (round_scale <= finest)] = round_scale
+
+    scaled = exact * scale[row]
+    nearest = np.rint(scaled)
+    whole = np.where(np.abs(scaled - nearest) <= 1e-14 * np.abs(scaled), nearest, np.floor(scaled))
+    lost = np.minimum(scaled - whole, 0.0) * reach + np.minimum(scaled, 0.0) * ~integer[column]
+    return whole.astype(np.int64), scale, rows.constant * scale + totals(row, lost, count)
