@@ -60,7 +60,7 @@ def _traits(standing: Standing, job: Job) -> Hashable:
         _PLAIN_FIELDS(job),
         tuple(runtime.values()) if isinstance(runtime, dict) else runtime,
         (job.labels and frozenset(job.labels.items())) or None,
-        (job.near or job.apart or job.spread) and tuple([_rule_traits(rule) for rule in rules_of(job)]),
+        bool(job.near or job.apart or job.spread) and tuple([_rule_traits(rule) for rule in rules_of(job)]),
         job.elastic and tuple(job.elastic.speedup.items()),
         job.waited and standing.age(job),
         job.queue and (job.name in standing.guaranteed, standing.guaranteed.get(job.name)),
