@@ -111,7 +111,7 @@ class Diagnosis:
         if self._clears(job, need, self.now):
             return self._left_out(job, need)
         reason = None
-        if (displaced | victims).any() and enough(victims):
+        if (displaced | victims).any() and enough(victims) and not self._only_spend_bars(job, need):
             if not job.may_preempt:
                 reason = self._polite(job, need, staying, victims)
             elif not enough(np.zeros_like(victims)):
@@ -136,6 +136,11 @@ class Diagnosis:
         nodes = int(np.count_nonzero(anywhere(need.seats(occupancy.room))))
         message = f"It has room on {counted(nodes, 'node')}, but {bar.subject} rules that out."
         return bar.code.because(message, **bar.details, nodes_with_room=nodes)
+
+    def _only_spend_bars(self, job: Job, need: Need) -> bool:
+        if "spend" not in self._standing.policy.limits or not need.fits(self.now.room):
+            return False
+        return (bar := self._first_bar(job, need, self.now)) is not None and bar.code == Code.OVER_LIMIT
 
     def _clears(self, job: Job, need: Need, occupancy: Occupancy) -> bool:
         return need.fits(occupancy.room) and not self._first_bar(job, need, occupancy)
