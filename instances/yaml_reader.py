@@ -25,6 +25,13 @@ _WORDS: dict[str, object] = {
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,99})(\.\d*(?:[eE][-+]\d+)?)?", re.ASCII)
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_STANDARD_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
+_SLIPS = {  # common causes of a syntax error, for which the parser's own words are no help
+    r"```": "remove the Markdown fence",
+    r" *(//|/\*)": "a comment starts with #",
+    r" *\t\s*[^\s#]": "indent with spaces, not tabs",
+    r"[^#]*\xa0": "has a no-break space; type an ordinary one",
+}
+_LINES_LOOKED_BACK = 2
 _MERGE_KEY = "<<"
 _CHARACTERS_PER_VALUE = 32  # so that aliases of a long string count for more
 
@@ -145,9 +152,11 @@ def _syntax_flaw(error: yaml.MarkedYAMLError, text: str) -> Flaw:
     mark, cause = error.problem_mark, f"not valid YAML: {printable(error.problem or '')}"
     if mark is None:
         return Flaw("", cause)
-    if text[mark.index : mark.index + 1] == "\t":
-        cause = "not valid YAML: indent with spaces, not tabs"
-    elif error.context_mark and error.context_mark.line != mark.line:
+    for number, line in enumerate(text.split("\n", mark.line + 1)[: mark.line + 1], 1):
+        for pattern, slip in _SLIPS.items():
+            if number > mark.line - _LINES_LOOKED_BACK and re.match(pattern, line):
+                return Flaw(f"line {number}", slip)
+    if error.context_mark and error.context_mark.line != mark.line:
         cause += f", {error.context} that starts on line {error.context_mark.line + 1}"
     return Flaw(_place(mark), cause)
 

@@ -31,14 +31,20 @@ def _text(cell: str) -> str:
     return "" if cell.casefold() in _NO_VALUE else cell
 
 
+def _name(cell: str) -> str:
+    if not cell:
+        raise ValueError("is empty")
+    return cell
+
+
 def _count(cell: str) -> int:
     return whole_number(cell) if _text(cell) else 0
 
 
 _AMOUNTS = {"cpu_milli": whole_number, "memory_mib": whole_number}
-_NODE_COLUMNS: Mapping[str, Callable[[str], Any]] = {"sn": str, **_AMOUNTS, "gpu": whole_number, "model": _text}
+_NODE_COLUMNS: Mapping[str, Callable[[str], Any]] = {"sn": _name, **_AMOUNTS, "gpu": whole_number, "model": _text}
 _POD_COLUMNS: Mapping[str, Callable[[str], Any]] = {
-    "name": str,
+    "name": _name,
     **_AMOUNTS,
     "num_gpu": whole_number,
     "gpu_milli": _count,

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -12,10 +13,12 @@ from instances.decoding import to_text
 from instances.errors import MAX_FLAWS, Flaw, InputError, quote, suggestion
 from instances.limits import MAX_JOBS
 
+_SUMMARIES = ("total", "totals", "subtotal", "grand total", "sum")
 _DELIMITERS = ",;\t|"
 _MAX_LINES_ABOVE_HEADER = 20
 _WHOLE = re.compile(r"\+?(\d{1,18})(?:[.,](?:0{0,2}|0{4,}))?", re.ASCII)  # 12.000 may be twelve, or twelve thousand
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:(?:[ '’_\xa0\u202f][0-9]{3}){1,5}|(?:,[0-9]{3}){2,5}|(?:\.[0-9]{3}){2,5})")
+_SCIENTIFIC = re.compile(r"\d(?:\.\d{1,18})?[eE]\+?\d{1,2}", re.ASCII)
 _AMBIGUOUS = re.compile(r"\d{1,3}[.,]\d{3}", re.ASCII)
 
 
@@ -31,16 +34,20 @@ def read_table(data: bytes, columns: Mapping[str, Callable[[str], Any]], optiona
     delimiter, header_line, header = _find_header(text, [name for name in columns if name not in optional])
     _check_header(header_line, header, list(columns))
     places = {name: header.index(name) if name in header else None for name in columns}
+    body = (record for record in _records(text, delimiter) if record[0] > header_line and _holds_data(record[1]))
+    records = list(islice(body, MAX_JOBS + 1))
+    if len(records) > MAX_JOBS:
+        raise InputError(f"has more than the limit of {MAX_JOBS:,} rows")
+    width = max(len(header), min((len(cells) for _, cells in records), default=0))  # every row may end in a delimiter
     rows: list[Row] = []
     flaws: list[Flaw] = []
-    for line, cells in _records(text, delimiter):
-        if line <= header_line or not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
-            continue
+    for line, cells in records:
         if len(flaws) >= MAX_FLAWS:
             break
-        if len(rows) >= MAX_JOBS:
-            raise InputError(f"has more than the limit of {MAX_JOBS:,} rows")
-        if any(cells[len(header) :]):
+        if cells[0].casefold().rstrip(":") in _SUMMARIES:
+            flaws.append(Flaw(f"line {line}", f"{quote(cells[0])} looks like a row of totals; remove it"))
+            continue
+        if len(cells) > width or any(cells[len(header) :]):
             flaws.append(Flaw(f"line {line}", f"has {len(cells)} cells, but the header has {len(header)}"))
             continue
         converted = {}
@@ -60,17 +67,24 @@ def whole_number(cell: str) -> int:
         return int(match[1])
     if _GROUPED.fullmatch(cell):
         return int(re.sub(r"\D", "", cell))
+    if _SCIENTIFIC.fullmatch(cell) and (exact := Fraction(cell)).denominator == 1:
+        return exact.numerator
     if _AMBIGUOUS.fullmatch(cell):
         raise ValueError(f"{quote(cell)} is ambiguous; write a whole number with no separator")
     raise ValueError(f"must be a whole number, 0 or more, not {quote(cell)}" if cell else "is empty")
 
 
+def _holds_data(cells: Sequence[str]) -> bool:
+    return any(cells[1:]) or (any(cells) and not cells[0].startswith(("#", "```")))
+
+
 def _records(text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     line = 1
+    unbalanced = strict and text.count('"') % 2
     try:
         for cells in reader:
-            if strict and reader.line_num > line and text.count('"') % 2:
+            if unbalanced and reader.line_num > line:
                 raise InputError([Flaw(f"line {line}", "a quotation mark is never closed")])
             yield line, [cell.strip() for cell in cells]
             line = reader.line_num + 1
