@@ -1,12 +1,11 @@
 """Caps that doing nothing always meets: queue maxima, limits on changes, budgets, and the reservation's spare room."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 from formulations.checker.faults import Faults
-from formulations.checker.job_terms import Terms
 from formulations.checker.layout import Layout
 from formulations.checker.placement import node_fault
+from formulations.problem import Floats
 from formulations.standing.queues import QUOTA_TOLERANCE, gpus_held
 from instances.errors import Flaw, counted, quote
 
@@ -36,16 +35,16 @@ def change_faults(layout: Layout) -> Faults:
             yield Flaw(f"budget {quote(budget.name)}", cause)
 
 
-def reservation_faults(layout: Layout, terms: Mapping[str, Terms]) -> Faults:
+def reservation_faults(layout: Layout, finish: Floats) -> Faults:
     standing, reserved = layout.standing, layout.standing.reserved
     if reserved is None:
         return
     for node, spare in reserved.spare.items():
         bound = [
             seat
-            for seat in layout.arriving.get(node, ())
-            if reserved.binds(seat.job, standing.rank(seat.job), layout.listed[seat.job.name].change)
-            and reserved.ends_late(seat.job, terms[seat.job.name].finish)
+            for seat in layout.on(node)[1]
+            if reserved.binds(seat.job, standing.rank(seat.job), layout.gang(seat.job.name).change)
+            and reserved.ends_late(seat.job, finish[layout.tables.job_index[seat.job.name]])
         ]
         taken = sum((Counter(seat.role.demand) for seat in bound), Counter[str]())
         over = [quote(name) for name, amount in taken.items() if amount > spare.amounts.get(name, 0)]

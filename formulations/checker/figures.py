@@ -2,16 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
+
+import numpy as np
 
 from formulations.checker import allowances, handover, neighbours, placement
 from formulations.checker.faults import refuse
-from formulations.checker.job_terms import Running, Terms
-from formulations.checker.layout import Gang, Layout
+from formulations.checker.gangs import Gang
+from formulations.checker.job_terms import Sheet, Terms, score_running
+from formulations.checker.layout import Layout
 from formulations.checker.node_terms import node_terms
-from formulations.checker.prospects import Prospects
+from formulations.checker.prospects import missing, score_waiting
 from formulations.standing import Change, Standing, Tier, standing
 from formulations.standing.times import HOUR, restart_loss
 from instances.collector import collector_paused
@@ -31,7 +35,12 @@ class Figures:
     tiers: tuple[float, ...]  # in the order of `Standing.tiers`, rounded as they are compared
     unmet_limits: tuple[UnmetLimit, ...]
     spend: float  # per hour, on the nodes in use
-    jobs: Mapping[str, Terms] = field(repr=False)  # each scored job's own part; soft rules and idle nodes aside
+    _by_job: Callable[[], Mapping[str, Terms]] = field(repr=False, compare=False)
+
+    @cached_property
+    def jobs(self) -> Mapping[str, Terms]:
+        """Each scored job's own part, without soft rules and idle nodes."""
+        return self._by_job()
 
     @property
     def excess(self) -> float:
@@ -63,52 +72,60 @@ def evaluate(instance: Instance, decisions: Decisions, ranking: Sequence[str] | 
             )
         )
         ledger = _Ledger(layout)
-        refuse(allowances.reservation_faults(layout, ledger.terms))
+        refuse(allowances.reservation_faults(layout, ledger.sheet.finish))
         return _figures(layout, ledger, rules.weight_missed, instance.policy.ranking if ranking is None else ranking)
 
 
 class _Ledger:
-    """What each job adds to the objectives, by what becomes of it."""
+    """What the jobs add to the objectives and the tiers, by what becomes of each."""
 
     def __init__(self, layout: Layout) -> None:
-        self._standing: Standing = layout.standing
-        self._running, self._prospects = Running(layout.standing), Prospects(layout.standing)
+        known, table = layout.standing, layout.tables
+        self._standing: Standing = known
         self.totals = dict.fromkeys(OBJECTIVES, 0.0)
         self.tiers: dict[Tier, float] = defaultdict(float)
-        self.terms: dict[str, Terms] = {}
-        for name, job in self._standing.pending.items():
-            self._pending(job, layout.listed.get(name))
+        self.sheet = Sheet(len(table.jobs))
+        placed = layout.size > 0
+        waiting = np.flatnonzero(table.pending & ~placed & ~table.optional)
+        flexible = [
+            layout.gang(name) if name in layout.listed else layout.as_it_runs(job)
+            for name, job in known.flexible.items()
+            if not (job.value and name in layout.evicted)
+        ]
+        starting = [gang for gang in layout.unusual if gang.change is Change.START]
+        score_running(layout, [*starting, *flexible], self.sheet)
+        score_waiting(known, table, waiting, self.sheet)
+        self._add_all(table.each(waiting), "waiting")
+        self._add_all(table.each(missing(known, table, placed, self.sheet.finish)), "missed")
+        left_out = (*table.each(np.flatnonzero(table.pending & ~placed & table.optional)), *layout.evicted.values())
+        self.totals["forgone"] += sum(job.value or 0 for job in left_out)
         for job in layout.evicted.values():
             if not job.value:
                 self._add(job, "disruption", restart_loss(job))
-        for name, job in self._standing.flexible.items():
-            self._flexible(layout.listed.get(name) or layout.as_it_runs(job), name in layout.evicted)
-        for objective, column in zip(Terms._fields, zip(*self.terms.values(), strict=True), strict=False):
-            if objective in self.totals:
-                self.totals[objective] += math.fsum(column)
+        for gang in flexible:
+            self._flexible(gang, gang.job.name in layout.evicted)
+        sheet = self.sheet
+        sla = table.sla_weight * np.maximum(sheet.finish - table.deadline, 0) * sheet.scored
+        terms = (sheet.cost, sheet.energy, sheet.finish * ~table.endless, sla, sheet.locality, sheet.affinity)
+        self.terms = np.array([sheet.finish, *terms])
+        self.totals.update(zip(Terms._fields[1:], self.terms[1:].sum(axis=1).tolist(), strict=True))
 
     def _add(self, job: Job, objective: str, per_weight: float = 1) -> None:
         amount = self._standing.weight(job) * per_weight
         self.totals[objective] += amount
         self.tiers[self._standing.tier(job, objective)] += amount
 
-    def _pending(self, job: Job, gang: Gang | None) -> None:
-        if gang:
-            terms = self.terms[job.name] = self._running.terms(gang)
-        elif job.value:
-            self.totals["forgone"] += job.value
-        else:
-            self.terms[job.name] = self._prospects.waiting_terms(job)
-            self._add(job, "waiting")
-        if job.deadline is not None and not job.value and self._prospects.misses(job, terms.finish if gang else None):
-            self._add(job, "missed")
+    def _add_all(self, pending: Sequence[Job], objective: str) -> None:
+        known, groups = self._standing, defaultdict(list)
+        for job in pending:
+            groups[job.name in known.guaranteed, job.priority, known.age(job)].append(job)
+        for jobs in groups.values():
+            amount = math.fsum(map(known.weight, jobs))
+            self.totals[objective] += amount
+            self.tiers[known.tier(jobs[0], objective)] += amount
 
     def _flexible(self, gang: Gang, evicted: bool) -> None:
         standing, job = self._standing, gang.job
-        if evicted and job.value:
-            self.totals["forgone"] += job.value
-            return
-        self.terms[job.name] = self._running.terms(gang)
         if job.damaged and gang.change is not Change.REPAIR and not job.value:
             self._add(job, "waiting")
         if gang.change is Change.MOVE:
@@ -119,6 +136,10 @@ class _Ledger:
             resized = abs(gang.size - standing.size_now(job)) / job.replicas
             self._add(job, "migration", (1 + job.restart_time / HOUR) * resized)
 
+    def by_job(self) -> dict[str, Terms]:
+        rows = zip(self._standing.jobs, self.terms.T.tolist(), self.sheet.scored, strict=True)
+        return {name: Terms(*terms) for name, terms, scored in rows if scored}
+
 
 def _figures(layout: Layout, ledger: _Ledger, soft_rules_missed: float, ranking: Sequence[str]) -> Figures:
     known, nodes, totals = layout.standing, node_terms(layout), ledger.totals
@@ -126,7 +147,7 @@ def _figures(layout: Layout, ledger: _Ledger, soft_rules_missed: float, ranking:
     totals["energy"] += nodes.energy
     totals["affinity"] += soft_rules_missed
     totals["fragmentation"] = nodes.fragmentation
-    totals["balance"] = float(nodes.balance)
+    totals["balance"] = nodes.balance
     totals["interference"] = neighbours.interference(layout)
     totals["unfairness"] = known.fair_share.unfairness(layout.seats) if known.fair_share else 0.0
     limited = {**totals, "spend": nodes.spend}
@@ -140,5 +161,5 @@ def _figures(layout: Layout, ledger: _Ledger, soft_rules_missed: float, ranking:
             if limited.get(name, 0) > limit + LIMIT_TOLERANCE * max(1, limit)
         ),
         spend=nodes.spend,
-        jobs=ledger.terms,
+        _by_job=ledger.by_job,
     )

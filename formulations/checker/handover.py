@@ -3,8 +3,11 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from formulations.checker.faults import Faults, list_faults
-from formulations.checker.layout import Gang, Layout
+from formulations.checker.gangs import Gang
+from formulations.checker.layout import Layout
 from formulations.checker.neighbours import kept_apart
 from formulations.checker.placement import shortages
 from formulations.standing import Change, Seat
@@ -14,7 +17,7 @@ from instances.jobs import Job
 
 
 def eviction_faults(layout: Layout) -> Faults:
-    awaited = {name for gang in layout.listed.values() for name in gang.after} if layout.evicted else ()
+    awaited = {name for entry in layout.listed.values() for name in entry.after} if layout.evicted else ()
     for index, eviction in enumerate(layout.decisions.evictions):
         victim = layout.evicted[eviction.job]
         cause = _why_not_evicted(layout, victim, eviction.for_)
@@ -35,7 +38,7 @@ def _why_not_evicted(layout: Layout, victim: Job, served: Sequence[str]) -> str 
         return None
     if not served:
         return "it is evicted for no job"
-    gangs = [layout.listed[name] for name in served]
+    gangs = [layout.gang(name) for name in served]
     for gang in gangs:
         if gang.change not in (Change.START, Change.REPAIR) or standing.clout(gang.job, gang.gpu_type) is None:
             return f"it is evicted for {quote(gang.job.name)}, which may not evict"
@@ -55,43 +58,41 @@ def in_the_way(layout: Layout, victim: Job, gang: Gang) -> bool:
 def order_faults(layout: Layout) -> Faults:
     """Once the jobs in its `after` are gone, an entry must fit beside those that wait for no more than it does."""
     standing = layout.standing
-    for gang in layout.listed.values():
-        for name in gang.after:
+    for entry in [entry for entry in layout.listed.values() if entry.after]:
+        for name in entry.after:
             if name not in layout.leaving and name not in standing.exiting:
-                yield gang.fault(f"{quote(name)} gives up no room", "after")
+                yield layout.gang(entry.job).fault(f"{quote(name)} gives up no room", "after")
     exiting = [standing.seats(job) for job in standing.exiting.values()]
     freed = by_node(seat for seats in (*layout.leaving.values(), *exiting) for seat in seats)
-    arrivals = {id(seat) for gang in layout.listed.values() for seat in gang.arrivals} if freed else set()
     for node, leavers in freed.items():
-        yield from _early_starts(layout, node, leavers, arrivals)
+        yield from _early_starts(layout, node, leavers)
 
 
-def _early_starts(layout: Layout, node: str, leavers: Sequence[Seat], arrivals: set[int]) -> Faults:
-    """Like replicas are equal, so `arrivals` holds the identities of those that have yet to start."""
-    names = {seat.job.name for seat in leavers}
-    lasting: list[Seat] = []
+def _early_starts(layout: Layout, node: str, leavers: Sequence[Seat]) -> Faults:
+    names, kept = {seat.job.name for seat in leavers}, layout.standing.kept
+    stayers, newcomers = layout.on(node)
+    lasting = [seat for seat in stayers if seat.job.name not in kept]
     waves: dict[frozenset[str], list[Seat]] = {}
-    for seat in layout.present.get(node, ()):
-        if (gang := layout.listed.get(seat.job.name)) and id(seat) in arrivals:
-            waves.setdefault(frozenset(names.intersection((*gang.after, gang.job.name))), []).append(seat)
-        else:
-            lasting.append(seat)
+    for seat in (*(seat for seat in stayers if seat.job.name in kept), *newcomers):
+        awaited = names.intersection((*layout.listed[seat.job.name].after, seat.job.name))
+        waves.setdefault(frozenset(awaited), []).append(seat)
     for gone, wave in waves.items():
         if lingering := [seat for seat in leavers if seat.job.name not in gone]:
             started = [seat for awaited, seats in waves.items() if awaited <= gone for seat in seats]
             present = [*lasting, *lingering, *started]
             if cause := next(shortages(layout.standing.cluster.kind_of[node], present, wave), None):
                 holder = quote(lingering[0].job.name)
-                yield layout.listed[wave[-1].job.name].fault(
+                yield layout.gang(wave[-1].job.name).fault(
                     f"with {holder} still there, node {quote(node)} {cause}", "after"
                 )
 
 
 def node_list_faults(layout: Layout) -> Faults:
-    standing, decisions, nodes = layout.standing, layout.decisions, layout.standing.cluster.nodes
-    launched = (name for name in layout.present if nodes[name].state == "launchable")
+    table, decisions, in_use = layout.tables, layout.decisions, layout.use.in_use
+    launched = [table.nodes[index].name for index in np.flatnonzero(in_use & table.launchable[table.kind]).tolist()]
     yield from list_faults("launches", decisions.launches, launched, "a launchable node in use")
-    released = sorted(name for name in standing.releasable if name not in layout.present and nodes[name].price)
+    emptied = sorted(table.node_index[name] for name in layout.standing.releasable)
+    released = [table.nodes[index].name for index in emptied if not in_use[index] and table.nodes[index].price]
     yield from list_faults("releases", decisions.releases, released, "a paid node that the plan empties")
 
 

@@ -1,17 +1,17 @@
-"""What a job that runs after the plan adds to the objectives."""
+"""What the jobs that run after the plan add to the objectives."""
 
-from collections.abc import Hashable
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from formulations.checker.layout import Gang
-from formulations.standing import Change, Kind, Role, Standing
-from formulations.standing.basis import GIGABYTE
-from formulations.standing.labels import preferences_missed
-from formulations.standing.loads import fraction
-from formulations.standing.times import HOUR, MAX_STRETCH, expected_run
-from instances.jobs import Job
+import numpy as np
 
-KILO = 1000
+from formulations.checker.gangs import Gang
+from formulations.checker.layout import Layout
+from formulations.checker.tables import Replicas, for_pairs
+from formulations.problem import Flags, Floats
+from formulations.standing import Change
+from formulations.standing.basis import GIGABYTE
+from formulations.standing.times import MAX_STRETCH
 
 
 class Terms(NamedTuple):
@@ -26,59 +26,68 @@ class Terms(NamedTuple):
     affinity: float = 0.0
 
 
-def terms_of(job: Job, finish: float, cost: float, energy: float, locality: float, affinity: float) -> Terms:
-    sla = 0.0 if job.deadline is None else job.sla_weight * max(0.0, finish - job.deadline / HOUR)
-    return Terms(finish, cost, energy, 0.0 if job.never_ends else finish, sla, locality, affinity)
+class Sheet:
+    """The terms of all jobs, each an array by job. They are 0 where a job is not `scored`."""
+
+    def __init__(self, jobs: int) -> None:
+        self.scored: Flags = np.zeros(jobs, bool)
+        self.finish, self.cost, self.energy, self.locality, self.affinity = np.zeros((5, jobs))
 
 
-def likeness(job: Job) -> Hashable:
-    """Equal for pending jobs of one shape whose terms are the same on nodes of one kind. None if it has no likes."""
-    runtime = job.runtime
-    if isinstance(runtime, dict) or job.datasets or job.prefer or job.image or job.elastic or job.deadline is not None:
-        return None
-    return runtime, job.checkpoint_interval, job.restart_time, job.traffic, job.spread_slowdown
+def score_running(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> None:
+    """Enters the ordinary placements, and these gangs."""
+    table, count = layout.tables, len(layout.tables.jobs)
+    afresh, size = table.pending.copy(), layout.size.copy()
+    for gang in gangs:
+        index = table.job_index[gang.job.name]
+        afresh[index], size[index] = gang.change in (Change.START, Change.MOVE), gang.size
+    kept = [seat for gang in gangs if gang.change is Change.START for seat in gang.stayers]
+    arrivals = layout.new.joined(table.replicas(kept))
+    rows = arrivals.joined(table.replicas([seat for gang in gangs if gang.job.running for seat in gang.stayers]))
+    job, kind, arriving = rows.job, table.kind[rows.node], slice(len(arrivals.job))
+    plain = _times(layout, gangs, sheet)[job] / np.where(afresh[job], table.speed(job, kind), 1)
+    run = table.run(job, plain, size[job], kind)
+    held = np.minimum(run, MAX_STRETCH * plain)
+    held[arriving] = run[arriving] + _fetch(layout, arrivals, sheet)
+    paid = held * table.fraction(rows.role, kind)
+    sheet.scored[job] = True
+    np.maximum.at(sheet.finish, job, held + table.boot[kind])
+    sheet.cost += np.bincount(job, table.price[kind] * paid, count)
+    sheet.energy += np.bincount(job, table.power[kind] * paid, count)
+    if (wishing := table.wish[job] > 0).any():
+        job, kind = job[wishing], kind[wishing]
+        sheet.affinity += np.bincount(job, for_pairs(table.missed, table.wish[job], kind) / size[job], count)
 
 
-class Running:
-    def __init__(self, standing: Standing) -> None:
-        self._standing = standing
-        self._fractions: dict[tuple[Role, Kind], float] = {}
-        self._alike: dict[Hashable, Terms] = {}
+def _times(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> Floats:
+    """T or T′ by job. Enters the traffic, which depends on it."""
+    standing, table = layout.standing, layout.tables
+    time, spread = np.zeros(len(table.jobs)), np.zeros(len(table.jobs), np.int64)
+    placed = np.flatnonzero(np.bincount(layout.ordinary.job))
+    for index in placed[layout.size[placed] > 1].tolist():
+        spread[index] = standing.cluster.spread([each.node for each in layout.listed[table.jobs[index].name].replicas])
+    time[placed] = table.time(placed, layout.gpu_type[placed], layout.size[placed], spread[placed])
+    for gang in gangs:
+        index, distance = table.job_index[gang.job.name], standing.cluster.spread(seat.node for seat in gang.seats)
+        time[index], spread[index] = standing.time(gang.job, gang.change, gang.gpu_type, gang.size, distance), distance
+    apart = np.flatnonzero(spread)
+    sheet.locality[apart] += time[apart] * spread[apart] * [standing.traffic(job) for job in table.each(apart)]
+    return time
 
-    def terms(self, gang: Gang) -> Terms:
-        if gang.size > 1 or gang.change is not Change.START or (like := likeness(gang.job)) is None:
-            return self._terms(gang)
-        seat = gang.seats[0]
-        if (terms := self._alike.get(key := (like, seat.role, self._standing.cluster.kind_of[seat.node]))) is None:
-            terms = self._alike[key] = self._terms(gang)
-        return terms
 
-    def _terms(self, gang: Gang) -> Terms:
-        standing, cluster, job, size = self._standing, self._standing.cluster, gang.job, gang.size
-        spread = cluster.spread([seat.node for seat in gang.seats]) if size > 1 else 0
-        time = standing.time(job, gang.change, gang.gpu_type, size, spread)
-        afresh = gang.change is Change.START or gang.change is Change.MOVE
-        newcomers = () if afresh else set(map(id, gang.new))
-        finish = cost = energy = data = missed = 0.0
-        for seat in gang.seats:
-            kind = cluster.kind_of[seat.node]
-            node = kind.node
-            plain = time / standing.cpu_speed(job, kind) if afresh and node.cpu_speed != 1 else time
-            held = expected_run(job, plain, node.interruptions_per_hour * size)
-            if afresh or id(seat) in newcomers:
-                fetch, egress = standing.fetch(job, seat.node, size)
-                held, cost = held + fetch, cost + egress
-                for name in job.datasets:
-                    copies = cluster.dataset(name)
-                    data += copies.size * copies.distance(seat.node)
-            else:
-                held = min(held, MAX_STRETCH * plain)
-            if (share := self._fractions.get((seat.role, kind))) is None:
-                share = self._fractions[seat.role, kind] = fraction(seat.role, kind)
-            finish = max(finish, held + kind.boot)
-            cost += node.price * held * share
-            energy += node.power / KILO * held * share
-            if job.prefer:
-                missed += preferences_missed(job.prefer, node.labels)
-        traffic = standing.traffic(job) * time * spread if spread else 0.0
-        return terms_of(job, finish, cost, energy, traffic + data / GIGABYTE / size, missed / size)
+def _fetch(layout: Layout, arrivals: Replicas, sheet: Sheet) -> Floats:
+    """The hours by replica. Enters the egress and the distance to the data."""
+    standing, table = layout.standing, layout.tables
+    hours, moved = np.zeros(len(arrivals.job)), np.zeros(len(arrivals.job))
+    for row in np.flatnonzero(table.fetches[arrivals.job]).tolist():
+        job, node = arrivals.job[row], table.nodes[arrivals.node[row]]
+        hours[row], egress = standing.fetch(table.jobs[job], node.name, int(layout.size[job]))
+        sheet.cost[job] += egress
+    if len(rows := np.flatnonzero(table.has("datasets")[arrivals.job])):
+        nodes = [table.nodes[index].name for index in arrivals.node[rows].tolist()]
+        moved[rows] = [
+            sum([copies.size * copies.distance(node) for copies in map(standing.cluster.dataset, job.datasets)])
+            for job, node in zip(table.each(arrivals.job[rows]), nodes, strict=True)
+        ]
+        sheet.locality += np.bincount(arrivals.job, moved / GIGABYTE / layout.size[arrivals.job], len(table.jobs))
+    return hours

@@ -1,94 +1,159 @@
-"""Reads decisions into who is where after the plan. Faults here leave nothing sensible to check further."""
+"""Who is where after the plan. The faults found here leave nothing sensible to check further.
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+Ordinary, well-formed placements, which are nearly all, are read together into columns. Any entry can also be had as a
+`Gang`, and those that are unusual or malformed are read as one from the start.
+"""
+
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain, compress
+from typing import NamedTuple
+
+import numpy as np
 
 from formulations.checker.faults import Faults, refuse
-from formulations.standing import Change, Role, Seat, Standing
+from formulations.checker.gangs import Gang, Reader, UnreadableError
+from formulations.checker.tables import NO_REPLICAS, Replicas, Tables, ints, tables
+from formulations.problem import Flags, Floats, Ints, starts
+from formulations.standing import Change, Seat, Standing
 from formulations.standing.loads import by_node
-from instances.errors import Flaw, counted, quote
+from instances.errors import Flaw, quote
 from instances.jobs import Job
-from instances.plan import Decisions, Placement, Replica
+from instances.plan import Decisions, Placement
+
+_Split = tuple[Sequence[Seat], Sequence[Seat]]  # stayers, and newcomers
 
 
-@dataclass(slots=True)
-class Gang:
-    """A job that the plan lists, or a flexible one that it leaves alone."""
+class Use(NamedTuple):
+    """What the replicas present after the plan take."""
 
-    job: Job
-    change: Change
-    size: int
-    seats: Sequence[Seat]  # all its replicas after the plan
-    new: Sequence[Seat]  # the newcomers among them
-    gpu_type: str | None
-    path: tuple[str, int] | tuple[()] = ()
-    after: Sequence[str] = ()
-
-    @property
-    def arrivals(self) -> Sequence[Seat]:
-        """The replicas that have yet to start: newcomers, and those of a kept promise."""
-        return self.seats if self.change is Change.START else self.new
-
-    def fault(self, cause: str, *steps: str | int) -> Flaw:
-        return Flaw.at((*self.path, *steps), cause, self.job.name)
+    in_use: Flags  # [node]
+    amounts: Floats  # [resource, node]
+    gpus: Floats  # [node]
+    fills: Floats  # [device]
 
 
 class Layout:
     def __init__(self, standing: Standing, decisions: Decisions) -> None:
-        self.standing, self.decisions = standing, decisions
-        self.listed: dict[str, Gang] = {}  # placed, moved and resized
+        self.standing, self.decisions, self.tables = standing, decisions, (table := tables(standing))
+        self.listed: dict[str, Placement] = {}  # placed, moved and resized
         self.evicted: dict[str, Job] = {}
         self.leaving: dict[str, Sequence[Seat]] = {}  # by job: the replicas that are evicted, moved away or dropped
-        refuse(self._read())
-        changed = self.listed.keys() | self.evicted.keys()
-        self.stayers = [seat for seat in standing.running_seats if seat.job.name not in changed]
-        self.newcomers: list[Seat] = []
-        for gang in self.listed.values():
-            self.newcomers += gang.new
-            if gang.new is not gang.seats:
-                new = set(map(id, gang.new))
-                self.stayers += [seat for seat in gang.seats if id(seat) not in new]
-        self.seats = [*self.stayers, *self.newcomers]
-        self.present = by_node(self.seats)  # on each node the stayers come first
+        self._reader, self._gangs = Reader(standing), dict[str, Gang]()
+        self._on: dict[str, _Split] = {}
+        self._spread_out: dict[int, Sequence[Mapping[str, Sequence[Seat]]]] = {}
+        ordinary, self.ordinary = _ordinary(table, decisions.placements)
+        refuse(self._read(ordinary))
+        self.unusual = list(self._gangs.values())
+        self.new = self.ordinary.joined(table.replicas([seat for gang in self.unusual for seat in gang.new]))
+        # By job, for those that are listed:
+        self.size = np.bincount(self.ordinary.job, minlength=len(table.jobs))
+        self.gpu_type = np.zeros(len(table.jobs), np.int64)
+        self.gpu_type[self.ordinary.job] = table.gpu_type[table.kind[self.ordinary.node]]
+        self.gpu_type[~table.uses_gpus] = table.type_index[None]
+        changed = np.zeros(len(table.jobs), bool)
+        changed[[table.job_index[name] for name in (*self._gangs, *self.evicted)]] = True
+        for gang in self.unusual:
+            index = table.job_index[gang.job.name]
+            self.size[index], self.gpu_type[index] = gang.size, table.type_index[gang.gpu_type]
+        staying = table.replicas([seat for gang in self.unusual for seat in gang.stayers])
+        self.present = table.running.where(~changed[table.running.job]).joined(staying).joined(self.new)
 
-    @cached_property
-    def arriving(self) -> dict[str, list[Seat]]:
-        """The newcomers by node."""
-        return by_node(self.newcomers) if self.stayers else self.present
+    def gang(self, name: str) -> Gang:
+        """Of a listed job."""
+        if (gang := self._gangs.get(name)) is None:
+            gang = self._gangs[name] = self._reader.start(self.standing.jobs[name], self.listed[name])
+            gang.path = ("placements", self._position[name])
+        return gang
 
     def as_it_runs(self, job: Job) -> Gang:
         standing = self.standing
         change = Change.LEAVE_DAMAGED if job.damaged and job.name not in self.evicted else Change.STAY
         return Gang(job, change, standing.size_now(job), standing.seats(job), (), standing.type_now(job))
 
-    def _read(self) -> Faults:
-        standing, decisions = self.standing, self.decisions
+    def replicas_of(self, job: Job) -> _Split:
+        if job.name in self.listed:
+            gang = self.gang(job.name)
+            return gang.stayers, gang.new
+        stays = job.name in self.standing.running and job.name not in self.evicted
+        return self.standing.seats(job) if stays else (), ()
+
+    def on(self, node: str) -> _Split:
+        if node not in self._on:
+            start, jobs = self._jobs_by_node
+            index = self.tables.node_index[node]
+            splits = [self._by_node(job) for job in dict.fromkeys(jobs[start[index] : start[index + 1]])]
+            self._on[node] = (
+                [seat for stayers, _ in splits for seat in stayers.get(node, ())],
+                [seat for _, newcomers in splits for seat in newcomers.get(node, ())],
+            )
+        return self._on[node]
+
+    def _by_node(self, job: int) -> Sequence[Mapping[str, Sequence[Seat]]]:
+        if job not in self._spread_out:
+            self._spread_out[job] = list(map(by_node, self.replicas_of(self.tables.jobs[job])))
+        return self._spread_out[job]
+
+    @cached_property
+    def seats(self) -> Sequence[Seat]:
+        """All that are present after the plan."""
+        return [seat for job in self.tables.jobs for seats in self.replicas_of(job) for seat in seats]
+
+    @cached_property
+    def use(self) -> Use:
+        table, (_, role, node, device_count, devices) = self.tables, self.present
+        count, take = len(table.nodes), table.take(role, table.kind[node])
+        device = np.repeat(table.device_start[node], device_count) + devices
+        return Use(
+            np.bincount(node, minlength=count) > 0,
+            np.array([np.bincount(node, demand[role], count) for demand in table.demand]),
+            np.bincount(node, take, count).astype(float),
+            np.bincount(device, np.repeat(np.minimum(take, 1), device_count), table.device_start[-1]).astype(float),
+        )
+
+    @cached_property
+    def _jobs_by_node(self) -> tuple[list[int], list[int]]:
+        job, node = self.present.job, self.present.node
+        start = starts(np.bincount(node, minlength=len(self.tables.nodes)))
+        return start.tolist(), job[np.argsort(node, kind="stable")].tolist()
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {entry.job: index for index, entry in enumerate(self.decisions.placements)}
+
+    def _read(self, ordinary: Flags) -> Faults:
+        standing, decisions, reader = self.standing, self.decisions, self._reader
         for index, eviction in enumerate(decisions.evictions):
             if (job := standing.running.get(eviction.job)) is None or job.name in self.evicted:
                 yield Flaw.at(("evictions", index), self._why_not(eviction.job), eviction.job)
             else:
                 self.evicted[job.name], self.leaving[job.name] = job, standing.seats(job)
-        for field, jobs, read in (
-            ("placements", standing.pending, self._start),
-            ("moves", standing.running, self._move),
-            ("resizes", standing.running, self._resize),
+        self.listed = {entry.job: entry for entry in compress(decisions.placements, ordinary.tolist())}
+        for field, indices, jobs, read in (
+            ("placements", np.flatnonzero(~ordinary).tolist(), standing.pending, reader.start),
+            ("moves", range(len(decisions.moves)), standing.running, reader.move),
+            ("resizes", range(len(decisions.resizes)), standing.running, reader.resize),
         ):
-            for index, entry in enumerate(getattr(decisions, field)):
+            for index in indices:
+                name = (entry := getattr(decisions, field)[index]).job
                 try:
-                    if (job := jobs.get(name := entry.job)) is None or name in self.listed or name in self.evicted:
-                        raise _UnreadableError(self._why_not(name))
-                    gang = self.listed[name] = read(job, entry)
-                    gang.path, gang.after = (field, index), entry.after
-                except _UnreadableError as error:
-                    yield Flaw.at((field, index, *error.args[1:]), error.args[0], entry.job)
-        placed = {entry.job for entry in decisions.placements} if standing.kept else ()
+                    if name not in jobs or name in self.listed or name in self.evicted:
+                        raise UnreadableError(self._why_not(name))
+                    self.listed[name] = entry
+                    self._keep(read(jobs[name], entry), (field, index))
+                except UnreadableError as error:
+                    yield Flaw.at((field, index, *error.args[1:]), error.args[0], name)
         for name in standing.kept:
-            if name not in placed:
-                yield Flaw.at(
-                    ("placements",), f"{quote(name)} was promised room that is still there, but is not placed"
-                )
+            if name not in self.listed:
+                yield Flaw("placements", f"{quote(name)} was promised room that is still there, but is not placed")
+
+    def _keep(self, gang: Gang, path: tuple[str, int]) -> None:
+        name = gang.job.name
+        self._gangs[name], gang.path = gang, path
+        if gang.change in (Change.MOVE, Change.RESIZE):
+            held = self.standing.seats(gang.job)
+            if left := held if gang.change is Change.MOVE else held[gang.size :]:
+                self.leaving[name] = left
 
     def _why_not(self, name: str) -> str:
         if name not in self.standing.jobs:
@@ -99,83 +164,29 @@ class Layout:
             return "the job is exiting"
         return "the job is not running" if name in self.standing.pending else "the job is running already"
 
-    def _start(self, job: Job, entry: Placement) -> Gang:
-        standing = self.standing
-        if job.promised and job.name in standing.kept:
-            promised = standing.seats(job)
-            _require_size(entry, (len(promised),))
-            for rank, (replica, seat) in enumerate(zip(entry.replicas, promised, strict=True)):
-                _require_same(replica, seat, rank, "was promised")
-            return Gang(job, Change.START, len(promised), promised, (), standing.type_now(job))
-        return self._all_new(job, entry, Change.START, standing.shapes[job.name].sizes)
 
-    def _move(self, job: Job, entry: Placement) -> Gang:
-        if not self.standing.may_move(job):
-            raise _UnreadableError("a damaged gang cannot move" if job.movable else "the job is not movable")
-        self.leaving[job.name] = self.standing.seats(job)
-        return self._all_new(job, entry, Change.MOVE, (self.standing.size_now(job),))
-
-    def _all_new(self, job: Job, entry: Placement, change: Change, sizes: Sequence[int]) -> Gang:
-        _require_size(entry, sizes)
-        replicas, shape = entry.replicas, self.standing.shapes[job.name]
-        if len(replicas) == 1:
-            seats = [self._seat(job, shape.roles[0], replicas[0], 0)]
-        else:
-            roles = shape.roles_by_rank(len(replicas))
-            seats = [self._seat(job, roles[rank], replica, rank) for rank, replica in enumerate(replicas)]
-        return Gang(job, change, len(seats), seats, seats, self._gpu_type(seats))
-
-    def _resize(self, job: Job, entry: Placement) -> Gang:
-        standing, shape = self.standing, self.standing.shapes[job.name]
-        held, size = job.running.replicas if job.running else (), len(entry.replicas)
-        if not job.damaged and (not job.elastic or size == len(held)):
-            raise _UnreadableError("its size does not change" if job.elastic else "it is neither elastic nor damaged")
-        _require_size(entry, (len(held),) if job.damaged else shape.sizes)
-        live = iter(standing.seats(job))
-        seats, old, new = [], [], []
-        for rank, (role, replica) in enumerate(zip(shape.roles_by_rank(size), entry.replicas, strict=True)):
-            if rank < len(held) and held[rank]:
-                old.append(seat := next(live))
-                _require_same(replica, seat, rank, "runs")
-            else:
-                new.append(seat := self._seat(job, role, replica, rank))
-            seats.append(seat)
-        if dropped := list(live):
-            self.leaving[job.name] = dropped
-        return Gang(job, Change.REPAIR if job.damaged else Change.RESIZE, size, seats, new, self._gpu_type(old + new))
-
-    def _seat(self, job: Job, role: Role, replica: Replica, rank: int) -> Seat:
-        if (node := self.standing.cluster.nodes.get(replica.node)) is None:
-            raise _UnreadableError(f"the instance has no node {quote(replica.node)}", "replicas", rank)
-        if replica.role != role.name:
-            raise _UnreadableError(f"its role is {quote(role.name)}, not {quote(replica.role)}", "replicas", rank)
-        devices, take = replica.gpus, role.take[node.gpu_type]
-        if len(devices) != math.ceil(take) or (len(devices) > 1 and len(set(devices)) < len(devices)):
-            cause = f"it must name {counted(math.ceil(take), 'distinct GPU')}, and names {len(set(devices))}"
-            raise _UnreadableError(cause + " (some twice)" * (len(set(devices)) < len(devices)), "replicas", rank)
-        for device in devices:
-            if not 0 <= device < node.gpus:
-                raise _UnreadableError(f"node {quote(node.name)} has no GPU {quote(device)}", "replicas", rank)
-        return Seat(job, role, replica.node, devices, take)
-
-    def _gpu_type(self, seats: Sequence[Seat]) -> str | None:
-        for seat in seats:
-            if seat.role.uses_gpus:
-                return self.standing.cluster.nodes[seat.node].gpu_type
-        return None
-
-
-class _UnreadableError(Exception):
-    """A cause, and the steps to its place within an entry."""
-
-
-def _require_size(entry: Placement, sizes: Sequence[int]) -> None:
-    if len(entry.replicas) not in sizes:
-        due = f"{sizes[0]}" if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]} in steps of {sizes[1] - sizes[0]}"
-        raise _UnreadableError(f"it lists {counted(len(entry.replicas), 'replica')}, but must have {due}")
-
-
-def _require_same(replica: Replica, seat: Seat, rank: int, verb: str) -> None:
-    if replica.node != seat.node or (replica.gpus and sorted(replica.gpus) != sorted(seat.devices)):
-        devices = f", GPUs {list(seat.devices)}" if seat.devices else ""
-        raise _UnreadableError(f"it must stay where it {verb}: on {quote(seat.node)}{devices}", "replicas", rank)
+def _ordinary(table: Tables, entries: Sequence[Placement]) -> tuple[Flags, Replicas]:
+    """Which entries `Reader.start` would read as like newcomers at their job's stated size, and their replicas."""
+    if not (entries and table.jobs and table.nodes):
+        return np.zeros(len(entries), bool), NO_REPLICAS
+    job = ints([table.job_index.get(entry.job, -1) for entry in entries])
+    lists = [entry.replicas for entry in entries]
+    replicas, size = list(chain.from_iterable(lists)), ints(list(map(len, lists)))
+    held = [replica.gpus for replica in replicas]
+    rows = Replicas(
+        np.repeat(job, size),
+        np.repeat(table.first_role[job], size),
+        ints([table.node_index.get(replica.node, -1) for replica in replicas]),
+        ints(list(map(len, held))),
+        ints(list(chain.from_iterable(held))),
+    )
+    kind = table.kind[rows.node]
+    odd = (rows.node < 0) | (rows.device_count != np.ceil(table.take(rows.role, kind)))
+    odd[[row for row, replica in enumerate(replicas) if replica.role is not None]] = True
+    owner: Ints = np.repeat(np.arange(len(replicas)), rows.device_count)
+    odd[owner[(rows.devices < 0) | (rows.devices >= table.gpus[kind][owner])]] = True
+    odd[owner[1:][(np.diff(owner) == 0) & (np.diff(rows.devices) <= 0)]] = True  # ascending, so distinct
+    once = np.bincount(job + 1)[job + 1] == 1
+    ordinary = (job >= 0) & once & (size == table.size[job]) & table.plain[job]
+    ordinary[np.repeat(np.arange(len(entries)), size)[odd]] = False
+    return ordinary, rows if ordinary.all() else rows.where(np.repeat(ordinary, size))

@@ -1,9 +1,9 @@
 """What the nodes in use add to the objectives."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
-from formulations.checker.job_terms import KILO
+import numpy as np
+
 from formulations.checker.layout import Layout
 from formulations.standing.times import HOUR
 
@@ -17,32 +17,17 @@ class NodeTerms(NamedTuple):
 
 
 def node_terms(layout: Layout) -> NodeTerms:
-    standing, kind_of, even = layout.standing, layout.standing.cluster.kind_of, layout.standing.balance
-    paid_for = standing.held_at_start - standing.releasable
-    idle_price = idle_power = fragmentation = spend = 0.0
-    gpus_by_domain: dict[object, float] = defaultdict(float)
-    for name, seats in layout.present.items():
-        kind = kind_of[name]
-        node, gpus = kind.node, 0.0
-        fills: dict[int, float] = {}
-        for _, _, _, devices, take in seats:
-            gpus += take
-            for device in devices:
-                fills[device] = fills.get(device, 0) + take
-        taken = sum([fill if fill < 1 else 1 for fill in fills.values()])
-        fragmentation += node.gpus - len(fills) + 2 * (len(fills) - taken)
-        gpus_by_domain[even.domain.get(name)] += gpus
-        spend += node.price
-        if name not in paid_for and (node.price or node.power):
-            if node.gpus:
-                free = 1 - taken / node.gpus
-            else:
-                cpu = kind.capacity["cpu"]
-                free = max(0, 1 - sum(seat.role.demand.get("cpu", 0) for seat in seats) / cpu) if cpu else 1
-            idle_price += node.price * free
-            idle_power += node.power / KILO * free
-    idle = standing.policy.idle / HOUR
-    balance = sum(
-        max(0.0, gpus_by_domain[domain] - mark) for domain, mark in even.marks.items() if domain in gpus_by_domain
+    table, use = layout.tables, layout.use
+    gpus, cpu, price = table.gpus[table.kind], table.capacity[0, table.kind], table.price[table.kind]
+    node, fill = np.repeat(np.arange(len(gpus)), gpus), np.minimum(use.fills, 1)
+    gpus_taken = np.bincount(node, fill, len(gpus)) / np.maximum(gpus, 1)
+    taken = np.where(gpus > 0, gpus_taken, np.minimum(use.amounts[0], cpu) / np.maximum(cpu, 1))
+    idle = (use.in_use & table.pays_idle) * (1 - taken) * (layout.standing.policy.idle / HOUR)
+    domain, marks = table.balance
+    return NodeTerms(
+        cost=float((price * idle).sum()),
+        energy=float((table.power[table.kind] * idle).sum()),
+        fragmentation=float(np.where(fill > 0, 2 * (1 - fill), 1)[use.in_use[node]].sum()),
+        balance=float(np.maximum(np.bincount(domain, use.gpus, len(marks)) - marks, 0).sum()),
+        spend=float(price[use.in_use].sum()),
     )
-    return NodeTerms(idle_price * idle, idle_power * idle, fragmentation, balance, spend)

@@ -1,12 +1,23 @@
-"""May each newcomer be on its node, and is there room for it?"""
+"""May each newcomer be on its node, and is there room for it?
+
+The columns only pick out what is doubtful. Each such gang or node is then judged by itself, exactly.
+"""
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from formulations.checker.faults import Faults
-from formulations.checker.layout import Gang, Layout
-from formulations.standing import Kind, Refusal, Role, Seat, Standing
+from formulations.checker.gangs import Gang
+from formulations.checker.layout import Layout
+from formulations.checker.tables import for_pairs
+from formulations.standing import Kind, Refusal, Seat, Standing
+from formulations.standing.times import MAX_STRETCH
 from instances.devices import SHARE_TOLERANCE
 from instances.errors import Flaw, quote
+
+_NEARLY = 0.999
+_EXACT = 2.0**53  # Below this, doubles add whole numbers exactly.
 
 _REFUSALS = {
     Refusal.CORDONED: "takes no new work",
@@ -27,22 +38,35 @@ _REFUSALS = {
 
 
 def admission_faults(layout: Layout) -> Faults:
-    standing, kind_of = layout.standing, layout.standing.cluster.kind_of
-    refusals: dict[tuple[Role, Kind], Refusal | None] = {}
-    for gang in layout.listed.values():
-        for job, role, node, _, _ in gang.new:
-            if (key := (role, kind := kind_of[node])) not in refusals:
-                refusals[key] = standing.admission.refusal(role, kind)
-            refusal = refusals[key]
-            if not refusal and kind.node.interruptions_per_hour:
-                sizes = {gang.size, standing.shapes[job.name].sizes[0]}
-                if not all(standing.finishes(job, gang.gpu_type, kind, size) for size in sizes):
-                    refusal = Refusal.INTERRUPTIONS
-            if refusal:
-                yield gang.fault(f"node {quote(node)} {_REFUSALS[refusal]}")
-                break
-        if gang.size > 1 and gang.new:
-            yield from _gang_faults(standing, gang)
+    standing, table, new = layout.standing, layout.tables, layout.new
+    kind, size = table.kind[new.node], layout.size[new.job]
+
+    def refused(role: int, kind: int) -> bool:
+        shape, offered = table.shapes[role], table.kinds[kind]
+        by_role = standing.admission.fitting(shape).get(offered.node.gpu_type if shape.uses_gpus else None)
+        return not (by_role and offered in by_role[0])  # a gang of several roles is doubtful anyway
+
+    doubtful = (size > 1) | (for_pairs(refused, new.role, kind) > 0)
+    if len(risky := np.flatnonzero(table.interruptions[kind])):
+        job, kind, size = new.job[risky], kind[risky], size[risky]
+        time = table.time(job, layout.gpu_type[job], size, np.zeros_like(job)) / table.speed(job, kind)
+        doubtful[risky] |= table.run(job, time, size, kind) > _NEARLY * MAX_STRETCH * time
+    for each in table.each(np.unique(new.job[doubtful])):
+        gang = layout.gang(each.name)
+        yield from _refusals(standing, gang)
+        yield from _gang_faults(standing, gang)
+
+
+def _refusals(standing: Standing, gang: Gang) -> Faults:
+    sizes = {gang.size, standing.shapes[gang.job.name].sizes[0]}
+    nodes = {(seat.role, standing.cluster.kind_of[seat.node]): seat.node for seat in gang.new}
+    for (role, kind), node in nodes.items():
+        refusal = standing.admission.refusal(role, kind)
+        if kind.node.interruptions_per_hour and not refusal:
+            finishes = all(standing.finishes(gang.job, gang.gpu_type, kind, size) for size in sizes)
+            refusal = None if finishes else Refusal.INTERRUPTIONS
+        if refusal:
+            yield gang.fault(f"node {quote(node)} {_REFUSALS[refusal]}")
 
 
 def _gang_faults(standing: Standing, gang: Gang) -> Faults:
@@ -63,9 +87,15 @@ def _gang_faults(standing: Standing, gang: Gang) -> Faults:
 
 
 def capacity_faults(layout: Layout) -> Faults:
-    kind_of = layout.standing.cluster.kind_of
-    for node, newcomers in layout.arriving.items():
-        for cause in shortages(kind_of[node], layout.present[node], newcomers):
+    table, use = layout.tables, layout.use
+    capacity = table.capacity[:, table.kind]
+    doubtful = (use.amounts > np.where(use.amounts < _EXACT, capacity, _NEARLY * capacity)).sum(axis=0) > 0
+    overfull = np.flatnonzero(use.fills > 1 + _NEARLY * SHARE_TOLERANCE)
+    doubtful[np.searchsorted(table.device_start, overfull, side="right") - 1] = True
+    for index in dict.fromkeys(layout.new.node[doubtful[layout.new.node]].tolist()):
+        node = table.nodes[index].name
+        stayers, newcomers = layout.on(node)
+        for cause in shortages(table.kinds[table.kind[index]], [*stayers, *newcomers], newcomers):
             yield node_fault(layout, newcomers, f"node {quote(node)} {cause}")
 
 
@@ -88,4 +118,4 @@ def shortages(kind: Kind, present: Sequence[Seat], newcomers: Sequence[Seat]) ->
 
 def node_fault(layout: Layout, newcomers: Sequence[Seat], cause: str) -> Flaw:
     """Laid at the door of the last of them."""
-    return layout.listed[newcomers[-1].job.name].fault(cause)
+    return layout.gang(newcomers[-1].job.name).fault(cause)

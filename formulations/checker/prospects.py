@@ -1,148 +1,184 @@
-"""A pending job on its suitable nodes: what it is charged for waiting, and whether it could be on time."""
+"""Pending jobs on their suitable nodes: what they are charged for waiting, and whether they could be on time."""
 
-import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from formulations.checker.job_terms import KILO, Terms, likeness, terms_of
-from formulations.standing import Kind, Role, Standing
+import numpy as np
+
+from formulations.checker.job_terms import Sheet
+from formulations.checker.tables import Tables, for_pairs, ints
+from formulations.problem import Flags, Floats, Ints, ragged, starts
+from formulations.standing import Standing, Suitable
 from formulations.standing.basis import GIGABYTE
-from formulations.standing.labels import preferences_missed
-from formulations.standing.loads import fraction
-from formulations.standing.times import HOUR, expected_run, on_time
+from formulations.standing.times import HOUR, TIME_TOLERANCE
 from instances.jobs import Job
 
-
-class _Offer(NamedTuple):
-    """Nodes on which a replica takes equally long. The rates are the least among them, per hour, for its fraction."""
-
-    interruptions: float
-    speed: float
-    fetch: float
-    egress: float
-    price: float
-    power: float
-    least_boot: float
-    most_boot: float
+_ROWS_AT_ONCE = 1 << 19  # jobs × kinds of node is never held whole
 
 
-class Prospects:
-    def __init__(self, standing: Standing) -> None:
-        self._standing = standing
-        self._wait = standing.policy.wait / HOUR
-        # Lists of kinds are keyed by identity: the standing pools them, and keeps them.
-        self._offers: dict[Hashable, Sequence[_Offer]] = {}
-        self._distances: dict[tuple[int, str], int] = {}
-        self._fetched: dict[Hashable, set[tuple[float, float]]] = {}
-        self._preferences: dict[Hashable, dict[int, float]] = {}
-        self._alike: dict[Hashable, Terms] = {}
-
-    def waiting_terms(self, job: Job) -> Terms:
-        if (like := likeness(job)) is None:
-            return self._waiting_terms(job)
-        if (terms := self._alike.get(key := (like, self._standing.shapes[job.name]))) is None:
-            terms = self._alike[key] = self._waiting_terms(job)
-        return terms
-
-    def misses(self, job: Job, finish: float | None) -> bool:
-        """Does it add to `missed`? `finish` is None if it waits."""
-        if job.deadline is None or not job.sla_weight or (finish is not None and on_time(job, finish)):
-            return False
-        if not any(on_time(job, soonest) for soonest in self._finishes(job, min, 0)):
-            return False
-        farthest = self._standing.cluster.greatest_distance
-        return finish is not None or not on_time(job, self._wait + max(self._finishes(job, max, farthest)))
-
-    def _finishes(self, job: Job, pick: Callable[[Iterable[float]], float], spread: int) -> Iterator[float]:
-        """For each size and GPU type, with each role on the node picked."""
-        standing, shape = self._standing, self._standing.shapes[job.name]
-        for size in shape.sizes:
-            slowdown = standing.slowdown(job, spread if size > 1 else 0)
-            for gpu_type, by_role in standing.suitable(job, size).items():
-                time = standing.runtime(job, gpu_type, size) * slowdown
-                yield max(
-                    pick(
-                        expected_run(job, time / offer.speed, offer.interruptions * size)
-                        + offer.fetch
-                        + (offer.least_boot if pick is min else offer.most_boot)
-                        for offer in self._offered(job, role, kinds, size)
-                    )
-                    for role, kinds in zip(shape.roles, by_role, strict=True)
-                )
-
-    def _waiting_terms(self, job: Job) -> Terms:
-        standing, shape = self._standing, self._standing.shapes[job.name]
-        if not (suitable := standing.suitable(job)):
-            return Terms()
-        size = shape.sizes[0]
-        spread, counts = min(size - 1, 1), shape.role_counts(size)
-        slowdown = standing.slowdown(job, spread)
-        by_type = []
-        for gpu_type, by_role in suitable.items():
-            time = standing.runtime(job, gpu_type, size) * slowdown
-            slowest = cost = energy = 0.0
-            for (role, count), kinds in zip(counts, by_role, strict=True):
-                least_held = least_cost = least_energy = math.inf
-                for rate, speed, fetch, egress, price, power, _, _ in self._offered(job, role, kinds, size):
-                    held = (expected_run(job, time / speed, rate * size) if rate else time / speed) + fetch
-                    least_held = min(least_held, held)
-                    least_cost = min(least_cost, price * held + egress)
-                    least_energy = min(least_energy, power * held)
-                slowest, cost, energy = (
-                    max(slowest, least_held),
-                    cost + count * least_cost,
-                    energy + count * least_energy,
-                )
-            by_type.append((slowest, cost, energy, time))
-        held, cost, energy, time = map(min, zip(*by_type, strict=True))
-
-        def least_mean(value: Callable[[Sequence[Kind]], float]) -> float:
-            return min(
-                sum([count * value(kinds) for (_, count), kinds in zip(counts, by_role, strict=True)]) / size
-                for by_role in suitable.values()
+def score_waiting(standing: Standing, table: Tables, jobs: Ints, sheet: Sheet) -> None:
+    sizes = ints([standing.shapes[job.name].sizes[0] for job in table.each(jobs)])
+    for batch in _batches(standing, table, jobs, sizes):
+        job, size, rows = batch.job, batch.size, batch.rows
+        spread = np.minimum(size - 1, 1)
+        time, held = batch.times(spread)
+        sheet.scored[job] = True
+        sheet.finish[job] = standing.policy.wait / HOUR + rows.least(rows.slowest(held, np.minimum))
+        paid = held * batch.menus.fraction[rows.offer]
+        sheet.cost[job] = size * rows.least_mean(table.price[batch.kind] * paid + batch.menus.egress[rows.offer])
+        sheet.energy[job] = size * rows.least_mean(table.power[batch.kind] * paid)
+        gangs = np.flatnonzero(spread)
+        sheet.locality[job[gangs]] = rows.least(time)[gangs] * [standing.traffic(j) for j in table.each(job[gangs])]
+        _score_data(standing, table, batch, sheet)
+        if (wishing := table.wish[job] > 0).any():
+            sheet.affinity[job[wishing]] = batch.menus.least(
+                table.missed, table.wish[job[wishing]], batch.menu[wishing]
             )
 
-        locality = standing.traffic(job) * time * spread
-        for name in job.datasets:
-            locality += standing.cluster.dataset(name).size / GIGABYTE * least_mean(partial(self._distance, name))
-        missed = self._preferences.setdefault(job.prefer, {}) if job.prefer else {}
-        affinity = least_mean(partial(_least_missed, job, missed)) if job.prefer else 0.0
-        return terms_of(job, self._wait + held, cost, energy, locality, affinity)
 
-    def _distance(self, dataset: str, kinds: Sequence[Kind]) -> int:
-        if (key := (id(kinds), dataset)) not in self._distances:
-            self._distances[key] = min(map(self._standing.cluster.dataset(dataset).least_distance, kinds))
-        return self._distances[key]
+def _score_data(standing: Standing, table: Tables, batch: "_Batch", sheet: Sheet) -> None:
+    names: dict[str, int] = {}
+    reads = [
+        (row, names.setdefault(name, len(names)))
+        for row, job in enumerate(table.each(batch.job))
+        for name in job.datasets
+    ]
+    if reads:
+        (row, dataset), copies = np.array(reads).T, [standing.cluster.dataset(name) for name in names]
 
-    def _offered(self, job: Job, role: Role, kinds: Sequence[Kind], size: int) -> Sequence[_Offer]:
-        standing = self._standing
-        data = (job.datasets, job.image, size) if standing.policy.transfer and (job.datasets or job.image) else None
-        if (offers := self._offers.get(key := (id(kinds), role, data, job.never_ends))) is None:
-            alike: dict[tuple[float, float, float, float], list[Kind]] = {}
-            for kind in kinds:
-                for fetch in self._fetches(job, kind, size) if data else [(0.0, 0.0)]:
-                    times = (kind.node.interruptions_per_hour, standing.cpu_speed(job, kind), *fetch)
-                    alike.setdefault(times, []).append(kind)
-            offers = self._offers[key] = [
-                _Offer(
-                    *times,
-                    price=min(kind.node.price * fraction(role, kind) for kind in group),
-                    power=min(kind.node.power / KILO * fraction(role, kind) for kind in group),
-                    least_boot=min(kind.boot for kind in group),
-                    most_boot=max(kind.boot for kind in group),
-                )
-                for times, group in alike.items()
-            ]
-        return offers
+        def moved(dataset: int, kind: int) -> float:
+            return copies[dataset].size / GIGABYTE * copies[dataset].least_distance(table.kinds[kind])
 
-    def _fetches(self, job: Job, kind: Kind, size: int) -> set[tuple[float, float]]:
-        if (key := (kind, job.datasets, job.image, size)) not in self._fetched:
-            self._fetched[key] = {self._standing.fetch(job, node.name, size) for node in kind.nodes}
-        return self._fetched[key]
+        np.add.at(sheet.locality, batch.job[row], batch.menus.least(moved, dataset, batch.menu[row]))
 
 
-def _least_missed(job: Job, known: dict[int, float], kinds: Sequence[Kind]) -> float:
-    if id(kinds) not in known:
-        known[id(kinds)] = min(preferences_missed(job.prefer, kind.node.labels) for kind in kinds)
-    return known[id(kinds)]
+def missing(standing: Standing, table: Tables, placed: Flags, finish: Floats) -> Ints:
+    """The jobs that add to `missed`."""
+    deadline = table.deadline + TIME_TOLERANCE
+    counted = table.pending & ~table.optional & (table.sla_weight > 0) & np.isfinite(deadline)
+    doubtful = np.flatnonzero(counted & (~placed | (finish > deadline)))
+    if not len(doubtful):
+        return doubtful
+    sizes = [standing.shapes[job.name].sizes for job in table.each(doubtful)]
+    jobs = np.repeat(doubtful, list(map(len, sizes)))
+    soonest, latest = np.full(len(placed), np.inf), np.zeros(len(placed))
+    for batch in _batches(standing, table, jobs, ints([size for each in sizes for size in each])):
+        rows, boot = batch.rows, table.boot[batch.kind]
+        _, held = batch.times(np.zeros_like(batch.size))
+        np.minimum.at(soonest, batch.job, rows.least(rows.slowest(held + boot, np.minimum)))
+        if table.slowed[batch.job].any():
+            _, held = batch.times((batch.size > 1) * standing.cluster.greatest_distance)
+        np.maximum.at(latest, batch.job, -rows.least(-rows.slowest(held + boot, np.maximum)))
+    late = placed | (standing.policy.wait / HOUR + latest > deadline)
+    return np.flatnonzero(counted & late & (soonest <= deadline))
+
+
+class _Rows(NamedTuple):
+    """For each of some askers, for each of its GPU types, for each role: a row for each offer."""
+
+    offer: Ints  # [row]
+    owner: Ints  # [row]; which of all the askers' types it is of
+    asker: Ints  # [type]
+    gpu_type: Ints  # [type]
+    part: Floats  # [role]; of the gang's replicas
+    role_start: Ints  # [role]; its first row
+    type_start: Ints  # [type]; its first role
+    asker_start: Ints  # [asker]; its first type
+
+    def least(self, by_type: Floats) -> Floats:
+        return np.minimum.reduceat(by_type, self.asker_start)
+
+    def slowest(self, values: Floats, pick: np.ufunc) -> Floats:
+        """By type, the greatest over the roles of the value that each picks."""
+        return np.maximum.reduceat(pick.reduceat(values, self.role_start), self.type_start)
+
+    def least_mean(self, values: Floats) -> Floats:
+        """By asker, the mean over its replicas with each role at its least, on the best type."""
+        return self.least(np.add.reduceat(np.minimum.reduceat(values, self.role_start) * self.part, self.type_start))
+
+
+class _Menus:
+    """A menu lists what is suitable for like jobs. An offer is a kind of node, with one cost of fetching on it."""
+
+    def __init__(self, standing: Standing, table: Tables, examples: Sequence[tuple[Suitable, Job, int]]) -> None:
+        types, roles, parts, lengths, role_counts, fetches = [], [], [], [], [], []
+        kinds: list[int] = []
+        known: dict[Hashable, set[tuple[float, float]]] = {}
+        for suitable, job, size in examples:
+            shape, fetching = standing.shapes[job.name], table.fetches[table.job_index[job.name]]
+            for gpu_type, by_role in suitable.items():
+                types.append(table.type_index[gpu_type])
+                role_counts.append(len(by_role))
+                for role, offered in zip(shape.roles, by_role, strict=True):
+                    before = len(kinds)
+                    for kind in offered if fetching else ():
+                        if (key := (kind, job.datasets, job.image, size)) not in known:
+                            known[key] = {standing.fetch(job, node.name, size) for node in kind.nodes}
+                        fetches += [(len(kinds) + offset, *fetch) for offset, fetch in enumerate(known[key])]
+                        kinds += [kind.index] * len(known[key])
+                    if not fetching:
+                        kinds += [kind.index for kind in offered]
+                    roles.append(table.role_index[role])
+                    parts.append(role.replicas / shape.size)
+                    lengths.append(len(kinds) - before)
+        self._menu_start = starts([len(suitable) for suitable, _, _ in examples])
+        self._type_start, self._role_start = starts(role_counts), starts(lengths)
+        self._types, self._parts = ints(types), np.array(parts)
+        self.longest = int(np.diff(self._role_start[self._type_start[self._menu_start]]).max())
+        self.kind = ints(kinds)
+        self.fraction = table.fraction(np.repeat(roles, lengths), self.kind)
+        self.fetch, self.egress = np.zeros((2, len(kinds)))
+        for offer, hours, egress in fetches:
+            self.fetch[offer], self.egress[offer] = hours, egress
+
+    def rows(self, menu: Ints) -> _Rows:
+        asker, listed = ragged(self._menu_start, menu)
+        of_type, role = ragged(self._type_start, listed)
+        of_role, offer = ragged(self._role_start, role)
+        firsts = (np.flatnonzero(np.diff(owner, prepend=-1)) for owner in (of_role, of_type, asker))
+        return _Rows(offer, of_type[of_role], asker, self._types[listed], self._parts[role], *firsts)
+
+    def least(self, value: Callable[[int, int], float], item: Ints, menu: Ints) -> Floats:
+        """For each item and its menu, the least mean of `value(item, kind)` over a gang's replicas."""
+        count = len(self._menu_start)
+        distinct, which = np.unique(item * count + menu, return_inverse=True)
+        rows = self.rows(distinct % count)
+        items = (distinct // count)[rows.asker][rows.owner]
+        return rows.least_mean(for_pairs(value, items, self.kind[rows.offer]))[which]
+
+
+class _Batch:
+    """Jobs that have suitable nodes, each at some size."""
+
+    def __init__(self, table: Tables, menus: _Menus, job: Ints, size: Ints, menu: Ints) -> None:
+        self._table, self.menus, self.job, self.size, self.menu = table, menus, job, size, menu
+        self.rows = menus.rows(menu)
+        self.kind = menus.kind[self.rows.offer]
+
+    def times(self, spread: Ints) -> tuple[Floats, Floats]:
+        """T by type, and run + fetch by row."""
+        table, rows = self._table, self.rows
+        job, size = self.job[rows.asker], self.size[rows.asker]
+        time = table.time(job, rows.gpu_type, size, spread[rows.asker])
+        job, size = job[rows.owner], size[rows.owner]
+        run = table.run(job, time[rows.owner] / table.speed(job, self.kind), size, self.kind)
+        return time, run + self.menus.fetch[rows.offer]
+
+
+def _batches(standing: Standing, table: Tables, jobs: Ints, sizes: Ints) -> Iterator[_Batch]:
+    index: dict[Hashable, int] = {}
+    examples: list[tuple[Suitable, Job, int]] = []
+    chosen = []
+    for job, size, fetching in zip(table.each(jobs), sizes.tolist(), table.fetches[jobs].tolist(), strict=True):
+        suitable = standing.suitable(job, size)
+        key = (id(suitable), job.datasets, job.image, size) if fetching else id(suitable)  # the standing pools them
+        if suitable and key not in index:
+            index[key] = len(examples)
+            examples.append((suitable, job, size))
+        chosen.append(index.get(key, -1))
+    if examples:
+        menus, menu = _Menus(standing, table, examples), ints(chosen)
+        askers, step = np.flatnonzero(menu >= 0), max(1, _ROWS_AT_ONCE // menus.longest)
+        for first in range(0, len(askers), step):
+            some = askers[first : first + step]
+            yield _Batch(table, menus, jobs[some], sizes[some], menu[some])

@@ -11,6 +11,7 @@ from formulations.standing.labels import matches_any
 from formulations.standing.loads import Seat
 from formulations.standing.shapes import LEAST_DEFAULT_WEIGHT, Role, Shape, all_gpu_types, shapes_by_job
 from formulations.standing.times import HOUR, finishes
+from instances.columns import Columns
 from instances.fields import NEVER
 from instances.instance import Instance
 from instances.jobs import Job
@@ -37,18 +38,29 @@ class Basis:
         self.instance = instance
         self.policy = instance.policy
         self.jobs = instance.jobs_by_name
-        self.pending = {job.name: job for job in instance.jobs if job.running is None}  # promised jobs too
-        self.running = {job.name: job for job in instance.jobs if job.running and not job.running.exiting}
-        self.exiting = {job.name: job for job in instance.jobs if job.running and job.running.exiting}
+        self.columns = Columns(instance.jobs)
+        self.pending = dict(self.jobs)  # promised jobs too
+        self.running: dict[str, Job] = {}
+        self.exiting: dict[str, Job] = {}
+        for _, job in self.columns.having("running"):
+            (self.exiting if job.running and job.running.exiting else self.running)[job.name] = self.pending.pop(
+                job.name
+            )
         self.flexible = {
             name: job for name, job in self.running.items() if job.movable or job.elastic or job.value or job.damaged
         }
         self.gpu_types = all_gpu_types(instance)
-        self.cluster = Cluster(instance, [*self.pending.values(), *self.flexible.values()])
-        self.shapes = shapes_by_job(instance, self.gpu_types)  # by job name
+        self.cluster = Cluster(instance, self._choosers())
+        self.shapes = shapes_by_job(self.columns, self.gpu_types)  # by job name
         self.admission = Admission(self.cluster, self.gpu_types)
+        self._suitable: dict[str, Suitable] = {}
         self._risks: dict[Shape, Mapping[_Risk, Kind]] = {}
         self._narrowed: dict[tuple[Shape, tuple[_Risk, ...]], Suitable] = {}
+
+    def _choosers(self) -> list[Job]:
+        fields = ("node_selector", "node_affinity", "prefer", "within", "roles")
+        jobs = {job.name: job for field in fields for _, job in self.columns.having(field)}
+        return [job for name, job in jobs.items() if name in self.pending or name in self.flexible]
 
     def weight(self, job: Job) -> float:
         return job.weight or max(self.shapes[job.name].gpus_asked, LEAST_DEFAULT_WEIGHT)
@@ -110,6 +122,11 @@ class Basis:
 
         Jobs of one shape that interruptions keep off the same nodes get the very same object.
         """
+        if (found := self._suitable.get(job.name)) is None:
+            found = self._suitable[job.name] = self._suitable_at(job, None)
+        return self._suitable_at(job, size) if size and job.elastic else found
+
+    def _suitable_at(self, job: Job, size: int | None) -> Suitable:
         shape = self.shapes[job.name]
         fitting = self.admission.fitting(shape)
         if (risks := self._risks.get(shape)) is None:

@@ -1,10 +1,12 @@
 """What a job asks for. Jobs that differ only in times, rank, data or neighbours share one `Shape`."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from formulations.standing.cluster import amounts
 from instances.cluster import GpuType
+from instances.columns import Columns
 from instances.devices import gpus_taken
 from instances.instance import Instance
 from instances.jobs import Demand, Job
@@ -13,6 +15,16 @@ from instances.selectors import Expression, Toleration
 
 LEAST_DEFAULT_WEIGHT = 0.01
 _UNLISTED_TYPE = GpuType()
+
+# The fields that make a shape. Where a value can't be hashed, or only part of it counts, a function gives what does.
+_TRAITS: Mapping[str, Callable[[Any], Hashable] | None] = {
+    **dict.fromkeys(("replicas", "cpu", "memory", "gpus", "gpu_memory", "gpu_types", "allow_spot", "within")),
+    **dict.fromkeys(("node_affinity", "tolerations")),
+    **dict.fromkeys(("resources", "node_selector"), lambda mapping: tuple(mapping.items())),
+    "runtime": lambda runtime: tuple(runtime) if isinstance(runtime, dict) else None,
+    "elastic": lambda elastic: elastic.sizes,
+    "roles": repr,
+}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -58,39 +70,20 @@ class Shape:
         return sum(role.gpus_asked * count for role, count in self.role_counts(size))
 
 
-def shapes_by_job(instance: Instance, gpu_types: Mapping[str | None, GpuType]) -> dict[str, Shape]:
-    pooled: dict[Hashable, Shape] = {}
-    shapes = {}
-    for job in instance.jobs:
-        if (shape := pooled.get(key := _traits(job))) is None:
-            shape = pooled[key] = _shape(job, gpu_types)
-        shapes[job.name] = shape
-    return shapes
+def shapes_by_job(jobs: Columns[Job], gpu_types: Mapping[str | None, GpuType]) -> dict[str, Shape]:
+    traits = [
+        jobs.column(field) if plain is None else [plain(value) if value else None for value in jobs.column(field)]
+        for field, plain in _TRAITS.items()
+        if field in jobs.given or field == "replicas"
+    ]
+    keys = list(zip(*traits, strict=True))
+    pooled = {key: _shape(job, gpu_types) for key, job in dict(zip(keys, jobs.rows, strict=True)).items()}
+    return dict(zip(jobs.column("name"), map(pooled.__getitem__, keys), strict=True))
 
 
 def all_gpu_types(instance: Instance) -> dict[str | None, GpuType]:
     """Those listed, those on nodes, and None for nodes that name none."""
     return {None: _UNLISTED_TYPE, **{node.gpu_type: _UNLISTED_TYPE for node in instance.nodes}} | instance.gpu_types
-
-
-def _traits(job: Job) -> Hashable:
-    return (
-        job.replicas,
-        job.cpu,
-        job.memory,
-        job.gpus,
-        job.gpu_memory,
-        job.gpu_types,
-        job.allow_spot,
-        job.within,
-        job.node_affinity,
-        job.tolerations,
-        tuple(job.resources.items()) if job.resources else None,
-        tuple(job.node_selector.items()) if job.node_selector else None,
-        tuple(job.runtime) if isinstance(job.runtime, dict) else None,
-        job.elastic and job.elastic.sizes,
-        repr(job.roles) if job.roles else None,
-    )
 
 
 def _shape(job: Job, gpu_types: Mapping[str | None, GpuType]) -> Shape:

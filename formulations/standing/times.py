@@ -7,7 +7,7 @@ from instances.jobs import Job
 HOUR = 3600
 MAX_STRETCH = 10  # A node is ruled out where restarts are expected to stretch a run more than this.
 TIME_TOLERANCE = 1e-9
-_MAX_EXPONENT = 50  # far past MAX_STRETCH, and far from overflow
+MAX_EXPONENT = 50  # far past MAX_STRETCH, and far from overflow
 
 
 def expected_run(job: Job, runtime: float, interruptions_per_hour: float) -> float:
@@ -18,8 +18,8 @@ def expected_run(job: Job, runtime: float, interruptions_per_hour: float) -> flo
     exposure = interruptions_per_hour * (runtime if interval is None else min(interval / HOUR, runtime))
     if not exposure:
         return runtime
-    exposure = min(exposure, _MAX_EXPONENT)
-    restart = min(interruptions_per_hour * (job.restart_time / HOUR), _MAX_EXPONENT)
+    exposure = min(exposure, MAX_EXPONENT)
+    restart = min(interruptions_per_hour * (job.restart_time / HOUR), MAX_EXPONENT)
     return runtime * math.exp(restart) * math.expm1(exposure) / exposure
 
 
