@@ -9,10 +9,11 @@ from instances.errors import Flaw, InputError, quote, suggestion
 from instances.instance import Instance
 from instances.plan import Plan, Reason
 from optimizer.explain.alternatives import RunnerUp
-from optimizer.explain.codes import Code
 from optimizer.explain.explanation import Explanation
 from optimizer.explain.fates import nodes_by_job, outcome
-from optimizer.explain.reasons import Diagnosis
+from optimizer.explain.reasons.codes import Code
+from optimizer.explain.reasons.diagnosis import Diagnosis
+from optimizer.explain.reasons.scene import Scene
 from optimizer.explain.remedies import Remedies
 from optimizer.explain.summaries import summary
 from optimizer.explain.trials import Trials
@@ -51,7 +52,8 @@ def explain(
     fate, nodes = outcome(subject, plan), nodes_by_job(instance, plan).get(job, ())
     reason, remedies, runner_up = None, [], None
     if fate in ("waiting", "unrepaired"):
-        reason = Diagnosis(stand, plan, settled=proved or (its_own and _was_settled(plan, job))).reason(subject)
+        settled = proved or (its_own and _was_settled(plan, job))
+        reason = Diagnosis(Scene(stand, plan), settled).reason(subject)
         remedies = Remedies(instance, plan, subject, trials).for_waiting(reason)
     elif fate == "placed" and job not in stand.kept:
         runner_up = RunnerUp(instance, plan, figures, subject, trials).elsewhere(proved=proved)

@@ -5,7 +5,7 @@ from instances.instance import Instance
 from instances.jobs import Job
 from instances.plan import Decisions
 from optimizer.explain.explanation import Outcome
-from optimizer.explain.roster import whereabouts
+from optimizer.explain.reasons.roster import whereabouts
 
 
 def outcome(job: Job, decisions: Decisions) -> Outcome:

@@ -12,7 +12,7 @@ from formulations.standing import Rank, Standing
 from instances.jobs import HeldReplica, Job
 from instances.plan import Decisions, Replica
 from instances.selectors import JobSelector, Rule
-from optimizer.explain.layout import Layout
+from optimizer.explain.reasons.layout import Layout
 
 NAMES_LISTED = 10
 

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from formulations.problem import Flags, Floats
-from optimizer.explain.room import Room
-from optimizer.explain.roster import Roster
+from optimizer.explain.reasons.room import Room
+from optimizer.explain.reasons.roster import Roster
 
 _VARIANTS_KEPT = 8
 

@@ -8,11 +8,11 @@ from functools import partial
 from formulations.standing import Role, Standing
 from instances.errors import quote
 from instances.jobs import Demand, Job
-from optimizer.explain.edits import Ladder, Step, step
 from optimizer.explain.explanation import Change
-from optimizer.explain.needs import Need, Part
-from optimizer.explain.never import SIZES
-from optimizer.explain.room import Room
+from optimizer.explain.reasons.needs import Need, Part
+from optimizer.explain.reasons.never import SIZES
+from optimizer.explain.reasons.room import Room
+from optimizer.explain.remedies.edits import Ladder, Step, step
 from optimizer.explain.words import amount_of, counted, joined
 
 _MEBIBYTE = 2**20

@@ -11,11 +11,11 @@ from formulations.standing import Standing
 from instances.errors import quote
 from instances.jobs import Job
 from instances.selectors import NearRule, Rule, SpreadRule
-from optimizer.explain.bars import Bar
-from optimizer.explain.codes import Code
-from optimizer.explain.layout import PLENTY, Layout
-from optimizer.explain.needs import Need, allowing
-from optimizer.explain.occupancy import Occupancy
+from optimizer.explain.reasons.bars import Bar
+from optimizer.explain.reasons.codes import Code
+from optimizer.explain.reasons.layout import PLENTY, Layout
+from optimizer.explain.reasons.needs import Need, allowing
+from optimizer.explain.reasons.occupancy import Occupancy
 from optimizer.explain.words import counted, names
 
 DEVICE = "gpu"  # the key whose domains are devices

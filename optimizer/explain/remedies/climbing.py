@@ -7,13 +7,13 @@ from formulations.standing import standing
 from instances.instance import Instance
 from instances.jobs import Job
 from instances.plan import Plan, Reason
-from optimizer.explain import cluster_changes, job_changes
-from optimizer.explain.asking_less import AskingLess
-from optimizer.explain.codes import Code
-from optimizer.explain.edits import Ladder, Step, edited, step, together
 from optimizer.explain.explanation import Remedy
 from optimizer.explain.fates import nodes_by_job, outcome
-from optimizer.explain.reasons import Diagnosis
+from optimizer.explain.reasons.codes import Code
+from optimizer.explain.reasons.scene import Scene
+from optimizer.explain.remedies import cluster_changes, job_changes
+from optimizer.explain.remedies.asking_less import AskingLess
+from optimizer.explain.remedies.edits import Ladder, Step, edited, step, together
 from optimizer.explain.trials import Trials
 
 TRIAL_SHARE = 1 / 20  # of the time limit
@@ -39,10 +39,10 @@ class Remedies:
 
     def for_waiting(self, reason: Reason) -> list[Remedy]:
         stand, job = self._standing, self._job
-        diagnosis = Diagnosis(stand, self._plan, settled=False)
-        need, now = diagnosis.need(job), diagnosis.now
+        scene = Scene(stand, self._plan)
+        need, now = scene.need(job), scene.now
         rivals = need.replicas + sum(each.replicas for name, each in stand.pending.items() if name not in self._nodes)
-        own = [*self._asking_less(diagnosis, reason), *job_changes.loosened(stand, job)]
+        own = [*self._asking_less(scene, reason), *job_changes.loosened(stand, job)]
         nodes = list(cluster_changes.more_nodes(stand, job, need, now, rivals))
         claims = [
             job_changes.shortened(stand, job),
@@ -60,9 +60,9 @@ class Remedies:
         moving = [] if job.movable else [step("Make it movable.", ("jobs", job.name, "movable"), False, True)]
         return self._climb([*job_changes.promoted(self._standing, job), moving])
 
-    def _asking_less(self, diagnosis: Diagnosis, reason: Reason) -> Iterator[Ladder]:
-        job, need = self._job, diagnosis.need(self._job)
-        rooms = [diagnosis.now.room, diagnosis.now.before_starts.room, diagnosis.empty]
+    def _asking_less(self, scene: Scene, reason: Reason) -> Iterator[Ladder]:
+        job, need = self._job, scene.need(self._job)
+        rooms = [scene.now.room, scene.now.before_starts.room, scene.empty]
         short = reason.details.get("short") if reason.code == Code.OVER_QUOTA else None
         for demand, part in () if job.running else zip(job.demands, need.parts, strict=True):
             less = AskingLess(self._standing, job, demand, need, part, rooms)

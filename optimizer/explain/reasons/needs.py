@@ -11,8 +11,8 @@ import numpy as np
 from formulations.problem import NONE, Flags, Floats, Ints
 from formulations.standing import Role, Standing, Suitable
 from instances.jobs import Job
-from optimizer.explain.layout import PLENTY, Layout
-from optimizer.explain.room import Room
+from optimizer.explain.reasons.layout import PLENTY, Layout
+from optimizer.explain.reasons.room import Room
 
 PACKINGS_TRIED = 8  # for a gang of unlike roles: the domains in which a first fit is tried
 

@@ -14,12 +14,12 @@ from formulations.standing.times import HOUR, expected_run
 from instances.errors import quote
 from instances.jobs import Job
 from instances.plan import Reason
-from optimizer.explain.bars import Bar
-from optimizer.explain.codes import Code
-from optimizer.explain.layout import PLENTY
-from optimizer.explain.needs import Need, allowing
-from optimizer.explain.occupancy import Occupancy
-from optimizer.explain.room import whole_devices
+from optimizer.explain.reasons.bars import Bar
+from optimizer.explain.reasons.codes import Code
+from optimizer.explain.reasons.layout import PLENTY
+from optimizer.explain.reasons.needs import Need, allowing
+from optimizer.explain.reasons.occupancy import Occupancy
+from optimizer.explain.reasons.room import whole_devices
 from optimizer.explain.words import counted, duration, names, number
 
 

@@ -8,9 +8,9 @@ from formulations.standing import Refusal, Role, Standing
 from instances.errors import quote
 from instances.jobs import Job
 from instances.plan import Reason
-from optimizer.explain.codes import Code
-from optimizer.explain.needs import Need, Part
-from optimizer.explain.room import Room
+from optimizer.explain.reasons.codes import Code
+from optimizer.explain.reasons.needs import Need, Part
+from optimizer.explain.reasons.room import Room
 from optimizer.explain.words import amount_of, counted, joined
 
 GANG = "gang"  # not a rule of admission: the node doesn't go with the gang's other replicas

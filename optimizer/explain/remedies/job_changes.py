@@ -7,7 +7,7 @@ from formulations.standing.times import HOUR
 from instances.errors import quote
 from instances.jobs import Demand, Job
 from instances.selectors import Toleration
-from optimizer.explain.edits import Ladder, Step, step
+from optimizer.explain.remedies.edits import Ladder, Step, step
 from optimizer.explain.words import duration, names, number
 
 _CHECKPOINT_INTERVALS = (4 * HOUR, HOUR, 1800, 600, 60)

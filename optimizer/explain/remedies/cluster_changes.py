@@ -9,10 +9,10 @@ import numpy as np
 from formulations.standing import Refusal, Standing
 from instances.errors import quote
 from instances.jobs import Job
-from optimizer.explain.edits import Ladder, Step, plain, step
 from optimizer.explain.explanation import Change
-from optimizer.explain.needs import Need, Part
-from optimizer.explain.occupancy import Occupancy
+from optimizer.explain.reasons.needs import Need, Part
+from optimizer.explain.reasons.occupancy import Occupancy
+from optimizer.explain.remedies.edits import Ladder, Step, plain, step
 from optimizer.explain.words import counted, duration, names, number
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 1024)

@@ -9,11 +9,11 @@ from formulations.standing import Standing
 from instances.errors import quote
 from instances.jobs import Job
 from instances.plan import Reason
-from optimizer.explain.codes import Code
-from optimizer.explain.needs import Need, Part, anywhere
-from optimizer.explain.never import nearest_words, replicas_of, ruled_out, together
-from optimizer.explain.occupancy import Occupancy
-from optimizer.explain.roster import NAMES_LISTED
+from optimizer.explain.reasons.codes import Code
+from optimizer.explain.reasons.needs import Need, Part, anywhere
+from optimizer.explain.reasons.never import nearest_words, replicas_of, ruled_out, together
+from optimizer.explain.reasons.occupancy import Occupancy
+from optimizer.explain.reasons.roster import NAMES_LISTED
 from optimizer.explain.words import counted, joined, names
 
 _LACKING = {"gpus": "GPUs", "cpu": "cores", "memory": "memory"}

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from formulations.standing import Standing
 from instances.jobs import Job
-from optimizer.explain.codes import Code
-from optimizer.explain.needs import Need
-from optimizer.explain.occupancy import Occupancy
+from optimizer.explain.reasons.codes import Code
+from optimizer.explain.reasons.needs import Need
+from optimizer.explain.reasons.occupancy import Occupancy
 
 
 class Bar(NamedTuple):

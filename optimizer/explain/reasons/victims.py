@@ -9,8 +9,8 @@ from formulations.problem import Flags
 from formulations.standing import Standing
 from instances.errors import quote
 from instances.plan import Decisions, Reason
-from optimizer.explain.codes import Code
-from optimizer.explain.roster import Roster
+from optimizer.explain.reasons.codes import Code
+from optimizer.explain.reasons.roster import Roster
 from optimizer.explain.words import counted
 
 _ONLY_BY_EVICTING = "It would fit only by evicting"

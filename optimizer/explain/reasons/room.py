@@ -9,7 +9,7 @@ import numpy as np
 from formulations.problem import Flags, Floats
 from formulations.standing import Role
 from instances.devices import SHARE_TOLERANCE
-from optimizer.explain.layout import PLENTY, Layout
+from optimizer.explain.reasons.layout import PLENTY, Layout
 
 _CELLS_KEPT = 1 << 19  # caps the memory of what one room remembers: demands × nodes
 
