@@ -66,7 +66,7 @@ def build(standing: Standing) -> tuple[Problem, Legend]:
         {name: cost[menu.template] * waits for name, cost in waiting.costs.items()},
     )
 
-    sheet, causes = TallySheet(), Causes(standing, roster, ways)
+    sheet, causes = TallySheet(), Causes(standing, roster, ways, terms)
     neighbours.write(sheet, ways, menu)
     sharing.write(sheet, hardware, ways, menu)
     witnesses = causes.witnesses(sheet, levels, menu, neighbours.conflicts)
@@ -80,7 +80,7 @@ def build(standing: Standing) -> tuple[Problem, Legend]:
     lots, lot, view = ways.lots, menu.part_lot, np.full(len(menu.part_lot), NONE)
     views, view[~menu.part_pinned] = sites.views(lot[~menu.part_pinned])
     tie_start, ties = sheet.ties(len(lot))
-    tiers, tier, tier_cost = tier_columns(standing, leaders, menu, option_costs)
+    tiers, tier, tier_cost = tier_columns(standing, leaders, terms, menu, option_costs)
     option_start = owner_starts(menu.template, len(leaders))
     tallies, group_costs = sheet.tallies(), sums.group_costs()
     costs = {"option": option_costs, "entry": entry_costs, "tally": sheet.costs(), "group": {"unfairness": group_costs}}

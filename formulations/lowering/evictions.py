@@ -4,30 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from formulations.lowering.arrays import flags, ints, owner_starts
+from formulations.lowering.arrays import ints, owner_starts
 from formulations.lowering.forms import Action
 from formulations.lowering.levels import Levels
 from formulations.lowering.menu import Menu
 from formulations.lowering.neighbours import Conflict
 from formulations.lowering.roster import Roster
 from formulations.lowering.tallies import TallySheet
+from formulations.lowering.terms import Terms
 from formulations.lowering.ways import Ways
 from formulations.problem import AT_MOST, NODE_LEVEL, NONE, Ints
 from formulations.standing import Standing
 
 
 class Causes:
-    def __init__(self, standing: Standing, roster: Roster, ways: Ways) -> None:
+    def __init__(self, standing: Standing, roster: Roster, ways: Ways, terms: Terms) -> None:
         self._standing, self._roster = standing, roster
-        leaders = roster.leaders
-        priorities, order = np.unique(ints(job.priority for job in leaders), return_inverse=True)
-        guaranteed = flags(job.name in standing.guaranteed for job in leaders)
+        leaders, guaranteed = roster.leaders, terms.guaranteed
+        priorities, order = np.unique(terms.priority, return_inverse=True)
         self.rank = order + len(priorities) * guaranteed  # [template]
-        needed = flags(not job.value for job in leaders)[ways.template]
-        self.needs_cause = ways.does(Action.EVICT) & needed  # [way]
-        evicts = (
-            ways.does(Action.START, Action.REPAIR) & needed & flags(job.may_preempt for job in leaders)[ways.template]
-        )
+        self.needs_cause = ways.does(Action.EVICT) & ~terms.optional[ways.template]  # [way]
+        evicts = ways.does(Action.START, Action.REPAIR) & terms.may_preempt[ways.template]
         self.clout = np.where(evicts, self.rank[ways.template], NONE)  # [way]
         for way in np.flatnonzero(evicts & guaranteed[ways.template]).tolist():
             clout = standing.clout(leaders[ways.template[way]], ways.gpu_types[ways.gpu_type[way]])

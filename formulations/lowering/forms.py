@@ -1,6 +1,7 @@
 """A *form* is one thing that a job may do, before its times and prices are known. Jobs of one shape share forms."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import groupby
@@ -8,7 +9,8 @@ from typing import NamedTuple
 
 from formulations.lowering.levels import Levels
 from formulations.problem import DEVICE, NONE
-from formulations.standing import Kind, Role, Standing, Suitable
+from formulations.standing import Kind, Role, Shape, Standing, Suitable
+from formulations.standing.loads import fraction
 from instances.jobs import Job
 
 Area = tuple[tuple[int, int], ...]  # the (level, domain) pairs that a node must be in
@@ -71,27 +73,43 @@ def devices_taken(role: Role, gpu_type: str | None) -> tuple[int, int]:
     return int(take), 0
 
 
-def gang_forms(
-    standing: Standing, levels: Levels, job: Job, action: Action, size: int, suitable: Suitable
-) -> Iterator[Form]:
+def gang_forms(standing: Standing, levels: Levels, job: Job, action: Action, size: int) -> Iterator[Form]:
     """All of the job's replicas as newcomers: a form for each GPU type and each slowdown."""
-    reaches = reach_groups(standing, job, _gang_reaches(levels, job, size))
+    groups = gang_reaches(standing, levels, job, size)
+    for gpu_type, lots in gang_lots(levels, standing.shapes[job.name], size, standing.suitable(job, size)):
+        yield from (Form(action, gpu_type, size, lots, reaches) for reaches in groups)
+
+
+def gang_lots(levels: Levels, shape: Shape, size: int, suitable: Suitable) -> Iterator[tuple[str | None, list[Lot]]]:
+    """For each GPU type, a lot for each role."""
+    roles = [(role, count, levels.of(role.within) if count > 1 else NONE) for role, count in shape.role_counts(size)]
     for gpu_type, by_role in suitable.items():
         lots, rank = [], 0
-        for (role, count), kinds in zip(standing.shapes[job.name].role_counts(size), by_role, strict=True):
-            level = levels.of(role.within) if count > 1 else NONE
-            lots.append(Lot(role, rank, count, *devices_taken(role, gpu_type), level=level, kinds=kinds))
+        for (role, count, level), kinds in zip(roles, by_role, strict=True):
+            lots.append(Lot(role, rank, count, *devices_taken(role, gpu_type), NONE, NONE, level, kinds))
             rank += count
-        for group in reaches:
-            yield Form(action, gpu_type, size, lots, group)
+        yield gpu_type, lots
 
 
-def _gang_reaches(levels: Levels, job: Job, size: int) -> list[Reach]:
+def gang_reaches(standing: Standing, levels: Levels, job: Job, size: int) -> list[list[Reach]]:
     if size == 1:
-        return [Reach(NONE, 0)]
+        return [[Reach(NONE, 0)]]
     within, widest = levels.of(job.within), levels.widest_spread(job.within)
     narrower = [Reach(levels.both(levels.of_spread(spread), within), spread) for spread in range(widest)]
-    return [*narrower, Reach(within, widest)]
+    return reach_groups(standing, job, [*narrower, Reach(within, widest)])
+
+
+def sizes_in_reach(standing: Standing, job: Job, held: int) -> Sequence[int]:
+    """An elastic job's sizes, less those that the nodes could not add to `held` replicas even if they were empty."""
+    shape = standing.shapes[job.name]
+    if not job.elastic:
+        return shape.sizes
+    (role,) = shape.roles
+    most = (
+        sum(len(kind.nodes) / max(fraction(role, kind), 1 / shape.sizes[-1]) for kind in kinds)
+        for (kinds,) in standing.suitable(job).values()
+    )
+    return shape.sizes[: bisect_right(shape.sizes, held + max(most, default=0) + 1e-6)]
 
 
 def reach_groups(standing: Standing, job: Job, reaches: Sequence[Reach]) -> list[list[Reach]]:

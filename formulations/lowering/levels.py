@@ -45,11 +45,13 @@ class Levels:
         """The greatest distance that there can be between a gang's nodes."""
         if within == "node":
             return 0
-        for spread, key in enumerate(reversed(self._topology), 1):
-            row = self.rows[self.of(key)]
-            if key == within or not row.any():
-                return spread
-        return len(self._topology) + 1
+        bounds = (spread for spread, key in enumerate(reversed(self._topology), 1) if key == within)
+        return min(next(bounds, self._diameter), self._diameter)
+
+    @cached_property
+    def _diameter(self) -> int:
+        rows = (self.rows[self.of(key)] for key in reversed(self._topology))
+        return next((spread for spread, row in enumerate(rows, 1) if not row.any()), len(self._topology) + 1)
 
     def both(self, first: int, second: int) -> int:
         """Nodes share a domain of this level if they share one of each of the two."""

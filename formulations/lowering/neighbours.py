@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from formulations.lowering.arrays import floats, ints
 from formulations.lowering.levels import Levels
 from formulations.lowering.roster import Roster, rules_of, selector_key
 from formulations.lowering.tallies import TallySheet
-from formulations.problem import AT_MOST, COMPANY, COMPANY_OR_FIRST, DEVICE_LEVEL, NONE, SKEW, Floats
+from formulations.problem import AT_MOST, COMPANY, COMPANY_OR_FIRST, DEVICE_LEVEL, NONE, SKEW, Flags, Floats
 from formulations.standing import Standing
 from instances.jobs import Job
 from instances.selectors import JobSelector, NearRule, Rule, SpreadRule
@@ -27,7 +28,7 @@ MOST_FOLDED = 8  # Each rule that is folded into the views may double their numb
 class Folded:
     """A rule whose members are all left out of the Problem, so that it is only a fact about each node."""
 
-    fails: Floats  # [node]; 1 or 0
+    fails: Flags  # [node]
     weight: float | None
 
 
@@ -59,7 +60,7 @@ class Neighbours:
         self._standing, self._levels, self._roster = standing, levels, roster
         self._everyone = [*roster.leaders, *roster.left_out.values()]
         self._labelled: dict[tuple[str, str], list[Job]] = defaultdict(list)
-        for job in self._everyone:
+        for job in filter(attrgetter("labels"), self._everyone):
             for label in job.labels.items():
                 self._labelled[label].append(job)
         self._marks: dict[Hashable, Floats] = {}
@@ -162,7 +163,7 @@ class Neighbours:
         domain, index = self._levels.rows[count.level], self._levels.node_index
         nodes = ints(index[seat.node] for job in count.members for seat in self._standing.seats(job))
         has_member = np.isin(domain, domain[nodes]) & (domain != NONE)
-        fails = (has_member if count.kind == AT_MOST else ~has_member).astype(float)
+        fails = has_member if count.kind == AT_MOST else ~has_member
         by_weight = {weight: Folded(fails, weight) for _, weight in count.watchers}
         for job, weight in count.watchers:
             self.folded[job.name] = (*self.folded.get(job.name, ()), by_weight[weight])

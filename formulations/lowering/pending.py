@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from formulations.lowering.forms import Action, Form, Reach, gang_forms
+from formulations.lowering.forms import Action, Form, Reach, gang_forms, gang_lots, gang_reaches, sizes_in_reach
 from formulations.lowering.levels import Levels
 from formulations.problem import NONE
 from formulations.standing import Standing
@@ -19,19 +19,19 @@ def is_plain(standing: Standing, job: Job) -> bool:
 
 def plain_forms(standing: Standing, levels: Levels, job: Job) -> Iterator[Form]:
     shape = standing.shapes[job.name]
+    (reaches,) = gang_reaches(standing, levels, job, shape.size)
     yield WAIT
-    for form in gang_forms(standing, levels, job, Action.START, shape.size, standing.admission.fitting(shape)):
-        yield form._replace(exemplary=True, possible=True, screened=False)
+    for gpu_type, lots in gang_lots(levels, shape, shape.size, standing.admission.fitting(shape)):
+        yield Form(Action.START, gpu_type, shape.size, lots, reaches, exemplary=True, possible=True, screened=False)
 
 
 def pending_forms(standing: Standing, levels: Levels, job: Job) -> Iterator[Form]:
     yield WAIT
-    sizes = standing.shapes[job.name].sizes
-    for form in _imagined(standing, levels, job, sizes[0], spread=1):
+    for form in _imagined(standing, levels, job, standing.shapes[job.name].sizes[0], spread=1):
         yield form._replace(exemplary=True)
     yield from possible_forms(standing, levels, job)
-    for size in sizes:
-        yield from gang_forms(standing, levels, job, Action.START, size, standing.suitable(job, size))
+    for size in sizes_in_reach(standing, job, held=0):
+        yield from gang_forms(standing, levels, job, Action.START, size)
 
 
 def possible_forms(standing: Standing, levels: Levels, job: Job) -> Iterator[Form]:
@@ -43,6 +43,5 @@ def possible_forms(standing: Standing, levels: Levels, job: Job) -> Iterator[For
 
 
 def _imagined(standing: Standing, levels: Levels, job: Job, size: int, spread: int) -> Iterator[Form]:
-    forms = gang_forms(standing, levels, job, Action.IMAGINE, size, standing.suitable(job, size))
-    for form in {form.gpu_type: form for form in forms}.values():
-        yield form._replace(reaches=[Reach(NONE, spread if size > 1 else 0)])
+    for gpu_type, lots in gang_lots(levels, standing.shapes[job.name], size, standing.suitable(job, size)):
+        yield Form(Action.IMAGINE, gpu_type, size, lots, [Reach(NONE, spread if size > 1 else 0)])

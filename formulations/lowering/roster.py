@@ -1,16 +1,17 @@
 """Which jobs the Problem has, and which of them are alike."""
 
 from collections.abc import Hashable, Iterable
-from operator import attrgetter
+from operator import itemgetter
 
 from formulations.standing import Standing
 from instances.jobs import Job
 from instances.selectors import JobSelector, Rule
 
-_PLAIN_FIELDS = attrgetter(
+_PLAIN_FIELDS = itemgetter(
     *("priority", "weight", "value", "queue", "deadline", "sla_weight", "checkpoint_interval", "restart_time"),
-    *("prefer", "spread_slowdown", "profile", "datasets", "image", "traffic", "may_preempt"),
+    *("spread_slowdown", "profile", "datasets", "image", "traffic", "may_preempt"),
 )
+_RARE_FIELDS = itemgetter("prefer", "labels", "near", "apart", "spread", "elastic", "waited", "queue")
 
 
 class Roster:
@@ -53,18 +54,32 @@ def selector_key(selector: JobSelector) -> Hashable:
     return frozenset(selector.labels.items()), selector.match
 
 
+def wishes_key(job: Job) -> Hashable:
+    """Plain tuples, which compare far faster than the models that they stand for."""
+    return tuple([(wish.weight, *[tuple(vars(each).values()) for each in wish.match]) for wish in job.prefer])
+
+
 def _traits(standing: Standing, job: Job) -> Hashable:
-    runtime = job.runtime
+    fields = vars(job)
+    runtime = fields["runtime"]
     return (
-        standing.shapes[job.name],
-        _PLAIN_FIELDS(job),
+        standing.shapes[fields["name"]],
+        _PLAIN_FIELDS(fields),
         tuple(runtime.values()) if isinstance(runtime, dict) else runtime,
-        (job.labels and frozenset(job.labels.items())) or None,
-        bool(job.near or job.apart or job.spread) and tuple([_rule_traits(rule) for rule in rules_of(job)]),
+        any(_RARE_FIELDS(fields)) and _rare_traits(standing, job),
+    )
+
+
+def _rare_traits(standing: Standing, job: Job) -> Hashable:
+    traits = (
+        wishes_key(job),
+        frozenset(job.labels.items()),
+        tuple([_rule_traits(rule) for rule in rules_of(job)]),
         job.elastic and tuple(job.elastic.speedup.items()),
-        job.waited and standing.age(job),
+        standing.age(job),
         job.queue and (job.name in standing.guaranteed, standing.guaranteed.get(job.name)),
     )
+    return any(traits) and traits
 
 
 def _rule_traits(rule: Rule) -> Hashable:

@@ -14,6 +14,7 @@ from formulations.lowering.forms import (
     devices_taken,
     gang_forms,
     reach_groups,
+    sizes_in_reach,
 )
 from formulations.lowering.levels import Levels
 from formulations.problem import DEVICE, NONE
@@ -51,7 +52,7 @@ class Holders:
         if evictable:
             yield EVICT if job.value else stay._replace(action=Action.EVICT)
         if standing.may_move(job):
-            moves = gang_forms(standing, self._levels, job, Action.MOVE, size, standing.suitable(job, size))
+            moves = gang_forms(standing, self._levels, job, Action.MOVE, size)
             yield from (form._replace(migration=lost) for form in moves)
 
     def _unchanged(self, action: Action, job: Job, pins: Sequence[Lot], size: int) -> Form:
@@ -59,7 +60,7 @@ class Holders:
 
     def _resized(self, job: Job, pins: Sequence[Lot], now: int) -> Iterator[Form]:
         per_replica = self._standing.weight(job) * (1 + job.restart_time / HOUR) / job.replicas
-        for size in self._standing.shapes[job.name].sizes:
+        for size in sizes_in_reach(self._standing, job, held=now):
             if size < now:
                 forms = [self._unchanged(Action.SHRINK, job, self._pins(job, size), size)]
             else:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from formulations.lowering.arrays import flags, floats, ints
+from formulations.lowering.arrays import distinct_rows, ints
 from formulations.lowering.forms import Action
 from formulations.lowering.menu import Menu
 from formulations.lowering.terms import Terms
@@ -19,13 +19,13 @@ from instances.policy import DEFAULT_RANKING
 def decision_costs(leaders: Sequence[Job], ways: Ways, terms: Terms, menu: Menu) -> dict[str, Floats]:
     """By option: what it costs to leave a job out, evict it or change it."""
     way, template = menu.way, menu.template
-    weight = np.where(terms.value > 0, 0, terms.weight)[template]
-    evicts, waits = ways.does(Action.EVICT)[way], ways.does(Action.WAIT)[way]
-    damaged = flags(job.running and job.damaged for job in leaders)[template]
-    loss = floats(restart_loss(job) if job.running else 0 for job in leaders)[template]
+    weight, evicts, waits = terms.weight[template], ways.does(Action.EVICT)[way], ways.does(Action.WAIT)[way]
+    running = [leaders[at] for at in np.flatnonzero(terms.running).tolist()]
+    damaged, loss = np.zeros(len(leaders), bool), np.zeros(len(leaders))
+    damaged[terms.running], loss[terms.running] = [job.damaged for job in running], [*map(restart_loss, running)]
     return {
-        "disruption": weight * loss * evicts,
-        "waiting": weight * (waits | (damaged & ~ways.does(Action.REPAIR)[way])),
+        "disruption": weight * loss[template] * evicts,
+        "waiting": weight * (waits | (damaged[template] & ~ways.does(Action.REPAIR)[way])),
         "forgone": terms.value[template] * (waits | evicts),
         "migration": ways.migration[way],
         "drain": ways.drain[way],
@@ -33,19 +33,14 @@ def decision_costs(leaders: Sequence[Job], ways: Ways, terms: Terms, menu: Menu)
 
 
 def tier_columns(
-    standing: Standing, leaders: Sequence[Job], menu: Menu, costs: Mapping[str, Floats]
+    standing: Standing, leaders: Sequence[Job], terms: Terms, menu: Menu, costs: Mapping[str, Floats]
 ) -> tuple[tuple[Tier, ...], Ints, Floats]:
     """The tiers that some option adds to, and `Options.tier` and `Options.tier_cost`."""
     tiers = standing.tiers()
     number = {tier: index for index, tier in enumerate(tiers)}
-    peers: dict[tuple[object, ...], tuple[int, Job]] = {}
-    keys = (
-        (job.name in standing.guaranteed, job.priority, not job.running and (standing.age(job),)) for job in leaders
-    )
-    group = ints(peers.setdefault(key, (len(peers), job))[0] for key, job in zip(keys, leaders, strict=True))
-    table = [
-        [number.get(standing.tier(job, name), len(tiers)) for name in DEFAULT_RANKING] for _, job in peers.values()
-    ]
+    age = ints(map(standing.age, leaders)) if standing.policy.ageing else np.zeros(len(leaders), np.int64)
+    examples, group = distinct_rows(terms.guaranteed, terms.priority, terms.running, age)
+    table = [[number.get(standing.tier(leaders[at], name), len(tiers)) for name in DEFAULT_RANKING] for at in examples]
     tier = np.array(table, np.int64).reshape(-1, len(DEFAULT_RANKING))[group[menu.template]]
     cost = np.stack([costs[name] for name in DEFAULT_RANKING], axis=1)
     tier[cost == 0] = len(tiers)

@@ -34,10 +34,10 @@ class Waiting:
         quickest = self._slowest_lot(self._least_by_lot(offers.finish))
         self._counts, possible = ways.exemplary & np.isfinite(quickest), ways.possible & np.isfinite(quickest)
         templates, wait = np.arange(len(leaders)), standing.policy.wait / HOUR
-        charged = reduced(np.logical_or, self._counts, ways.start, False) & (terms.value == 0)
+        charged = reduced(np.logical_or, self._counts, ways.start, False) & ~terms.optional
 
         soonest = reduced(np.minimum, np.where(possible, quickest, np.inf), ways.start, np.inf)
-        self.can_miss = (terms.value == 0) & (terms.sla_weight > 0) & ~terms.late(templates, soonest)
+        self.can_miss = ~terms.optional & (terms.sla_weight > 0) & ~terms.late(templates, soonest)
         slowest = self._slowest_lot(reduced(np.maximum, offers.finish - self._unsuitable, offers.start, 0))
         latest = reduced(np.maximum, np.where(possible, slowest, 0), ways.start, 0)
         misses = self.can_miss & terms.late(templates, wait + latest)
@@ -67,13 +67,13 @@ class Waiting:
     def _nearest_copies(self, standing: Standing, sites: Sites, template: int, job: Job) -> float:
         """Each dataset counts from the node that is nearest to it, and those may differ."""
         ways, offers = self._ways, self._offers
-        distances = [sites.distances("datasets", name) for name in job.datasets]
-        nearest = np.full(len(distances), np.inf)
+        nearest = np.full(len(job.datasets), np.inf)
         for way in filter(self._counts.__getitem__, range(*ways.start[template : template + 2])):
-            mean = np.zeros(len(distances))
+            mean = np.zeros(len(job.datasets))
             for lot in range(*ways.lot_start[way : way + 2]):
                 own = slice(*offers.start[lot : lot + 2])
                 nodes = sites.node[offers.site[own][offers.suitable[own]]]
-                mean += np.array([each[nodes].min() for each in distances]) * ways.lots.replicas[lot] / ways.size[way]
+                least = np.array([sites.distances(name, nodes).min() for name in job.datasets])
+                mean += least * ways.lots.replicas[lot] / ways.size[way]
             nearest = np.minimum(nearest, mean)
         return float(nearest @ [standing.instance.datasets[name].size / GIGABYTE for name in job.datasets])
