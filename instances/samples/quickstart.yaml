@@ -28,7 +28,7 @@ jobs:
   - {name: embed, gpus: 1, cpu: 4, memory: 16Gi, runtime: {A100: 3h, T4: 4h}, checkpoint_interval: 10m}
 
   # Two notebooks share one device.
-  - {name: notebook, count: 2, gpus: 0.25, gpu_memory: 6Gi, cpu: 1, memory: 4Gi, runtime: 2h, allow_spot: false}
+  - {name: notebook, count: 2, gpus: 0.25, gpu_memory: 6Gi, cpu: 1, memory: 4Gi, gpu_types: [T4], allow_spot: false}
 
   # No node has four GPUs left, so it waits.
   - {name: ablation, gpus: 4, cpu: 16, memory: 128Gi, runtime: 9h}

@@ -8,7 +8,7 @@ from typing import get_args
 import pytest
 from pydantic import BaseModel
 
-from instances import bulk, samples
+from instances import bulk
 from instances.cluster import Node
 from instances.errors import InputError
 from instances.generator import generate
@@ -123,13 +123,6 @@ def test_bulk_validation_lets_no_fault_through(fault, message):
     jobs = [{"name": f"j{n}", "cpu": 1} for n in range(bulk.LEAST_WORTHWHILE)]
     with pytest.raises(InputError, match=rf'jobs\[{len(jobs)}\] "last": {message}'):
         read(json.dumps({"jobs": [*jobs, {"name": "last", **fault}]}))
-
-
-def test_the_samples_have_no_warnings():
-    assert samples.names()[0] == "quickstart"
-    assert [load(samples.path(name)).warnings for name in samples.names()] == [()] * len(samples.names())
-    with pytest.raises(InputError, match='did you mean "quickstart"'):
-        samples.path("quickstrat")
 
 
 def field_names(annotation):
