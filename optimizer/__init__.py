@@ -1,1 +1,20 @@
-"""The Python API."""
+"""Berth from Python: `solve(load("epoch.yaml"))`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from instances.errors import InputError
+    from instances.reading import load
+    from optimizer.solving import LimitError, solve
+
+__all__ = ["InputError", "LimitError", "load", "solve"]
+
+# Imported on first use, so that commands which solve nothing don't wait for the compiler to load.
+_HOMES = {"InputError": "instances.errors", "load": "instances.reading"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, "optimizer.solving")), name)

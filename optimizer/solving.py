@@ -1,0 +1,160 @@
+"""An instance in, a checked plan out."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from formulations.checker import evaluate
+from formulations.compiled import compiling_announced
+from formulations.lowering import Lowered, lower
+from instances.collector import collector_paused
+from instances.errors import InputError, quote, suggestion
+from instances.instance import Instance
+from instances.plan import Bounds, Plan, SolverInfo, Waiting
+from optimizer.explain.reasons import waiting_reasons
+from solvers import catalogue, workers
+from solvers.budget import Budget
+from solvers.cores import allowed_cores
+from solvers.record import OPTIMAL_GAP, Record
+
+SOLVERS = catalogue.NAMES
+
+# Writing a plan out, checking it and giving its reasons take about this long, for each second that lowering took.
+_WRAPPING_UP = 1.0
+
+_log = logging.getLogger("berth")
+
+
+class Progress(NamedTuple):
+    """The best plan so far."""
+
+    seconds: float
+    waiting: float
+    score: float
+    score_bound: float | None
+
+
+class LimitError(Exception):
+    """No plan was found that meets `policy.limits`. `plan` is the nearest one."""
+
+    def __init__(self, message: str, plan: Plan) -> None:
+        super().__init__(message, plan)
+        self.plan = plan
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def solve(
+    instance: Instance,
+    *,
+    solver: str = "auto",
+    time_limit: float = 5.0,
+    work_limit: float | None = None,
+    seed: int = 0,
+    gap: float | None = None,
+    previous: Plan | None = None,
+    threads: int | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+    stop: threading.Event | None = None,
+    started: float | None = None,
+) -> Plan:
+    """The best plan that `solver` finds.
+
+    It ends when that is proved to be within `gap` of the best there is, when `stop` is set, or `time_limit` seconds
+    after `started` (on `time.monotonic`'s clock; by default, now). A `work_limit` replaces the time limit, and makes
+    the result repeatable. `previous` is a plan to start from, and to keep to among equals.
+    """
+    _check_settings(solver, time_limit=time_limit, work_limit=work_limit, gap=gap, threads=threads)
+    loading = time.monotonic()
+    warm_up()
+    began = time.monotonic()
+    started = began if started is None else started + (began - loading)
+    digest, lowered = instance.digest, lower(instance)
+    earlier = lowered.assignment(previous) if previous else None
+    deadline = started + time_limit - _WRAPPING_UP * (time.monotonic() - began)
+    budget = Budget(
+        deadline=deadline if work_limit is None else math.inf,
+        work=work_limit,
+        threads=1 if work_limit is not None else threads or allowed_cores(),
+        seed=seed,
+        stop=stop or threading.Event(),
+    )
+
+    def report(record: Record) -> None:
+        if on_progress:
+            on_progress(_progress(record, time.monotonic() - started))
+
+    try:
+        record = catalogue.run(solver, lowered.problem, budget, OPTIMAL_GAP if gap is None else gap, earlier, report)
+    except workers.TaskError as error:
+        if not solver.startswith("milp:"):
+            raise
+        raise InputError(f"solver: {error}") from None
+    for note in record.notes:
+        _log.warning(note)
+    with collector_paused():
+        plan = _plan(instance, lowered, record)
+    name = SolverInfo(name=solver, seconds=round(time.monotonic() - started, 4))
+    plan = plan.model_copy(update={"instance": digest, "solver": name})
+    if plan.unmet_limits:
+        raise LimitError(_unmet(plan, proved=record.floor(0, record.caps(0)) > 0), plan)
+    return plan
+
+
+def warm_up(on_compile: Callable[[], None] | None = None, *, workers: bool = False) -> None:
+    """Loads the compiled solvers, and calls `on_compile` first if they have to be compiled.
+
+    With `workers` it also starts the process in which exact solvers run.
+    """
+    with compiling_announced(on_compile):
+        catalogue.warm_up(workers)
+
+
+def _check_settings(solver: str, threads: int | None, **amounts: float | None) -> None:
+    if solver not in SOLVERS and not solver.startswith("milp:"):
+        hint = suggestion(solver, SOLVERS) or f"; the solvers are {', '.join(SOLVERS)}"
+        raise InputError(f"solver: unknown solver {quote(solver)}{hint}")
+    for name, amount in amounts.items():
+        if amount is not None and not 0 <= amount < math.inf:
+            raise InputError(f"{name}: must be a finite number, 0 or more, not {amount}")
+    if threads is not None and threads < 1:
+        raise InputError(f"threads: must be at least 1, not {threads}")
+
+
+def _progress(record: Record, seconds: float) -> Progress:
+    assignment, goals = record.best
+    waiting = record.problem.measures["waiting"]
+    weight = waiting.constant + float(waiting.option[assignment.option].sum())
+    return Progress(seconds, weight, float(goals[-1]), record.score_bound() or None)
+
+
+def _plan(instance: Instance, lowered: Lowered, record: Record) -> Plan:
+    decisions = lowered.decisions(record.assignment)
+    figures = evaluate(instance, decisions)
+    proved, score_bound = record.tiers_proved(), min(record.score_bound(), figures.score)
+    reasons = waiting_reasons(instance, decisions, settled=proved)
+    waiting: dict[bool, list[Waiting]] = {False: [], True: []}
+    for name, reason in reasons.items():
+        waiting[instance.jobs_by_name[name].running is not None].append(Waiting(job=name, reason=reason))
+    return Plan.model_construct(
+        **dict(decisions),
+        status="optimal" if proved and score_bound >= figures.score * (1 - OPTIMAL_GAP) - 1e-9 else "feasible",
+        waiting=tuple(waiting[False]),
+        unrepaired=tuple(waiting[True]),
+        unmet_limits=figures.unmet_limits,
+        objectives=figures.objectives,
+        score=figures.score,
+        bounds=Bounds(
+            waiting=min(record.waiting_bound(), figures.objectives["waiting"]),
+            score=score_bound if score_bound or not figures.score else None,
+        ),
+    )
+
+
+def _unmet(plan: Plan, proved: bool) -> str:
+    misses = "; ".join(f"{each.name} is {each.value:.6g}, over its limit of {each.limit:g}" for each in plan.unmet_limits)
+    return f"policy.limits: {'no plan can meet them' if proved else 'no plan was found that meets them'}. In the nearest, {misses}"

@@ -1,0 +1,31 @@
+"""One pass over the jobs, by rank and then by size, in which each takes the best place that is left."""
+
+import numpy as np
+
+from formulations.problem import Assignment, Problem
+from solvers.search.continuity import resume
+from solvers.search.layout import lay_out
+from solvers.search.menu import Menu, Taste, make_menu
+from solvers.search.walker import Walker
+
+
+def greedy(problem: Problem, seed: int = 0, earlier: Assignment | None = None) -> Walker:
+    """Starts from what is still valid of an earlier assignment, if there is one."""
+    walker = Walker(problem, lay_out(problem), seed)
+    if earlier is not None:
+        resume(walker, earlier)
+    fill(walker, make_menu(walker.state, Taste(tidiness=0.1)))
+    return walker
+
+
+def fill(walker: Walker, menu: Menu) -> None:
+    """Jobs that wait come first. Then those that have a place may leave it for a better one."""
+    layout, option = walker.layout, walker.state.now.option
+    seated = walker.problem.option_replicas[option] > 0
+    order = np.lexsort((-layout.size, layout.stake, seated))
+    unchanged = option == walker.problem.templates.fallback[walker.problem.template]
+    walker.build(menu, order[(unchanged | (layout.grade[option] > 0))[order]])
+    # A job may have waited for one that came after it, to be near it.
+    if len(layout.tallies.kind):
+        waiting = order[layout.grade[option[order]] > 0]
+        walker.build(menu, waiting[np.isin(waiting, layout.kin.item)])

@@ -1,0 +1,71 @@
+"""A search state as Python sees it."""
+
+import os
+
+import numpy as np
+
+from formulations.compiled import by_reference
+from formulations.problem import LIMIT_TOLERANCE, NONE, Assignment, Floats, Ints, Problem
+from formulations.valuation import Valuation, totals
+from solvers.search.adoption import IF_VALID, adopt, open_books
+from solvers.search.construction import construct
+from solvers.search.layout import Layout, Lists
+from solvers.search.menu import Menu
+from solvers.search.state import empty_state
+
+_CONSTRUCTION_SAMPLE = 12
+E = lambda name, default: float(os.environ.get(name, default))
+
+
+class Walker:
+    def __init__(self, problem: Problem, layout: Layout, seed: int, like: "Walker | None" = None) -> None:
+        """It starts where `like` is, or else with nothing changed."""
+        self.problem, self.layout = problem, layout
+        self.state = state = empty_state(problem, layout, seed)
+        state.knob[:4] = E("K0", 0.3), E("K1", 0.5), E("K2", 0.02), E("K3", 0.1)
+        open_books(state)
+        state.ever_room_for[:] = state.room_for
+        self.go_to(start := like.assignment() if like else problem.fallback())
+        if like:
+            state.total[:] = like.state.total
+        else:
+            valuation, limited = Valuation(problem, start), [problem.measures[name] for name in problem.limits]
+            state.total[:] = [valuation.measure(costs) for costs in (problem.score, *limited)]
+
+    def go_to(self, assignment: Assignment) -> None:
+        if not self.adopt(assignment, together(np.arange(len(assignment.option))), IF_VALID):
+            raise RuntimeError("the search was given an assignment that is not valid")
+
+    def adopt(self, source: Assignment, groups: Lists, condition: int) -> bool:
+        """Did every group of jobs take over what it has in `source`?"""
+        return not adopt(self.state, by_reference(Assignment(*map(_plain, source))), by_reference(groups), condition)
+
+    def build(self, menu: Menu, order: Ints) -> None:
+        construct(self.state, menu, by_reference(together(order)), _CONSTRUCTION_SAMPLE)
+
+    def assignment(self) -> Assignment:
+        now = self.state.now
+        return Assignment(now.option.copy(), now.node.copy(), now.device.copy())
+
+    def goals(self) -> Floats:
+        """The tiers are added up afresh, so that rounding errors can't pile up in them."""
+        state, options = self.state, self.problem.options
+        picked = np.bincount(state.now.option, minlength=len(options.level))
+        taken = np.flatnonzero(picked)
+        tier, cost = options.tier[taken].ravel(), (options.tier_cost[taken] * picked[taken, None]).ravel()
+        state.tier_total[:] = totals(tier - NONE, cost, len(state.tier_total) + 1)[1:]
+        limit = self.layout.limit[1:]
+        over = (state.total[1:] - limit) / np.maximum(limit, 1)
+        return np.array([over[over > LIMIT_TOLERANCE].sum(), *state.tier_total, state.total[0]])
+
+
+def together(jobs: Ints) -> Lists:
+    return Lists(np.array([0, len(jobs)]), jobs)
+
+
+def one_by_one(jobs: Ints) -> Lists:
+    return Lists(np.arange(len(jobs) + 1), jobs)
+
+
+def _plain(array: Ints) -> Ints:
+    return array.astype(np.int64, copy=False)
