@@ -1,5 +1,6 @@
 """A solve as the terminal sees it: a line that says how it goes, and Ctrl-C to settle for the best plan so far."""
 
+import logging
 import os
 import signal
 import sys
@@ -8,12 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 from typing import Any, TypeVar
 
-from optimizer.solving import Progress, warm_up
-
-from api.cli.terminal import INTERRUPTED, tell
+from api.cli.terminal import INTERRUPTED, tell, warn
 from optimizer.report.words import money, number, percent, score_gap
+from optimizer.solving import Progress, warm_up
 
 QUIET_SECONDS = 1.0  # a solve shorter than this shows no progress
 TICK_SECONDS = 0.2
@@ -31,7 +32,7 @@ def get_ready() -> None:
 def watched(solve: Callable[..., Result], *args: Any, **settings: Any) -> Result:
     """Call `solve` on a thread: Python handles Ctrl-C on the main one, and not while that is in compiled code."""
     meter, stop = _Meter(), threading.Event()
-    with _interrupt_sets(stop), ThreadPoolExecutor(1) as pool:
+    with _notes_told_after(), _interrupt_sets(stop), ThreadPoolExecutor(1) as pool:
         solving = pool.submit(solve, *args, **settings, stop=stop, on_progress=meter.update)
         try:
             while not wait([solving], TICK_SECONDS).done:
@@ -43,6 +44,18 @@ def watched(solve: Callable[..., Result], *args: Any, **settings: Any) -> Result
     if interrupted:
         tell("Interrupted: keeping the best plan so far.")
     return solving.result()
+
+
+@contextmanager
+def _notes_told_after() -> Iterator[None]:
+    """What the solvers log would otherwise run into the line of progress."""
+    log, notes = logging.getLogger("berth"), BufferingHandler(capacity=sys.maxsize)
+    log.addHandler(notes)
+    try:
+        yield
+    finally:
+        log.removeHandler(notes)
+        warn([note.getMessage() for note in notes.buffer])
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from instances.cluster import Node
 from instances.plan import Plan
 from optimizer.report.jobs import Located, gpus_held, located_after, located_before
 from optimizer.report.layout import MAX_GROUPS, Row, grouped, left_out, section, table
-from optimizer.report.words import counted, duration, money, number, some
+from optimizer.report.words import counted, duration, money, number, roughly, some
 
 
 def launches(standing: Standing, plan: Plan) -> RenderableType | None:
@@ -35,7 +35,7 @@ def _node_changes(title: str, nodes: Sequence[Node]) -> RenderableType | None:
         for (hardware, boot_time), like in groups.items()
     ]
     hidden = sum(map(len, list(groups.values())[MAX_GROUPS:]))
-    headings = ("nodes", "each", "ready in", "price/h, all")
+    headings = ("nodes", "each", "ready in", "price/h in all")
     return section(title, table(headings, rows[:MAX_GROUPS], numeric=headings[2:]), left_out(hidden))
 
 
@@ -77,7 +77,7 @@ def _usage_row(name: str, nodes: Sequence[Node], *loads: Mapping[str, float]) ->
     return (
         name,
         " → ".join(number(len(some_nodes)) for some_nodes in used),
-        " → ".join(number(round(amount, 0 if gpus >= 100 else 2)) for amount in taken) if gpus else "",
+        " → ".join(number(roughly(amount)) for amount in taken) if gpus else "",
         number(gpus) if gpus else "",
         f"{taken[-1] / gpus:.0%}" if gpus else "",
         " → ".join(number(round(price)) if max(prices) >= 100 else money(price) for price in prices) * any(prices),

@@ -10,7 +10,7 @@ from instances.jobs import Job
 from instances.plan import Eviction, Placement, Plan
 from optimizer.report.jobs import asks, gpus_asked, held, node_names, size_class, where
 from optimizer.report.layout import MAX_GROUPS, MAX_LISTED, Row, grouped, left_out, section, table
-from optimizer.report.words import duration, number, some
+from optimizer.report.words import duration, number, roughly, some
 
 
 def evictions(standing: Standing, plan: Plan) -> RenderableType | None:
@@ -34,7 +34,7 @@ def _grouped_evictions(standing: Standing, all_evictions: Sequence[Eviction]) ->
             size,
             str(jobs[0].priority),
             number(len(jobs)),
-            number(gpus_asked(standing, jobs)),
+            number(roughly(gpus_asked(standing, jobs))),
             duration(max(map(_unsaved, jobs))),
             some([job.name for job in jobs], 1),
         )
@@ -50,7 +50,7 @@ def moves(standing: Standing, plan: Plan) -> RenderableType | None:
         return None
     successors, released = _successors(plan), set(plan.releases)
     rows = []
-    for move in plan.moves[:MAX_LISTED]:
+    for move in _sample(plan.moves):
         job = standing.jobs[move.job]
         why = _why_moved(standing, job, successors[job.name], released)
         rows.append((job.name, where(held(job)), where(move.replicas), duration(_unsaved(job)), why))
@@ -70,7 +70,7 @@ def resizes(standing: Standing, plan: Plan) -> RenderableType | None:
     if not plan.resizes:
         return None
     successors = _successors(plan)
-    rows = [_resize(standing.jobs[entry.job], entry, successors[entry.job]) for entry in plan.resizes[:MAX_LISTED]]
+    rows = [_resize(standing.jobs[entry.job], entry, successors[entry.job]) for entry in _sample(plan.resizes)]
     listing = table(("job", "replicas", "now on", "why"), rows, numeric=("replicas",))
     return section("Resizes", listing, left_out(len(plan.resizes) - len(rows)))
 
@@ -80,8 +80,12 @@ def _resize(job: Job, resize: Placement, successors: Sequence[str]) -> Row:
     if after < before:
         why = f"makes room for {some(successors, 2)}" if successors else "shrinks to lower the score"
     else:
-        why = "repaired: it had lost a replica" if job.damaged else "grows into spare room"
+        why = "replaces lost replicas" if job.damaged else "grows into spare room"
     return job.name, f"{before:,} → {after:,}", where(resize.replicas), why
+
+
+def _sample(entries: Sequence[Placement]) -> Sequence[Placement]:
+    return entries if len(entries) <= MAX_LISTED else entries[: MAX_LISTED // 2]
 
 
 def _successors(plan: Plan) -> Mapping[str, list[str]]:

@@ -4,6 +4,7 @@ from rich.console import RenderableType
 
 from formulations.standing import Standing
 from instances.plan import Plan
+from instances.policy import Ranking
 from optimizer.report.layout import Row, section, table, text
 from optimizer.report.words import money, number, percent, score_gap
 
@@ -29,11 +30,12 @@ _ALWAYS_SHOWN = ("cost", "completion")
 
 
 def objectives(standing: Standing, plan: Plan) -> RenderableType:
-    ranking = standing.policy.ranking if plan.ranking is None else plan.ranking
+    ranking = _ranking(standing, plan)
     rows: list[Row] = [(name, number(plan.objectives[name]), UNITS[name], "tier", "") for name in ranking]
     for name, weight in standing.policy.weights:
         value = plan.objectives.get(name, 0)
-        if name not in ranking and (round(value, 6) or name in _ALWAYS_SHOWN):
+        matters = (weight and round(value, 6)) or name in standing.policy.limits or name in _ALWAYS_SHOWN
+        if matters and name not in ranking:
             rows.append((name, number(value), UNITS[name], f"× {number(weight)}", money(weight * value)))
     rows.append((text("score", "bold"), "", "", "", text(money(plan.score), "bold")))
     headings = ("objective", "value", "unit", "counts as", "score")
@@ -42,18 +44,24 @@ def objectives(standing: Standing, plan: Plan) -> RenderableType:
 
 def proof(standing: Standing, plan: Plan) -> RenderableType:
     if plan.status == "optimal":
-        lines = ["No plan is better in the tiers.", _score_proof(plan)]
+        tiers = "No plan is better in the tiers."
+    elif plan.objectives["waiting"]:
+        tiers = _waiting_proof(standing, plan)
+    elif any(plan.objectives[name] for name in _ranking(standing, plan)):
+        tiers = "Nothing waits. The plan gives no bounds on the other tiers."
     else:
-        lines = [_waiting_proof(standing, plan), _score_proof(plan)]
-    return section("Proved", *(text(line) for line in lines if line))
+        tiers = "Every tier is 0, so no plan is better in the tiers."
+    return section("What is proved", text(tiers), text(_score_proof(plan)))
+
+
+def _ranking(standing: Standing, plan: Plan) -> Ranking:
+    return standing.policy.ranking if plan.ranking is None else plan.ranking
 
 
 def _waiting_proof(standing: Standing, plan: Plan) -> str:
     waiting, bound = plan.objectives["waiting"], plan.bounds.waiting
-    if not waiting:
-        return ""
-    if bound is None:
-        return "Nothing about how much must wait."
+    if not bound:
+        return "No bound on how much must wait."
     if waiting - bound <= 1e-6:
         return "No plan at least as good has less waiting."
     placed = sum(standing.weight(standing.jobs[placement.job]) for placement in plan.placements)
@@ -63,6 +71,6 @@ def _waiting_proof(standing: Standing, plan: Plan) -> str:
 
 def _score_proof(plan: Plan) -> str:
     if (bound := plan.bounds.score) is None:
-        return "Nothing about the score."
-    gap = percent(round(score_gap(plan.score, bound), 6))
+        return "No bound on the score."
+    gap = percent(round(score_gap(plan.score, bound), 4))
     return f"No plan with the same tiers scores below {money(bound)}: a gap of {gap}."

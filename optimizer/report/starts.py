@@ -1,7 +1,7 @@
 """What starts where, and what it gains there."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rich.console import RenderableType
@@ -16,9 +16,7 @@ from instances.plan import Placement, Plan
 from optimizer.report.jobs import asks, gpu_type_of, gpus_held, size_class, where
 from optimizer.report.layout import MAX_GROUPS, MAX_LISTED, Row, grouped, left_out, section, table, text
 from optimizer.report.merits import Merit, Merits
-from optimizer.report.words import duration, money, number, some
-
-_MOST_SHARES = 3
+from optimizer.report.words import duration, money, number, roughly, some
 
 
 class _Start(NamedTuple):
@@ -44,9 +42,9 @@ def starts(standing: Standing, plan: Plan) -> RenderableType | None:
         )
     groups = sorted(grouped(started, lambda start: size_class(start.job)).items())
     rows = [_group_row(standing, size, group, priced) for (_, size), group in groups[:MAX_GROUPS]]
-    headings = ("size", "jobs", "GPUs", "cost", "on", "why")
+    headings = ("size", "jobs", "GPUs", "cost", "on")
     hidden = sum(len(group) for _, group in groups[MAX_GROUPS:])
-    return section("Starts", table(headings, rows, numeric=headings[1:4]), left_out(hidden))
+    return section("Starts", table(headings, rows, numeric=headings[1:4]), left_out(hidden), _gains(started))
 
 
 def _row(start: _Start, priced: bool) -> Row:
@@ -67,22 +65,13 @@ def _merit(start: _Start, merit: Merit) -> Text:
 
 def _group_row(standing: Standing, size: str, group: Sequence[_Start], priced: bool) -> Row:
     gpus = sum(taken for start in group for _, taken in gpus_held(standing, start.job, start.placement.replicas))
-    types = filter(None, (gpu_type_of(standing, start.placement.replicas) for start in group))
-    merits = (merit for start in group for merit in start.merits)
+    types = Counter(filter(None, (gpu_type_of(standing, start.placement.replicas) for start in group)))
+    on = some([name if count == len(group) else f"{name} ×{count:,}" for name, count in types.most_common()], 2)
     cost = money(sum(start.terms.cost for start in group)) if priced else ""
-    return (
-        size,
-        number(len(group)),
-        number(round(gpus, 1)),
-        cost,
-        _shares(types, len(group)),
-        _shares(merits, len(group)),
-    )
+    return size, number(len(group)), number(roughly(gpus)) if gpus else "", cost, on
 
 
-def _shares(facts: Iterable[str], jobs: int) -> str:
-    """The commonest, each with the part of the jobs that it holds for."""
-    common = Counter(facts).most_common(_MOST_SHARES)
-    return ", ".join(
-        fact if count == jobs else f"{fact} {min(max(count / jobs, 0.01), 0.99):.0%}" for fact, count in common
-    )
+def _gains(started: Sequence[_Start]) -> Text | None:
+    counts = Counter(merit for start in started for merit in start.merits).most_common()
+    facts = (text(f"{merit} ({count:,})", "red" if merit is Merit.LATE else "") for merit, count in counts)
+    return Text.assemble("Why there, and for how many jobs: ", Text(", ").join(facts), ".") if counts else None

@@ -35,7 +35,8 @@ def summary(instance: Instance, plan: Plan) -> RenderableType:
 
 def _headline(epoch: Standing, plan: Plan) -> RenderableType:
     unmet = (text(unmet_limit(limit), "red") for limit in plan.unmet_limits)
-    return Group(text(" ".join(filter(None, (_started(epoch, plan), _changed(plan)))), "bold"), *unmet, _status(plan))
+    outcome = (text(line, "bold") for line in (_started(epoch, plan), _changed(plan)) if line)
+    return Group(*outcome, *unmet, _status(plan))
 
 
 def _started(epoch: Standing, plan: Plan) -> str:

@@ -1,6 +1,5 @@
 """What waits, and why."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
@@ -10,8 +9,8 @@ from formulations.standing import Standing
 from instances.jobs import Job
 from instances.plan import Plan, Waiting
 from optimizer.report.jobs import asks, gpus_asked, size_class, where
-from optimizer.report.layout import grouped, indented, section, text
-from optimizer.report.words import counted, duration, number, some
+from optimizer.report.layout import MAX_LISTED, grouped, indented, section, text
+from optimizer.report.words import counted, duration, some
 
 MAX_REASONS = 6
 
@@ -31,35 +30,36 @@ def unrepaired(standing: Standing, plan: Plan) -> RenderableType | None:
 
 
 def _reasons(standing: Standing, entries: Sequence[Waiting]) -> Iterator[RenderableType]:
-    """Jobs that are told the same go together; if that leaves too many groups, those of one code and size do."""
+    """Like jobs that are told the same go together. If that leaves too many groups, all those of one code do."""
     groups = list(grouped(entries, lambda entry: (entry.reason.message, asks(standing.jobs[entry.job]))).values())
     if len(groups) > MAX_REASONS:
-        groups = list(
-            grouped(entries, lambda entry: (entry.reason.code, size_class(standing.jobs[entry.job]))).values()
-        )
-    if len(groups) > MAX_REASONS:
         groups = list(grouped(entries, lambda entry: entry.reason.code).values())
-    groups.sort(key=lambda group: -gpus_asked(standing, (standing.jobs[entry.job] for entry in group)))
-    for group in groups:
-        message, count = Counter(entry.reason.message for entry in group).most_common(1)[0]
-        example = next(entry.job for entry in group if entry.reason.message == message)
-        yield _heading(standing, group)
-        yield indented(text(message if count == len(group) else f"Such as {example}. {message}"))
+    for group in sorted(groups, key=lambda group: -gpus_asked(standing, _jobs(standing, group))):
+        jobs = _jobs(standing, group)
+        yield Text.assemble(text(f"{_who(standing, jobs)}: "), text(group[0].reason.code, "yellow"))
+        if len(classes := sorted(grouped(jobs, size_class).items())) > 1:
+            yield indented(text(f"By size: {', '.join(f'{size} ({len(like):,})' for (_, size), like in classes)}."))
+        yield indented(text(_why(standing, group)))
 
 
-def _heading(standing: Standing, group: Sequence[Waiting]) -> Text:
-    jobs = [standing.jobs[entry.job] for entry in group]
-    who = f"{some([job.name for job in jobs], 2)} ({_size(standing, jobs)}): "
-    return Text.assemble(text(who), text(group[0].reason.code, "yellow"))
+def _jobs(standing: Standing, group: Sequence[Waiting]) -> list[Job]:
+    return [standing.jobs[entry.job] for entry in group]
 
 
-def _size(standing: Standing, jobs: Sequence[Job]) -> str:
+def _who(standing: Standing, jobs: Sequence[Job]) -> str:
     if len(jobs) == 1:
-        return asks(jobs[0])
+        return f"{jobs[0].name} ({asks(jobs[0])})"
+    names = some([job.name for job in jobs], 2) if len(jobs) <= MAX_LISTED else counted(len(jobs), "job")
     sizes, gpus = {asks(job) for job in jobs}, gpus_asked(standing, jobs)
     if len(sizes) == 1:
-        return f"{sizes.pop()} each" + (f", {number(gpus)} in all" if gpus else "")
-    if not gpus:
-        return "no GPUs"
-    classes = {size_class(job)[1] for job in jobs}
-    return (f"{classes.pop()}, " if len(classes) == 1 else "") + f"{counted(gpus, 'GPU')} in all"
+        return f"{names} ({sizes.pop()} each)"
+    return f"{names} ({counted(gpus, 'GPU')} in all)" if gpus else names
+
+
+def _why(standing: Standing, group: Sequence[Waiting]) -> str:
+    """Where the messages differ, that of the job which matters most."""
+    if len({entry.reason.message for entry in group}) == 1:
+        return group[0].reason.message
+    job = max(_jobs(standing, group), key=lambda job: (standing.rank(job), standing.weight(job)))
+    message = next(entry.reason.message for entry in group if entry.job == job.name)
+    return f"For example {job.name} ({asks(job)}): {message}"

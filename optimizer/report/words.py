@@ -14,6 +14,11 @@ def number(value: float) -> str:
     return f"{round(value, 2) + 0.0:,.2f}".rstrip("0").removesuffix(".")
 
 
+def roughly(value: float) -> float:
+    """Decimals only while they tell something."""
+    return round(value) if abs(value) >= 100 else value
+
+
 def money(value: float) -> str:
     return f"{value:,.2f}"
 
@@ -28,11 +33,13 @@ def score_gap(score: float, bound: float) -> float:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+    return f"{number(roughly(count))} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
     """In its two largest units, as an instance would spell it: `1h30m`."""
+    if seconds >= 600:
+        seconds = 60 * round(seconds / 60)
     for (large, size), (small, step) in pairwise(_TIME_UNITS):
         whole, rest = divmod(round(seconds / step), size // step)
         if whole:
