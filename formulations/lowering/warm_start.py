@@ -8,7 +8,7 @@ from formulations.lowering.arrays import flags, ints
 from formulations.lowering.building import Legend
 from formulations.lowering.forms import Action
 from formulations.problem import NONE, Assignment, Flags, Ints, Problem, ragged, spans, starts
-from instances.plan import Decisions, Plan, Replica
+from instances.plan import Decisions, Placement, Plan, Replica
 
 _Wish = tuple[int, Sequence[Action], Sequence[Replica]]  # a job, the actions that would do, and its replicas
 
@@ -73,7 +73,7 @@ def _wishes(legend: Legend, plan: Decisions) -> Iterator[_Wish]:
     index = {job.name: at for at, job in enumerate(legend.roster.jobs)}
     lists = (
         (plan.placements, [Action.START]),
-        (plan.moves, [Action.MOVE]),
+        ([move for move in plan.moves if not _already_made(legend, plan, move)], [Action.MOVE]),
         (plan.resizes, [Action.GROW, Action.SHRINK, Action.REPAIR]),
     )
     for placements, actions in lists:
@@ -83,6 +83,14 @@ def _wishes(legend: Legend, plan: Decisions) -> Iterator[_Wish]:
     for eviction in plan.evictions:
         if eviction.job in index:
             yield index.pop(eviction.job), [Action.EVICT], ()
+
+
+def _already_made(legend: Legend, plan: Decisions, move: Placement) -> bool:
+    """The job runs where the plan of another epoch sent it."""
+    standing = legend.standing
+    seats = standing.seats(job) if (job := standing.running.get(move.job)) else ()
+    arrived = [seat.node for seat in seats] == [replica.node for replica in move.replicas]
+    return arrived and isinstance(plan, Plan) and plan.instance != standing.instance.digest
 
 
 def _allowed(problem: Problem, part: Ints, node: Ints) -> Flags:

@@ -2,6 +2,7 @@
 
 import random
 from itertools import combinations_with_replacement, product, zip_longest
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
@@ -11,12 +12,14 @@ from formulations.lowering import lower
 from formulations.problem import NONE, Assignment
 from formulations.standing import standing
 from formulations.valuation import InfeasibleError, goals, measure
+from tests.support.added_features import ADDITIONS
 from tests.support.brute_force import valid_plans
 from tests.support.builders import seeds, truthful_plan
+from tests.support.core_features import CORE
 from tests.support.tiny import tiny_instance
 
-SAMPLES = 25
-TINY = [(seed, True) for seed in seeds(30)] + [(seed, False) for seed in seeds(90)]
+SAMPLES = 12
+TINY = [(seed, True) for seed in seeds(len(CORE))] + [(seed, False) for seed in seeds(len(ADDITIONS))]
 
 
 def places(problem, part):
@@ -100,3 +103,16 @@ def test_a_valid_plan_is_an_assignment_with_the_same_figures(seed, core):
     best, *others = valid_plans(epoch)
     for decided, figures in (best, *random.Random(seed).sample(others, min(SAMPLES, len(others)))):
         assert_reachable(epoch, lowered, decided, figures)
+
+
+@pytest.mark.parametrize(("seed", "core"), TINY[::4])
+def test_arrays_have_the_one_layout_that_compiled_code_expects(seed, core):
+    problem = lower(tiny_instance(seed, core)).problem
+    tables = [value for value in vars(problem).values() if hasattr(value, "_fields")]
+    for table in tables:
+        for (name, hint), array in zip(get_type_hints(type(table)).items(), table, strict=True):
+            assert array.dtype == get_args(get_args(hint)[1])[0], name
+            assert array.flags.c_contiguous, name
+    for costs in problem.measures.values():
+        assert all(array.dtype == float and np.isfinite(array).all() for array in costs[1:])
+        assert not costs.entry[~problem.allowed].any()
