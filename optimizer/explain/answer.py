@@ -54,13 +54,14 @@ def explain(
     if fate in ("waiting", "unrepaired"):
         settled = proved or (its_own and _was_settled(plan, job))
         reason = Diagnosis(Scene(stand, plan), settled).reason(subject)
-        remedies = Remedies(instance, plan, subject, trials).for_waiting(reason)
     elif fate == "placed" and job not in stand.kept:
         runner_up = RunnerUp(instance, plan, figures, subject, trials).elsewhere(proved=proved)
     elif fate in ("evicted", "moved", "resized") and not subject.damaged:
         runner_up = RunnerUp(instance, plan, figures, subject, trials).left_alone()
-    if fate == "evicted":
-        remedies = Remedies(instance, plan, subject, trials).for_evicted()
+    if reason or fate == "evicted":
+        search = Remedies(instance, plan, subject, trials)
+        remedies = [] if proved else search.by_chance()
+        remedies = remedies or (search.for_waiting(reason) if reason else search.for_evicted())
     return Explanation(
         job=job,
         outcome=fate,

@@ -1,11 +1,11 @@
 """The reason when there is no room: what is short, and who has it."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from formulations.problem import Floats
-from formulations.standing import Standing
+from formulations.standing import Role, Standing
 from instances.errors import quote
 from instances.jobs import Job
 from instances.plan import Reason
@@ -13,51 +13,86 @@ from optimizer.explain.reasons.codes import Code
 from optimizer.explain.reasons.needs import Need, Part, anywhere
 from optimizer.explain.reasons.never import nearest_words, replicas_of, ruled_out, together
 from optimizer.explain.reasons.occupancy import Occupancy
+from optimizer.explain.reasons.room import demand_of
 from optimizer.explain.reasons.roster import NAMES_LISTED
 from optimizer.explain.words import counted, joined, names
 
 _LACKING = {"gpus": "GPUs", "cpu": "cores", "memory": "memory"}
 
 
-def no_room(standing: Standing, job: Job, need: Need, now: Occupancy, seats: list[Floats]) -> Reason:
-    layout, roster = need.layout, now.roster
-    message = f"No way was found to fit its roles in the free room{together(need)}."
-    details: dict[str, Any] = {"nodes": len(layout.names)}
-    node = None
-    for part, each in zip(need.parts, seats, strict=True):
-        if (most := need.most(part, each)) < part.replicas:
-            role, suitable = part.role, part.node_cap > 0
+class _Shortage(NamedTuple):
+    """What holds for a replica, however many of them its gang has."""
+
+    node: int | None  # the nearest, if any suitable node is full
+    words: str
+    details: dict[str, Any]
+
+
+class Crowding:
+    def __init__(self, standing: Standing, now: Occupancy) -> None:
+        self._standing, self._now, self._names = standing, now, now.layout.names
+        self._shortages: dict[Hashable, _Shortage] = {}
+        self._culprits: dict[tuple[int, bool], tuple[list[str], str]] = {}
+
+    def reason(self, job: Job, need: Need) -> Reason:
+        """For a need that does not fit."""
+        details: dict[str, Any] = {"nodes": len(self._names)}
+        node = None
+        for part, most in zip(need.parts, need.room_for(self._now.room), strict=True):
+            if most < part.replicas:
+                node, words, shared = self._shortage(job, need, part)
+                message = _room_words(need, part, most) + words
+                details |= {"role": part.role.name, "replicas": part.replicas, "room_for": most, **shared}
+                break
+        else:
+            message = f"No way was found to fit its roles in the free room{together(need)}."
+        if (lost := self._node_lost(need, node)) is not None:
+            won_by, words = self._jobs_on(lost, started=True)
+            message += f" The room {'there' if lost == node else f'on {quote(self._names[lost])}'} went to {words}."
+            details |= {"won_by": won_by, "won_on": self._names[lost]}
+        elif node is not None and (held := self._jobs_on(node, started=False))[0]:
+            message += f" It is held by {held[1]}."
+            details["held_by"] = held[0]
+        return Code.NO_ROOM.because(message, **details)
+
+    def _shortage(self, job: Job, need: Need, part: Part) -> _Shortage:
+        key = need if job.running else (id(part.node_cap), _asks(part.role))  # a pending job's caps are pooled
+        if key not in self._shortages:
+            suitable, node, words = part.node_cap > 0, None, ""
             count = int(np.count_nonzero(suitable))
-            details |= {"role": role.name, "ruled_out": ruled_out(standing, job, part, need), "suitable": count}
-            details |= {"replicas": part.replicas, "room_for": most}
-            message = _room_words(need, part, most)
-            if np.count_nonzero(full := suitable & (each == 0)):
-                node, short, lacking = now.room.nearest(role, full)
-                details |= {"lacking": lacking, "nearest": {"node": layout.names[node], "short": short}}
-                message += f" Of {counted(count, 'suitable node')}, {_lacking_words(lacking)}"
-                message += f"; {nearest_words(layout.names[node], short)}."
-            break
-    if (lost := _node_lost(need, now, seats, node)) is not None:
-        won_by = roster.names_on(lost, now.started)
-        message += (
-            f" The room {'there' if lost == node else f'on {quote(layout.names[lost])}'} went to {names(won_by)}."
-        )
-        details |= {"won_by": won_by[:NAMES_LISTED], "won_on": layout.names[lost]}
-    elif node is not None and (held_by := roster.names_on(node, now.jobs)):
-        message += f" It is held by {names(held_by)}."
-        details["held_by"] = held_by[:NAMES_LISTED]
-    return Code.NO_ROOM.because(message, **details)
+            details: dict[str, Any] = {"ruled_out": ruled_out(self._standing, job, part, need), "suitable": count}
+            if np.count_nonzero(full := suitable & (part.seats(self._now.room) == 0)):
+                node, short, lacking = self._now.room.nearest(part.role, full)
+                details |= {"lacking": lacking, "nearest": {"node": self._names[node], "short": short}}
+                words = f" Of {counted(count, 'suitable node')}, {_lacking_words(lacking)}"
+                words += f"; {nearest_words(self._names[node], short)}."
+            self._shortages[key] = _Shortage(node, words, details)
+        return self._shortages[key]
+
+    def _node_lost(self, need: Need, nearest: int | None) -> int | None:
+        """If it would fit but for the jobs that this plan starts: a node on which they took its seats."""
+        now, before = self._now.room, self._now.before_starts.room
+        if not need.fits(before):
+            return None
+        if nearest is not None and any(
+            part.node_cap[nearest] and before.seats(part.role)[nearest] > now.seats(part.role)[nearest]
+            for part in need.parts
+        ):
+            return nearest
+        lost = anywhere([part.seats(before) - part.seats(now) for part in need.parts])
+        return int(lost.argmax()) if lost.any() else None
+
+    def _jobs_on(self, node: int, *, started: bool) -> tuple[list[str], str]:
+        if (node, started) not in self._culprits:
+            jobs = self._now.roster.names_on(node, self._now.started if started else self._now.jobs)
+            self._culprits[node, started] = jobs[:NAMES_LISTED], names(jobs)
+        return self._culprits[node, started]
 
 
-def _node_lost(need: Need, now: Occupancy, seats: list[Floats], nearest: int | None) -> int | None:
-    """If it would fit but for the jobs that this plan starts: a node on which they took its seats."""
-    before = now.before_starts
-    if before is now or not need.fits(before.room, seats_before := need.seats(before.room)):
-        return None
-    lost = anywhere([had - has for had, has in zip(seats_before, seats, strict=True)])
-    if nearest is not None and lost[nearest]:
-        return nearest
-    return int(lost.argmax()) if lost.any() else None
+def _asks(role: Role) -> Hashable:
+    """All that admission and room look at."""
+    rules = (role.selector, role.affinities, role.tolerations, role.domain_keys, role.allow_spot)
+    return demand_of(role), role.accepted_types, role.gpu_memory, rules
 
 
 def _room_words(need: Need, part: Part, most: int) -> str:

@@ -1,6 +1,7 @@
 """Pools the waiting jobs, so that those that are alike are diagnosed once."""
 
 from collections.abc import Hashable
+from operator import attrgetter
 
 from formulations.standing import standing
 from instances.collector import collector_paused
@@ -24,7 +25,7 @@ def waiting_reasons(instance: Instance, decisions: Decisions, *, settled: bool) 
         return {}
     with collector_paused():
         diagnosis = Diagnosis(Scene(stand, decisions), settled)
-        by_rank = sorted(waiting, key=stand.rank)  # Jobs of one rank look at the same rooms.
+        by_rank = sorted(waiting, key=attrgetter("priority"))  # Jobs of one rank look at the same rooms.
         found = {job.name: diagnosis.reason(job) for job in by_rank}
         return {job.name: found[job.name] for job in waiting}
 
@@ -55,4 +56,6 @@ class Diagnosis:
         displaced, victims = scene.outranked(job)
         if need.fits(scene.now.without(displaced | victims).room):
             return None
-        return never_fits(scene.standing, job, need, scene.empty) or scene.obstacle(job, need)
+        once_fitted = need.fits(scene.now.before_starts.room)
+        never = None if once_fitted else never_fits(scene.standing, job, need, scene.empty)
+        return never or scene.obstacle(job, need)

@@ -87,8 +87,10 @@ class Need:
 
     def most(self, part: Part, seats: Floats) -> int:
         """The most replicas of one part that fit together: on one GPU type, and in the domains that they must share."""
-        if not (seated := np.count_nonzero(seats > 0)) or part.replicas == 1:
-            return min(int(seated), 1)
+        if not (fullest := seats[seats.argmax()] if len(seats) else 0):
+            return 0
+        if fullest >= part.replicas and (part.replicas == 1 or not self.alone_in):
+            return part.replicas
         groups = self._groups(part)
         most = min(np.bincount(groups, seats).max(initial=0), part.replicas)
         for domain in map(self.layout.domains, self.alone_in):
@@ -97,27 +99,34 @@ class Need:
             most = min(most, (np.bincount(cells[0], minlength=len(outside)) + outside).max(initial=0))
         return int(most)
 
-    def fits(self, room: Room, seats: Sequence[Floats] | None = None) -> bool:
-        """True only if it does. Unlike roles are packed by first fit, which may miss a way."""
-        seats = self.seats(room) if seats is None else seats
-        if any(self.most(part, each) < part.replicas for part, each in zip(self.parts, seats, strict=True)):
-            return False
-        if len(self.parts) == 1:
-            return True
-        return any(self._packs(room, nodes) for nodes in islice(self._candidates(room, seats), PACKINGS_TRIED))
+    def room_for(self, room: Room) -> list[int]:
+        """`most`, for each part."""
+        if room.serial not in self._room_for:
+            self._room_for[room.serial] = [self.most(part, part.seats(room)) for part in self.parts]
+        return self._room_for[room.serial]
 
-    def may_fit(self, room: Room, seats: Sequence[Floats]) -> bool:
+    def fits(self, room: Room) -> bool:
+        """True only if it does. Unlike roles are packed by first fit, which may miss a way."""
+        if len(self.parts) == 1:
+            return self.room_for(room)[0] == self.parts[0].replicas
+        return any(self._packs(room, nodes) for nodes in islice(self._candidates(room), PACKINGS_TRIED))
+
+    def may_fit(self, room: Room) -> bool:
         """False only if it doesn't."""
-        if any(self.most(part, each) < part.replicas for part, each in zip(self.parts, seats, strict=True)):
-            return False
-        return len(self.parts) == 1 or next(self._candidates(room, seats), None) is not None
+        return self.fits(room) if len(self.parts) == 1 else next(self._candidates(room), None) is not None
+
+    @cached_property
+    def _room_for(self) -> dict[int, list[int]]:
+        return {}
 
     def _groups(self, part: Part) -> Ints:
         return self.layout.groups(part.role.uses_gpus, tuple(part.role.domain_keys))
 
-    def _candidates(self, room: Room, seats: Sequence[Floats]) -> Iterator[list[Flags]]:
+    def _candidates(self, room: Room) -> Iterator[list[Flags]]:
         """Each part's nodes, for each GPU type and domain that has enough in all."""
-        layout, domain = self.layout, self.layout.domains(self.within) + 1
+        if self.room_for(room) != [part.replicas for part in self.parts]:
+            return
+        layout, domain, seats = self.layout, self.layout.domains(self.within) + 1, self.seats(room)
         on_gpus = [each > 0 for part, each in zip(self.parts, seats, strict=True) if part.role.uses_gpus]
         for gpu_type in np.unique(layout.gpu_type[on_gpus[0]]).tolist() if on_gpus else [0]:
             typed = [

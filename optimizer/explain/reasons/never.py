@@ -1,6 +1,7 @@
 """Reasons that would hold even on an empty cluster."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -50,15 +51,15 @@ def never_fits(standing: Standing, job: Job, need: Need, empty: Room) -> Reason 
         counts = [ruled_out(standing, job, part, need) for part in homeless]
         part, removed = min(zip(homeless, counts, strict=True), key=lambda pair: GANG in pair[1])
         return _no_node(standing, job, empty, part.role, removed)
-    seats = need.seats(empty)
-    if need.may_fit(empty, seats):
+    if need.may_fit(empty):
         return None
-    message, details = "Even the empty cluster is too small for its roles together", {}
-    for part, each in zip(need.parts, seats, strict=True):
-        if (most := need.most(part, each)) < part.replicas:
+    message = "Even the empty cluster is too small for its roles together"
+    details: dict[str, Any] = {}
+    for part, most in zip(need.parts, need.room_for(empty), strict=True):
+        if most < part.replicas:
             message = f"Even the empty cluster holds only {most:,} of {replicas_of(part)}"
             details = {"role": part.role.name, "replicas": part.replicas, "room_for": most}
-            details["ruled_out"] = ruled_out(standing, job, part, need)  # type: ignore[assignment]
+            details["ruled_out"] = ruled_out(standing, job, part, need)
             break
     return Code.GANG_TOO_LARGE.because(f"{message}{together(need)}.", nodes=len(need.layout.names), **details)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from instances.devices import SHARE_TOLERANCE
 from optimizer.explain.reasons.layout import PLENTY, Layout
 
 _CELLS_KEPT = 1 << 19  # caps the memory of what one room remembers: demands × nodes
+_SERIALS = count()
 
 
 class Lack(NamedTuple):
@@ -32,6 +34,7 @@ class Room:
 
     def __init__(self, layout: Layout, free: dict[str, Floats], fill: Floats) -> None:
         self.layout, self.free, self.fill = layout, free, fill
+        self.serial = next(_SERIALS)  # unlike `id`, never used again
         self._seats: dict[Hashable, Floats] = {}
         self._device_room: dict[Hashable, Floats] = {}
         self._lacks: dict[Hashable, Lack] = {}
@@ -40,21 +43,21 @@ class Room:
         """How many such replicas each node has room for."""
         if device_cap is not None:
             return self._count_seats(role, device_cap)
-        if (key := _demand(role)) not in self._seats:
+        if (key := demand_of(role)) not in self._seats:
             self._trim(self._seats)
             self._seats[key] = self._count_seats(role, None)
         return self._seats[key]
 
     def nearest(self, role: Role, nodes: Flags) -> tuple[int, dict[str, float], dict[str, int]]:
         """Of these nodes: the one that lacks least for a replica, what it lacks, and how many lack each resource."""
-        if (key := _demand(role)) not in self._lacks:
+        if (key := demand_of(role)) not in self._lacks:
             self._trim(self._lacks)
             self._lacks[key] = self._lack(role)
         resources, amounts, distance = self._lacks[key]
         best = int(np.where(nodes, distance, np.inf).argmin())
         short = {name: round(lack, 9) for name, lack in zip(resources, amounts[:, best].tolist(), strict=True) if lack}
         counts = [int(np.count_nonzero(row)) for row in (amounts > 0) & nodes]
-        return best, short, {name: count for name, count in zip(resources, counts, strict=True) if count}
+        return best, short, {name: many for name, many in zip(resources, counts, strict=True) if many}
 
     def less(self, role: Role, replicas: Floats, device_cap: Floats | None = None) -> "Room":
         """What is left once each node has taken that many replicas, on its lowest devices that fit."""
@@ -119,5 +122,5 @@ class Room:
             cache.clear()
 
 
-def _demand(role: Role) -> Hashable:
+def demand_of(role: Role) -> Hashable:
     return role.shares, *role.take.values(), *role.demand.items()

@@ -58,6 +58,7 @@ class Roster:
             -1, len(layout.types)
         )
         self.take: Floats = takes[self.role, layout.gpu_type[self.node]]
+        self._selecting: dict[frozenset[tuple[str, str]], list[tuple[Rule, list[int]]]] = {}
         self._selected: dict[str, Flags] = {}
 
     def where(self, test: Callable[[Job], object]) -> Flags:
@@ -100,10 +101,11 @@ class Roster:
 
     def keeping_away(self, job: Job) -> dict[str, Flags]:
         """By key, the other jobs with a hard `apart` rule that selects this one."""
+        if (labels := frozenset(job.labels.items())) not in self._selecting:
+            self._selecting[labels] = [each for each in self._apart_rules if each[0].selects(job.labels)]
         found: dict[str, Flags] = defaultdict(lambda: np.zeros(len(self.jobs), bool))
-        for rule, holders in self._apart_rules:
-            if rule.selects(job.labels):
-                found[rule.in_][holders] = True
+        for rule, holders in self._selecting[labels]:
+            found[rule.in_][holders] = True
         return {key: holders & self.other_than(job) for key, holders in found.items()}
 
     @cached_property

@@ -11,7 +11,7 @@ from instances.plan import Decisions, Reason
 from optimizer.explain.reasons import holds, neighbours
 from optimizer.explain.reasons.bars import Bar, Source
 from optimizer.explain.reasons.codes import Code
-from optimizer.explain.reasons.crowding import no_room
+from optimizer.explain.reasons.crowding import Crowding
 from optimizer.explain.reasons.layout import Layout
 from optimizer.explain.reasons.needs import Need, anywhere, to_repair, to_start
 from optimizer.explain.reasons.occupancy import Occupancy
@@ -41,8 +41,9 @@ class Scene:
         before = whereabouts(stand, Decisions()) if decisions.evictions else {}
         self.roster = Roster(stand, layout, present | {each.job: before[each.job] for each in decisions.evictions})
         self.now = Occupancy(self.roster, np.arange(len(self.roster.jobs)) < len(present))
+        self._crowding = Crowding(stand, self.now)
         self._needs: dict[Hashable, Need] = {}
-        self._no_room: dict[Need, Reason | None] = {}
+        self._no_room: dict[Need, Reason] = {}
         self._lower: dict[Hashable, tuple[Flags, Flags]] = {}
 
     def need(self, job: Job) -> Need:
@@ -57,12 +58,10 @@ class Scene:
         """The first thing that keeps it from starting beside the plan's jobs."""
         if reason := holds.over_quota(self.standing, self.now, job, need):
             return reason
-        if need not in self._no_room:
-            seats = need.seats(self.now.room)
-            fits = need.fits(self.now.room, seats)
-            self._no_room[need] = None if fits else no_room(self.standing, job, need, self.now, seats)
-        if reason := self._no_room[need]:
-            return reason
+        if not need.fits(self.now.room):
+            if need not in self._no_room:
+                self._no_room[need] = self._crowding.reason(job, need)
+            return self._no_room[need]
         if not (bar := self._first_bar(job, need, self.now)):
             return None
         nodes = int(np.count_nonzero(anywhere(need.seats(self.now.room))))

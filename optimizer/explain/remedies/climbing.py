@@ -52,8 +52,11 @@ class Remedies:
         ]
         others = list(cluster_changes.giving_way(stand, job, need, now))
         singles = [*own, *nodes] if reason.code in _NEVER_FITS else [*own, *claims, *nodes, *others]
-        unchanged = [Step("Solve again, or for longer.", ())] if reason.code == Code.OUT_OF_TIME else []
-        return self._climb([unchanged, *singles]) or self._combined([*own, *claims, *nodes, *others])
+        return self._climb(singles) or self._combined([*own, *claims, *nodes, *others])
+
+    def by_chance(self) -> list[Remedy]:
+        """If a second search alone runs the job, it would seem to confirm any change."""
+        return self._climb([[Step("Change nothing, and solve again or for longer.", ())]])
 
     def for_evicted(self) -> list[Remedy]:
         job = self._job
