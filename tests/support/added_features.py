@@ -21,11 +21,17 @@ def _unpinned(jobs):
 def roles(draft):
     job = draft.pick(*_unpinned(draft.jobs), *draft.pending)
     worker = {field: job.pop(field) for field in ("cpu", "memory", "gpus", "gpu_memory", "resources") if field in job}
-    extra = draft.pick(
-        {"node_selector": {"zone": "a"}, "memory": 0},
-        {"node_affinity": [[draft.expression()]], "gpus": draft.pick(0, 0.5)},
-        {"tolerations": [{"operator": "Exists"}]},
-    )
+    options = {
+        "node_selector": {"zone": draft.pick(*draft.nodes).get("labels", {}).get("zone", "a")},
+        "node_affinity": [[draft.expression()], [draft.expression()]],
+        "tolerations": [{"operator": "Exists"}],
+        "memory": "1Gi",
+        "resources": {"rdma": 1},
+        **draft.pick({"gpus": 0.5}, {"gpu_memory": "4Gi"}),
+    }
+    extra = {field: value for field, value in options.items() if draft.chance(0.6)}
+    for node in draft.nodes:
+        node.update({"memory": "8Gi", "resources": {"rdma": 1}, **node})
     workers = {"name": "worker", "replicas": job.pop("replicas", 1), **worker}
     job["roles"] = [{"name": "head", "cpu": 1, **extra}, workers]
     if draft.chance(0.5):
@@ -39,7 +45,7 @@ def elastic(draft):
     for job in draft.some([job for job in draft.jobs if "roles" not in job])[:2]:
         size = job.get("replicas", 1)
         least, step = draft.pick((1, 1), (size, 1), (size, 2))
-        speedup = {"speedup": {1: 1, 2: draft.pick(1.2, 1.9), 4: 2.5}} if draft.chance(0.5) else {}
+        speedup = {"speedup": {1: 1, 2: draft.pick(1.2, 1.9), 4: 2.5}} if draft.chance(0.7) else {}
         job["elastic"] = {"min": least, "max": max(size + draft.pick(0, 1), least + step), "step": step, **speedup}
     draft.vary(draft.jobs, restart_time=[0, "10m"])
 
@@ -60,6 +66,13 @@ def movable(draft):
         host = next(filter(None, job["running"]["replicas"]))["node"]
         closing = draft.pick({"state": "cordoned"}, {"closes_in": "2m"}, {"closes_in": "2h"})
         next(node for node in draft.nodes if node["name"] == host).update(closing)
+
+
+@addition
+def releasable(draft):
+    draft.nodes.append({"name": "rented", "cpu": 4, "gpus": 2, "gpu_type": "slow", "price": draft.pick(3, 30)})
+    job = draft.add_running(replicas=1, cpu=1, **draft.pick({"movable": True}, {"value": 2}))
+    job["gpus"], job["running"]["replicas"] = min(job["gpus"], 1), [{"node": "rented"}]
 
 
 @addition
@@ -134,10 +147,12 @@ def ageing(draft):
 @addition
 def reservation(draft):
     draft.policy["reservations"] = True
-    draft.add_running(gpus=1, replicas=draft.pick(1, 2), preemptible=False)
+    draft.nodes.append({"name": "big", "cpu": 8, "gpus": draft.pick(4, 5), "gpu_type": "slow"})
+    draft.add_running(replicas=1, preemptible=False).update(gpus=2, running={"replicas": [{"node": "big"}]})
     for job in draft.running:
         job["running"]["remaining"] = draft.pick("15m", "45m", "2h")
-    draft.pending.append({"name": "large", "gpus": 2, "cpu": 3, "replicas": draft.pick(1, 2), "priority": 2})
+    size = draft.pick({"gpus": 4, "cpu": 6}, {"gpus": 4, "cpu": 8}, {"gpus": 2, "replicas": 2, "within": "node"})
+    draft.pending.append({"name": "large", "priority": draft.pick(1, 2), **size})
 
 
 @addition
@@ -150,13 +165,15 @@ def limits(draft):
 @addition
 def budgets(draft):
     draft.add_running(preemptible=True, priority=-1, movable=draft.chance(0.3))
-    selector = draft.pick({"labels": draft.rule("node")["labels"]}, {"match": [draft.expression("app")]})
-    draft.sections["budgets"] = [{"name": "care", "max_disrupted": draft.pick(0, 1), **selector}]
+    selectors = [{"labels": draft.rule("node")["labels"]}, {"match": [draft.expression("app")]}]
+    draft.sections["budgets"] = [
+        {"name": f"b{index}", "max_disrupted": draft.pick(0, 1, 2), **each} for index, each in enumerate(selectors)
+    ]
 
 
 def _sharers(draft):
-    draft.add_running(gpus=0.25, replicas=1)
-    draft.vary([job for job in draft.pending if "roles" not in job], gpus=[0.25, 0.3, 0.5])
+    draft.add_running(gpus=0.25, replicas=1, cpu=1)
+    draft.vary([job for job in draft.pending if "roles" not in job], gpus=[0.25, 0.3, 0.5], cpu=[1])
 
 
 @addition
@@ -168,7 +185,7 @@ def max_sharers(draft):
 @addition
 def interference(draft):
     _sharers(draft)
-    draft.policy["sharing_slowdown"] = draft.pick(1, 1.3, 2)
+    draft.policy["sharing_slowdown"] = draft.pick(1.3, 2)
     draft.vary(draft.jobs, profile=["x", "y"])
     draft.sections["slowdowns"] = {
         name: {"x": {"x": draft.pick(1, 1.5, "never"), "y": draft.pick(1.1, "never")}, "y": {"x": 3}}
@@ -240,4 +257,4 @@ def balance(draft):
 
 @addition
 def more_weights(draft):
-    draft.policy.setdefault("weights", {}).update({name: draft.pick(0, 0.2, 9) for name in draft.some(OBJECTIVES[9:])})
+    draft.policy.setdefault("weights", {}).update({name: draft.pick(0, 0.2, 9) for name in OBJECTIVES[9:]})

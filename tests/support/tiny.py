@@ -5,7 +5,7 @@ from functools import cache
 
 from instances.reading import to_instance
 from tests.support.added_features import ADDITIONS
-from tests.support.brute_force import candidate_count
+from tests.support.brute_force import candidate_count, valid_plans
 from tests.support.core_features import CORE
 from tests.support.draft import Draft
 
@@ -31,3 +31,14 @@ def tiny_document(seed, core=False):
 @cache
 def tiny_instance(seed, core=False):
     return to_instance(tiny_document(seed, core))
+
+
+@cache
+def tiny_plans(seed, core):
+    """All valid decisions with their figures, the best first."""
+    return valid_plans(tiny_instance(seed, core))
+
+
+def tiny_cases(count=range):
+    """A (seed, core) for each feature to lead in, or as many as `count` makes of that."""
+    return [(seed, core) for core, pool in ((True, CORE), (False, ADDITIONS)) for seed in count(len(pool))]

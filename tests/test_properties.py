@@ -1,0 +1,101 @@
+"""Solvers against brute force, on seeded tiny instances. BERTH_PROPERTY_SEEDS multiplies how many."""
+
+from functools import cache
+
+import pytest
+
+from formulations.checker import check
+from formulations.standing import standing
+from optimizer.solving import LimitError, solve
+from tests.support.builders import seeds
+from tests.support.tiny import tiny_cases, tiny_document, tiny_instance, tiny_plans
+
+EXACT = ("cpsat", "milp")
+SLACK = 1e-6
+
+CASES = [pytest.param((seed, core), id=f"{'core' if core else 'all'}-{seed}") for seed, core in tiny_cases(seeds)]
+CORE_CASES = [case for case in CASES if case.id.startswith("core")]
+
+
+@cache
+def solved(case, solver):
+    """The plan, or the nearest one, with the checker's verdict."""
+    try:
+        plan = solve(
+            tiny_instance(*case), solver=solver, work_limit=0.02 if solver == "search" else 1, seed=case[0], threads=1
+        )
+    except LimitError as error:
+        plan = error.plan
+    return plan, check(tiny_instance(*case), plan)
+
+
+def assert_optimal(figures, case):
+    best = tiny_plans(*case)[0][1]
+    assert figures.goals[:-1] == pytest.approx(best.goals[:-1], abs=2 * SLACK)
+    assert figures.score == pytest.approx(best.score, rel=1.01e-4, abs=SLACK)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_plan_is_valid_and_no_better_than_brute_force(case, solver):
+    plan, verdict = solved(case, solver)
+    assert verdict.faults == ()
+    *tiers, score = verdict.figures.goals
+    assert (*tiers, score + SLACK * max(1, score)) >= tiny_plans(*case)[0][1].goals
+    if plan.status == "optimal":
+        assert_optimal(verdict.figures, case)
+
+
+@pytest.mark.parametrize("case", CORE_CASES)
+def test_the_reference_checker_accepts_the_plan(case, solver, check_plan):
+    plan, verdict = solved(case, solver)
+    reference = check_plan.verify(check_plan.Epoch(tiny_document(*case)), plan.to_document())
+    assert list(verdict.figures.tiers) == reference["tiers"]
+
+
+@pytest.mark.parametrize("solver", EXACT)
+@pytest.mark.parametrize("case", CASES)
+def test_exact_solvers_reach_the_optimum_and_prove_it(case, solver):
+    plan, verdict = solved(case, solver)
+    assert_optimal(verdict.figures, case)
+    assert plan.status == "optimal"
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_no_plan_passes_a_bound(case, solver):
+    plan, verdict = solved(case, solver)
+    own, others = verdict.figures.goals, [figures for _, figures in tiny_plans(*case)]
+    as_good = [each for each in others if each.goals <= (*own[:-1], own[-1] + SLACK * max(1, own[-1]))]
+    level = [each for each in as_good if each.goals[:-1] == own[:-1]]
+    assert (plan.bounds.waiting or 0) <= min(each.objectives["waiting"] for each in as_good) + SLACK
+    assert (plan.bounds.score or 0) <= min(each.score for each in level) * (1 + SLACK) + SLACK
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_no_victim_could_have_been_spared(case, solver):
+    plan, verdict = solved(case, solver)
+    known = standing(tiny_instance(*case))
+    rivals = [
+        victims(decided)
+        for decided, figures in tiny_plans(*case)
+        if spots(known, decided) == spots(known, plan) and figures.goals[:-1] <= verdict.figures.goals[:-1]
+        if "disruption" in known.policy.ranking or figures.score <= verdict.figures.score + SLACK
+    ]
+    needed = {name for name in victims(plan) if not known.jobs[name].value}
+    assert not [rival for rival in rivals if rival < victims(plan) and not needed <= rival]
+
+
+def victims(decided):
+    return {eviction.job for eviction in decided.evictions}
+
+
+def spots(known, decided):
+    """Where the listed jobs go. Which whole devices they get makes no difference."""
+    return {
+        entry.job: sorted(
+            (replica.role or "", replica.node, replica.gpus if role.shares else ())
+            for role, replica in zip(
+                known.shapes[entry.job].roles_by_rank(len(entry.replicas)), entry.replicas, strict=True
+            )
+        )
+        for entry in (*decided.placements, *decided.moves, *decided.resizes)
+    }
