@@ -1,4 +1,9 @@
-"""Turns an instance into a `Problem`, and a solver's assignment back into decisions."""
+"""Turns an instance into a `Problem`, and a solver's assignment back into decisions.
+
+`roster` pools like jobs into templates. `pending` and `running` list what each may do as `forms`, which `ways` turns
+into arrays. `sites` sorts the nodes into classes, `offers` prices each way at each site, and `menu` cuts the ways into
+options and parts. The rules then add their tallies, sums and room. `building` runs these steps in order.
+"""
 
 from formulations.lowering.building import Legend, build
 from formulations.lowering.decisions import decisions_of

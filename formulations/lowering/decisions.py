@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
+from operator import itemgetter
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from formulations.lowering.building import Legend
 from formulations.lowering.devices import Devices
 from formulations.lowering.forms import Action
 from formulations.lowering.handover import Handover
-from formulations.problem import NONE, Assignment, Problem
+from formulations.problem import NONE, Assignment, Ints, Problem
 from formulations.standing import Seat
 from formulations.standing.loads import by_node
+from formulations.standing.reservation import Reserved
 from formulations.standing.times import HOUR
 from formulations.valuation import Replicas
 from instances.plan import Decisions, Eviction, Placement, Replica, Reservation
@@ -29,59 +31,63 @@ _LISTS = {
 
 def decisions_of(problem: Problem, legend: Legend, assignment: Assignment) -> Decisions:
     standing, jobs = legend.standing, legend.roster.jobs
-    actions, sizes = legend.action[assignment.option], legend.size[assignment.option].tolist()
-    changed = {at: Action(actions[at]) for at in np.flatnonzero(~np.isin(actions, (Action.WAIT, Action.STAY))).tolist()}
-    leaving = [seat for job in standing.exiting.values() for seat in standing.seats(job)]
-    gangs: dict[int, list[Seat]] = {}  # by job: the replicas that it keeps, and in the end all of them
-    for at, action in changed.items():
-        held = list(standing.seats(jobs[at])) if action is not Action.START else []
-        kept = 0 if action in (Action.MOVE, Action.EVICT) else sizes[at]
-        gangs[at] = held[:kept]
-        leaving += held[kept:]
-    touched = {jobs[at].name for at in changed}
-    staying = [seat for seat in standing.running_seats if seat.job.name not in touched]
-    staying += [seat for gang in gangs.values() for seat in gang]
+    actions, by_number = legend.action[assignment.option], list(Action)
+    active = np.flatnonzero((actions != Action.WAIT) & (actions != Action.STAY))
+    changed = {at: by_number[action] for at, action in zip(active.tolist(), actions[active].tolist(), strict=True)}
+    names = {jobs[at].name for at in changed}
 
+    gangs, leaving = _kept_and_leaving(legend, changed, legend.size[assignment.option])
+    kept = [seat for gang in gangs.values() for seat in gang]
+    staying = [seat for seat in standing.running_seats if seat.job.name not in names] + kept
     newcomers = _newcomers(problem, legend, assignment, by_node(staying), by_node(leaving))
-    promised = [seat for at, action in changed.items() if action is Action.KEEP_PROMISE for seat in gangs[at]]
-    arriving = [*promised, *(seat for _, _, seat in newcomers)]
-    handover = Handover(legend, [seat for seat in staying if seat.job.running], leaving, arriving)
-    for at, rank, seat in sorted(newcomers, key=lambda newcomer: newcomer[:2]):
+    for at, rank, seat in sorted(newcomers, key=itemgetter(0, 1)):
         gangs[at].insert(rank, seat)
+    arriving = [seat for seat in kept if not seat.job.running] + [seat for _, _, seat in newcomers]
+    handover = Handover(legend, [seat for seat in staying if seat.job.running], leaving, arriving)
 
-    clout = {jobs[at].name: int(problem.options.clout[assignment.option[at]]) for at in changed}
-    evictions = [
-        Eviction(job=jobs[at].name, for_=handover.served(jobs[at], problem.templates.rank[problem.template[at]], clout))
-        for at, action in changed.items()
-        if action is Action.EVICT
-    ]
-    lists = defaultdict(list)
-    replica = cache(lambda node, gpus, role: Replica(node=node, gpus=gpus, role=role))
+    clouts = dict(zip([jobs[at].name for at in changed], problem.options.clout[assignment.option[active]], strict=True))
+    ranks = problem.templates.rank[problem.template]
+    victims = [at for at, action in changed.items() if action is Action.EVICT]
+    evictions = [Eviction(job=jobs[at].name, for_=handover.served(jobs[at], ranks[at], clouts)) for at in victims]
+    lists, replica = defaultdict(list), cache(_replica)
     for at, action in changed.items():
         if action is not Action.EVICT:
-            replicas = tuple([replica(seat.node, seat.devices, seat.role.name) for seat in gangs[at]])
-            lists[_LISTS[action]].append(
-                Placement(job=jobs[at].name, replicas=replicas, after=handover.after(jobs[at]))
-            )
+            job, replicas = jobs[at], tuple([replica(seat.node, seat.devices, seat.role.name) for seat in gangs[at]])
+            lists[_LISTS[action]].append(Placement(job=job.name, replicas=replicas, after=handover.after(job)))
 
     in_use, nodes = {seat.node for seat in (*staying, *arriving)}, standing.instance.nodes
-    emptied = standing.releasable - in_use
-    reserved = standing.reserved
+    emptied, reserved = standing.releasable - in_use, standing.reserved
     return Decisions(
         **lists,
         evictions=tuple(evictions),
         launches=tuple(node.name for node in nodes if node.state == "launchable" and node.name in in_use),
         releases=tuple(node.name for node in nodes if node.name in emptied and node.price) if emptied else (),
-        reservations=(
-            Reservation(
-                job=reserved.job.name,
-                starts_in=reserved.starts_in * HOUR,
-                replicas=tuple(replica(seat.node, seat.devices, seat.role.name) for seat in reserved.seats),
-            ),
-        )
-        if reserved and reserved.job.name not in touched
-        else (),
+        reservations=(_reservation(reserved),) if reserved and reserved.job.name not in names else (),
     )
+
+
+def _replica(node: str, devices: Sequence[int], role: str | None) -> Replica:
+    return Replica(node=node, gpus=tuple(devices), role=role)
+
+
+def _reservation(reserved: Reserved) -> Reservation:
+    replicas = tuple(_replica(seat.node, seat.devices, seat.role.name) for seat in reserved.seats)
+    return Reservation(job=reserved.job.name, starts_in=reserved.starts_in * HOUR, replicas=replicas)
+
+
+def _kept_and_leaving(
+    legend: Legend, changed: Mapping[int, Action], sizes: Ints
+) -> tuple[dict[int, list[Seat]], list[Seat]]:
+    """The replicas that each changed job keeps, and all those that give up their room."""
+    standing, jobs = legend.standing, legend.roster.jobs
+    kept: dict[int, list[Seat]] = {at: [] for at in changed}
+    leaving = [seat for job in standing.exiting.values() for seat in standing.seats(job)]
+    for at, action in changed.items():
+        if action is not Action.START:
+            held, count = standing.seats(jobs[at]), 0 if action in (Action.MOVE, Action.EVICT) else sizes[at]
+            kept[at] += held[:count]
+            leaving += held[count:]
+    return kept, leaving
 
 
 def _newcomers(
