@@ -1,7 +1,8 @@
 """Which nodes would take a replica if they were empty, and which rule removes each of the others."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import StrEnum
+from functools import partial
 
 from formulations.standing.cluster import Cluster, Kind
 from formulations.standing.labels import matches_any, tolerated
@@ -42,8 +43,13 @@ class Admission:
         self._cluster = cluster
         self._device_memory = {name: milli(entry.memory or 0) for name, entry in gpu_types.items()}
         self._fitting: dict[Shape, Suitable] = {}
+        self._passing: dict[Hashable, frozenset[Kind]] = {}
+        self._pooled: dict[Hashable, Suitable] = {}
 
     def refusal(self, role: Role, kind: Kind) -> Refusal | None:
+        return self._by_rules(role, kind) or _by_size(role, kind)
+
+    def _by_rules(self, role: Role, kind: Kind) -> Refusal | None:
         node = kind.node
         if not kind.takes_work:
             return Refusal.CORDONED
@@ -65,18 +71,44 @@ class Admission:
         for key in role.domain_keys:
             if self._cluster.domains(key)[node.name] is None:
                 return Refusal.WITHIN
-        if role.take[node.gpu_type] > node.gpus:
-            return Refusal.GPUS
-        for resource, amount in role.demand.items():
-            if amount > kind.capacity.get(resource, 0):
-                return _TOO_LITTLE.get(resource, Refusal.RESOURCES)
         return None
 
     def fitting(self, shape: Shape) -> Suitable:
         if (found := self._fitting.get(shape)) is None:
-            kinds = [[kind for kind in self._cluster.kinds if not self.refusal(role, kind)] for role in shape.roles]
-            found = self._fitting[shape] = _by_gpu_type(shape, kinds)
+            key = tuple([(role.uses_gpus, self._admitting(role)) for role in shape.roles])
+            if key not in self._pooled:
+                ordered = [[kind for kind in self._cluster.kinds if kind in kinds] for _, kinds in key]
+                self._pooled[key] = _by_gpu_type(shape, ordered)
+            found = self._fitting[shape] = dict(self._pooled[key])  # its own, since callers pool by identity
         return found
+
+    def _admitting(self, role: Role) -> frozenset[Kind]:
+        """Those without a `refusal`. Roles have most of their conditions in common, so each is tried once."""
+        gpus = (role.uses_gpus, role.accepted_types, role.gpu_memory)
+        rules = (gpus, role.allow_spot, role.selector, role.affinities, role.tolerations, role.domain_keys)
+        kinds = self._passed(rules, lambda kind: not self._by_rules(role, kind))
+        kinds &= self._passed(tuple(role.take.values()), lambda kind: role.take[kind.node.gpu_type] <= kind.node.gpus)
+        for need in role.demand.items():
+            kinds &= self._passed(need, partial(_has, *need))
+        return kinds
+
+    def _passed(self, key: Hashable, passes: Callable[[Kind], bool]) -> frozenset[Kind]:
+        if (kinds := self._passing.get(key)) is None:
+            kinds = self._passing[key] = frozenset(filter(passes, self._cluster.kinds))
+        return kinds
+
+
+def _by_size(role: Role, kind: Kind) -> Refusal | None:
+    if role.take[kind.node.gpu_type] > kind.node.gpus:
+        return Refusal.GPUS
+    for resource, amount in role.demand.items():
+        if not _has(resource, amount, kind):
+            return _TOO_LITTLE.get(resource, Refusal.RESOURCES)
+    return None
+
+
+def _has(resource: str, amount: int, kind: Kind) -> bool:
+    return amount <= kind.capacity.get(resource, 0)
 
 
 def narrowed(suitable: Suitable, keeps: Callable[[str | None, Kind], bool]) -> Suitable:

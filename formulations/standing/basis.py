@@ -137,7 +137,7 @@ class Basis:
                 for kind in kinds
                 if kind.node.interruptions_per_hour
             }
-        if not risks:
+        if not risks or (not job.elastic and self._surely_finishes(job, shape.size)):
             return fitting
         least = shape.sizes[0]
         sizes = (least,) if size in (None, least) else (least, size or least)
@@ -145,6 +145,18 @@ class Basis:
         if fatal and (shape, fatal) not in self._narrowed:
             self._narrowed[shape, fatal] = narrowed(fitting, lambda each, kind: _risk(shape, each, kind) not in fatal)
         return self._narrowed[shape, fatal] if fatal else fitting
+
+    def _surely_finishes(self, job: Job, size: int) -> bool:
+        """Even at the cluster's worst rate and least speed, which is much quicker to tell."""
+        rate, speed = self._worst
+        longest = max(job.runtime.values()) / HOUR if isinstance(job.runtime, dict) else self.runtime(job, None) / speed
+        return finishes(job, longest, rate * size)
+
+    @cached_property
+    def _worst(self) -> tuple[float, float]:
+        nodes = [kind.node for kind in self.cluster.kinds]
+        speeds = (*(entry.speed for entry in self.gpu_types.values()), *(node.cpu_speed for node in nodes))
+        return max(node.interruptions_per_hour for node in nodes), min(speeds)
 
     def finishes(self, job: Job, gpu_type: str | None, kind: Kind, size: int) -> bool:
         """Do interruptions let it?"""
@@ -168,6 +180,9 @@ class Basis:
         """A running job's live replicas, or a pending one's promised replicas, in rank order."""
         held = job.running or job.promised
         replicas, nodes = held.replicas if held else (), self.cluster.nodes
+        roles = self.shapes[job.name].roles
+        if len(replicas) == 1 and (only := replicas[0]):
+            return [Seat(job, roles[0], only.node, only.gpus, roles[0].take[nodes[only.node].gpu_type])]
         return [
             Seat(job, role, replica.node, replica.gpus, role.take[nodes[replica.node].gpu_type])
             for role, replica in zip(self.shapes[job.name].roles_by_rank(len(replicas)), replicas, strict=False)

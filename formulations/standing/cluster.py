@@ -1,18 +1,25 @@
 """The nodes: which are alike, which share a domain, and how far they are from each other and from data."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from formulations.standing.times import HOUR
 from instances.cluster import Dataset, Node
+from instances.columns import Columns
 from instances.instance import Instance
 from instances.jobs import Demand, Job
 from instances.quantities import milli
 from instances.selectors import Preference
 
 Domain = str | tuple[str, ...]
+
+_TRAITS = (
+    *("cpu", "memory", "gpus", "gpu_type", "cpu_speed", "price", "power"),
+    *("spot", "interruptions_per_hour", "state", "boot_time", "taints"),
+)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -42,9 +49,8 @@ class Cluster:
     def domains(self, key: str) -> Mapping[str, Domain | None]:
         """Each node's domain, by its name. None where it is in none."""
         if key not in self._domains:
-            self._domains[key] = {
-                name: name if key == "node" else self._domain(node.labels, key) for name, node in self.nodes.items()
-            }
+            found = self.nodes if key == "node" else self._domains_of([n.labels for n in self.nodes.values()], key)
+            self._domains[key] = dict(zip(self.nodes, found, strict=True))
         return self._domains[key]
 
     @cached_property
@@ -85,24 +91,28 @@ class Cluster:
     def _locate(self, data: Dataset, holders: Sequence[str]) -> "Copies":
         held = [{level[name] for name in holders} for level in self.levels]
         for domains, key in zip(held[1:], reversed(self._instance.topology), strict=True):
-            domains.add(self._domain(data.at or {}, key))
+            domains.update(self._domains_of([data.at or {}], key))
         return Copies(data.size, [(level, domains - {None}) for level, domains in zip(self.levels, held, strict=True)])
 
-    def _domain(self, labels: dict[str, str], key: str) -> Domain | None:
+    def _domains_of(self, labels: Sequence[dict[str, str]], key: str) -> list[Domain | None]:
         topology = self._instance.topology
         keys = topology[: topology.index(key) + 1] if key in topology else (key,)
-        try:
-            return tuple([labels[each] for each in keys])
-        except KeyError:
-            return None
+        columns: list[list[Any]] = [[each.get(label) for each in labels] for label in keys]
+        return [None if None in values else values for values in zip(*columns, strict=True)]
 
     def _pool(self, jobs: Sequence[Job]) -> tuple[Kind, ...]:
         demands: list[Demand] = [*jobs, *[role for job in jobs for role in job.roles]]
-        seen_by_jobs = _label_view(demands, {preference for job in jobs for preference in job.prefer})
-        bounding = [self.domains(key) for key in {demand.within for demand in demands} if key and key != "node"]
+        nodes = Columns(self._instance.nodes)
+        columns: list[Sequence[Hashable]] = [nodes.column(field) for field in _TRAITS if field in nodes.given]
+        if "resources" in nodes.given:
+            columns.append([tuple(resources.items()) for resources in nodes.column("resources")])
+        columns.append([closes_in is None for closes_in in nodes.column("closes_in")])
+        columns += _label_views(nodes.column("labels"), demands, {each for job in jobs for each in job.prefer})
+        for key in {demand.within for demand in demands} - {"node"}:
+            columns += [[domain is None for domain in self.domains(key).values()]] if key else []
         alike: dict[Hashable, list[Node]] = defaultdict(list)
-        for name, node in self.nodes.items():
-            alike[_traits(node), seen_by_jobs(node.labels), *[level[name] is None for level in bounding]].append(node)
+        for traits, node in zip(zip(*columns, strict=True), nodes.rows, strict=True):
+            alike[traits].append(node)
         return tuple(_kind(index, nodes) for index, nodes in enumerate(alike.values()))
 
 
@@ -145,15 +155,9 @@ def _kind(index: int, nodes: Sequence[Node]) -> Kind:
     )
 
 
-def _traits(node: Node) -> Hashable:
-    return (
-        (node.cpu, node.memory, node.gpus, node.gpu_type, *node.resources.items()),
-        (node.price, node.spot, node.interruptions_per_hour, node.state, node.boot_time, node.taints),
-        (node.cpu_speed, node.power, node.closes_in is None),
-    )
-
-
-def _label_view(demands: Sequence[Demand], preferences: Iterable[Preference]) -> Callable[[dict[str, str]], Hashable]:
+def _label_views(
+    labels: Sequence[dict[str, str]], demands: Sequence[Demand], preferences: Iterable[Preference]
+) -> list[Sequence[Hashable]]:
     """Reduces labels to what these jobs ask of them, so that a selector on one host name splits off that host alone."""
     named: dict[str, set[str]] = defaultdict(set)
     expressions = {expression for preference in preferences for expression in preference.match}
@@ -165,9 +169,7 @@ def _label_view(demands: Sequence[Demand], preferences: Iterable[Preference]) ->
     for expression in expressions:
         named[expression.key].update(expression.values)
     comparisons = [expression for expression in expressions if expression.operator in ("Gt", "Lt")]
-
-    def view(labels: dict[str, str]) -> Hashable:
-        seen = [labels[key] if labels.get(key) in values else key in labels for key, values in named.items()]
-        return (*seen, *[comparison.holds(labels) for comparison in comparisons])
-
-    return view
+    return [
+        *([each[key] if each.get(key) in values else key in each for each in labels] for key, values in named.items()),
+        *(list(map(comparison.holds, labels)) for comparison in comparisons),
+    ]

@@ -66,6 +66,8 @@ class Standing(Basis):
     @cached_property
     def _all_tiers(self) -> Sequence[Tier]:
         guaranteed = self.guaranteed
+        if not (guaranteed or self.policy.ageing or self.flexible or self.exiting or "value" in self.columns.given):
+            return tier_list([Rank(False, priority) for priority in set(self.columns.column("priority"))], ())
         waiters: set[tuple[bool, int, int | None]] = {
             (name in guaranteed, job.priority, self.age(job)) for name, job in self.pending.items() if not job.value
         }
