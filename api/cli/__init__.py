@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from api.cli import check, demo, explain, export, generate, importing, serve, solve
-from api.cli.terminal import BAD_INPUT, complain
+from api.cli.terminal import BAD_INPUT, BROKEN_PIPE, complain
 from instances.errors import InputError
 
 app = typer.Typer(
@@ -49,5 +49,7 @@ def main() -> None:
     try:
         app(prog_name="berth")
     except InputError as error:
+        if isinstance(error.__cause__, BrokenPipeError):  # as in `| head`: the reader has all that it wants
+            sys.exit(BROKEN_PIPE)
         complain("error", str(error))
         sys.exit(BAD_INPUT)

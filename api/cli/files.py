@@ -6,10 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
-
-from api.cli.terminal import tell, warn
-from instances.errors import InputError, from_source
+from api.cli.terminal import STDOUT, tell, warn, write_out
+from instances.errors import InputError, counted, from_source
 from instances.limits import MAX_BYTES
 
 if TYPE_CHECKING:
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
     from instances.plan import Plan
 
 STREAM = "-"
-STDOUT = "/dev/stdout"
 
 
 def read_bytes(source: str) -> bytes:
@@ -78,11 +75,11 @@ def write_instance(instance: "Instance", target: str) -> None:
     warn(instance.warnings)
     save(target, instance)
     if target != STDOUT:
-        tell(f"Wrote {len(instance.nodes):,} nodes and {len(instance.jobs):,} jobs to {target}")
+        tell(f"Wrote {counted(len(instance.nodes), 'node')} and {counted(len(instance.jobs), 'job')} to {target}")
 
 
 def print_json(document: "BaseModel") -> None:
-    typer.echo(document.model_dump_json().encode())
+    write_out(document.model_dump_json().encode() + b"\n")
 
 
 def name_of(source: str) -> str:

@@ -1,7 +1,6 @@
 """What commands print. Results go to standard output; warnings, errors and progress to standard error."""
 
 import os
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -15,19 +14,30 @@ if TYPE_CHECKING:
 INVALID_PLAN = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+STDOUT = "/dev/stdout"
 MAX_WARNINGS_SHOWN = 20
+_IN_ASCII = str.maketrans("×→", "x>")
 _COLOURS = {"error": "red", "warning": "yellow"}
+
+
+def write_out(data: bytes) -> None:
+    from instances.writing import write_atomically
+
+    write_atomically(STDOUT, data)
 
 
 def show(renderable: "RenderableType") -> None:
     from rich.console import Console
 
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")  # a name need not fit the terminal's encoding
     console = Console(highlight=False, markup=False, emoji=False)
     with console.capture() as captured:
         console.print(renderable)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)  # tables pad their lines
+    lines = "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())  # tables pad their lines
+    if not console.encoding.startswith("utf"):
+        lines = lines.translate(_IN_ASCII)
+    write_out(lines.encode(console.encoding, errors="replace"))
 
 
 def tell(message: str) -> None:

@@ -1,7 +1,7 @@
 """Request bodies: JSON or YAML, gzipped or not, whatever the content type says."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field
@@ -66,9 +66,11 @@ def unpack(body: bytes, envelope: type[Envelope]) -> Envelope:
         is_envelope = isinstance(document, dict) and not document.keys().isdisjoint(envelope.model_fields)
         given = document if is_envelope else {"instance": document}
         _require_fields(given, envelope)
-        if not is_envelope:
-            return envelope.model_construct(instance=to_instance(document))
-        return envelope.model_construct(**{key: _part(key, part) for key, part in given.items() if part is not None})
+        if is_envelope:
+            parts = {key: _part(key, part) for key, part in given.items() if part is not None}
+        else:
+            parts = {"instance": to_instance(document)}
+        return cast(Envelope, envelope.model_construct(**parts))
 
 
 def _require_fields(given: dict[str, Any], envelope: type[_Envelope]) -> None:

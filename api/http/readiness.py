@@ -6,10 +6,13 @@ import threading
 import time
 
 from fastapi import HTTPException
-from optimizer.solving import solve, warm_up
 
 from instances import samples
 from instances.reading import load
+from optimizer.solving import solve, warm_up
+
+# More than a request on a few thousand nodes makes: reference counts free those, so scanning them is a waste.
+OBJECTS_PER_COLLECTION = 200_000
 
 log = logging.getLogger("uvicorn.error")
 
@@ -42,6 +45,7 @@ class Readiness:
             solve(load(samples.path(samples.names()[0])), solver="greedy").model_dump_json()
             gc.collect()
             gc.freeze()  # or each full collection scans every module, in the middle of some request
+            gc.set_threshold(OBJECTS_PER_COLLECTION)
             log.info("Ready")
         except Exception:
             log.exception("The solvers could not be loaded")

@@ -4,13 +4,14 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
+from starlette.background import BackgroundTask
 
-from api.http.bodies import CheckRequest, ExplainRequest, SolveRequest, receive, unpack
+from api.http.bodies import CheckRequest, Envelope, ExplainRequest, SolveRequest, receive, unpack
 from api.http.errors import Failure
 from api.http.queries import ExplainQuery, SolveQuery
 from instances.instance import Instance
@@ -27,6 +28,11 @@ router = APIRouter()
 
 class Status(BaseModel):
     status: str
+
+
+class _Call(NamedTuple):
+    received: float  # when the whole body had come, on `time.monotonic`'s clock
+    over: threading.Event  # set once nobody waits for the answer
 
 
 def _body(*models: type[BaseModel]) -> dict[str, Any]:
@@ -54,15 +60,11 @@ async def readyz(request: Request) -> Status:
     openapi_extra=_body(Instance, SolveRequest),
 )
 async def solve_epoch(request: Request, query: Annotated[SolveQuery, Query()]) -> Response:
-    body = await receive(request)
-    received = time.monotonic()
+    def work(asked: SolveRequest, call: _Call) -> Plan:
+        started = call.received + request.app.state.readiness.wait()
+        return solving.solve(asked.instance, previous=asked.previous, started=started, stop=call.over, **dict(query))
 
-    def work(stop: threading.Event) -> Plan:
-        asked = unpack(body, SolveRequest)
-        started = received + request.app.state.readiness.wait()
-        return solving.solve(asked.instance, previous=asked.previous, started=started, stop=stop, **dict(query))
-
-    return await _answer(request, work)
+    return await _answer(request, SolveRequest, work)
 
 
 @router.post(
@@ -73,13 +75,7 @@ async def solve_epoch(request: Request, query: Annotated[SolveQuery, Query()]) -
     openapi_extra=_body(CheckRequest),
 )
 async def check_plan(request: Request) -> Response:
-    body = await receive(request)
-
-    def work(stop: threading.Event) -> CheckResult:
-        asked = unpack(body, CheckRequest)
-        return check_result(asked.instance, asked.plan)
-
-    return await _answer(request, work)
+    return await _answer(request, CheckRequest, lambda asked, _: check_result(asked.instance, asked.plan))
 
 
 @router.post(
@@ -90,30 +86,32 @@ async def check_plan(request: Request) -> Response:
     openapi_extra=_body(Instance, ExplainRequest),
 )
 async def explain_job(request: Request, query: Annotated[ExplainQuery, Query()]) -> Response:
-    body = await receive(request)
-
-    def work(stop: threading.Event) -> Explanation:
-        asked = unpack(body, ExplainRequest)
+    def work(asked: ExplainRequest, _: _Call) -> Explanation:
         job = asked.job_or(query.job)
         request.app.state.readiness.wait()
         return explain(asked.instance, job, plan=asked.plan, **query.model_dump(exclude={"job"}))
 
-    return await _answer(request, work)
+    return await _answer(request, ExplainRequest, work)
 
 
-async def _answer(request: Request, work: Callable[[threading.Event], BaseModel]) -> Response:
-    """The event given to `work` is set once nobody waits for its result."""
-    stop = threading.Event()
+async def _answer(request: Request, envelope: type[Envelope], work: Callable[[Envelope, _Call], BaseModel]) -> Response:
+    body = await receive(request)
+    call = _Call(time.monotonic(), threading.Event())
 
-    async def stop_on_hang_up() -> None:
+    def respond() -> Response:
+        kept = [unpack(body, envelope)]
+        document = work(kept[0], call).model_dump_json()
+        # Freeing a large instance takes milliseconds, which the caller need not wait for.
+        return Response(document, media_type="application/json", background=BackgroundTask(kept.clear))
+
+    async def watch_for_hang_up() -> None:
         while (await request.receive())["type"] != "http.disconnect":
             pass
-        stop.set()
+        call.over.set()
 
-    watcher = asyncio.create_task(stop_on_hang_up())
+    watcher = asyncio.create_task(watch_for_hang_up())
     try:
-        document = await run_in_threadpool(lambda: work(stop).model_dump_json())
+        return await run_in_threadpool(respond)
     finally:
-        stop.set()
+        call.over.set()
         watcher.cancel()
-    return Response(document, media_type="application/json")

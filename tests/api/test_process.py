@@ -1,0 +1,80 @@
+"""What only the installed command, in a process of its own, can show."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from formulations.checker import check
+from instances.generator import generate
+from instances.reading import load_plan
+from instances.writing import save
+from tests.api.conftest import BERTH, BEST_PLACES, EPOCH, places, write
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, api.cli; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "typer" in loaded
+    assert not {"numpy", "numba", "pydantic", "fastapi", "ortools", "yaml"} & set(loaded)
+
+
+def test_works_in_a_pipe_from_a_folder_with_packages_of_the_same_names(tmp_path):
+    for name in ("api", "solvers", "optimizer", "formulations", "instances"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text("raise SystemExit('the wrong package')")
+    command = [BERTH, "solve", "-", "--solver", "cpsat", "--time-limit", "60", "--json"]
+    ran = subprocess.run(command, input=json.dumps(EPOCH), cwd=tmp_path, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    plan = json.loads(ran.stdout)
+    assert (places(plan), plan["status"]) == (BEST_PLACES, "optimal")
+
+
+@pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_on_a_terminal_unless_refused(tmp_path, variables, coloured):
+    typo = EPOCH | {"jobs": [{"name": "train", "gpus": 1, "gpu_types": ["A10O"]}]}
+    files = write(tmp_path / "epoch.json", typo), write(tmp_path / "plan.json", {"objectives": {}, "score": 0})
+    screen, terminal = pty.openpty()
+    environment = {"TERM": "xterm-256color", **variables}
+    assert subprocess.run([BERTH, "check", *files], stdout=terminal, stderr=terminal, env=environment).returncode == 1
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as stream:  # Linux ends a terminal with an error
+        while chunk := stream.read(4096):
+            shown += chunk
+    assert b"warning:" in shown
+    assert b"misstates itself" in shown
+    assert (b"\x1b" in shown) == coloured
+
+
+def test_progress_is_shown_and_ctrl_c_keeps_the_best_plan(tmp_path):
+    save(tmp_path / "epoch.json", instance := generate(nodes=150, load=2))
+    command = [BERTH, "solve", "epoch.json", "--time-limit", "3600", "--output", "plan.json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **pipes) as process:
+        try:
+            assert any("Ctrl-C keeps" in line for line in process.stderr)
+            os.killpg(process.pid, signal.SIGINT)  # as a terminal does: the workers get it too
+            out, err = process.communicate(timeout=120)
+        finally:
+            process.kill()
+    assert process.returncode == 0
+    assert "Interrupted" in err
+    assert "Traceback" not in err
+    assert "\x1b" not in out + err
+    plan = load_plan(tmp_path / "plan.json")
+    assert plan.placements
+    assert check(instance, plan).valid
+
+
+def test_a_closed_pipe_ends_it_quietly():
+    with subprocess.Popen(
+        [BERTH, "generate", "--nodes", "3"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
