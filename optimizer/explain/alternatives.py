@@ -15,7 +15,7 @@ from optimizer.explain.fates import nodes_by_job, outcome
 from optimizer.explain.trials import Trials
 from optimizer.explain.words import joined, node_names, number
 
-TRIAL_SHARE = 1 / 3  # of the time limit
+TRIAL_SHARE = 1 / 5  # of the time limit
 LEVEL = 1e-6  # Smaller differences count as none.
 
 # A resource that only the nodes still allowed have. Unlike a label or a taint, it changes the meaning of no rule.
@@ -33,17 +33,22 @@ class RunnerUp:
     def elsewhere(self, *, proved: bool) -> Alternative | None:
         """On another kind of node, or failing that on other nodes, or failing that not at all.
 
-        Unless the plan is proved, the other jobs are held in place: a second search would differ by chance.
+        Unless the plan is proved, other jobs are held in place, as a second search would differ by chance: first all,
+        then all but those that this one outranks.
         """
+        held = {} if proved else dict(self._promises())
+        attempts = [(barred, held) for barred in self._barred()]
+        rank = self._standing.rank
+        peers = {name: job for name, job in held.items() if not job.value and rank(job) >= rank(self._job)}
+        if len(peers) < len(held) and not self._job.value:
+            attempts.append((attempts[-1][0], peers))
         found = None
-        for barred in self._barred():
-            jobs = {} if proved else dict(self._promises())
-            jobs[self._job.name] = self._ticketed()
+        for barred, jobs in attempts:
             nodes = [
                 node if node.name in barred else _with_resource(node, _TICKETS_ON_A_NODE)
                 for node in self._instance.nodes
             ]
-            found = self._solve(jobs, nodes=nodes) or found
+            found = self._solve(jobs | {self._job.name: self._ticketed()}, nodes=nodes) or found
             if found and found.nodes:
                 break
         return found

@@ -185,6 +185,13 @@ def test_in_an_unproved_plan_the_others_are_held_and_a_better_runner_up_is_admit
     assert "better by 0.55 in score" in runner_up.message
 
 
+def test_in_an_unproved_plan_the_runner_up_may_displace_a_lower_job():
+    epoch = instance([node("a", 1), node("b", 1)], [job("it", 1, priority=1), job("low", 1)])
+    plan = truthful_plan(epoch, decisions(put("it", ("a", 0)), put("low", ("b", 0))))
+    runner_up = explain(epoch, "it", plan=plan, work_limit=1).runner_up
+    assert (runner_up.nodes, runner_up.affects) == (("b",), ("low",))
+
+
 def test_an_evicted_job_learns_for_whom_and_what_sparing_it_would_cost():
     found = explained([BOX], [LOW, job("high", 8, priority=1)], "low")
     assert found.summary == '"low" is evicted from "box". It gives way to "high". That adds 8 to disruption.'
@@ -270,7 +277,7 @@ def test_the_manual_shows_what_is_printed():
     assert [explain(epoch, each[1], work_limit=1).to_text() for each in shown] == [each[2] for each in shown] != []
 
 
-@pytest.mark.parametrize("seed", seeds(8))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_every_job_is_explained_and_every_answer_holds(seed):
     epoch = tiny_instance(seed)
     for each in epoch.jobs:

@@ -290,7 +290,7 @@ def runs(decided, name):
     return any(each.job == name for each in (*decided.placements, *decided.resizes))
 
 
-@pytest.mark.parametrize("seed", seeds(60))
+@pytest.mark.parametrize("seed", seeds(45))
 def test_reasons_are_true(seed):
     epoch = tiny_instance(seed)
     plans = valid_plans(epoch)

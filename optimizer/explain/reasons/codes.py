@@ -24,4 +24,4 @@ class Code(StrEnum):
     def because(self, message: str, **details: Any) -> Reason:
         """Details that are None are left out."""
         given = {name: value for name, value in details.items() if value is not None}
-        return Reason(code=self.value, message=message, details=given)
+        return Reason.model_construct(code=self.value, message=message, details=given)

@@ -15,7 +15,7 @@ from optimizer.explain.reasons.never import nearest_words, replicas_of, ruled_ou
 from optimizer.explain.reasons.occupancy import Occupancy
 from optimizer.explain.reasons.room import demand_of
 from optimizer.explain.reasons.roster import NAMES_LISTED
-from optimizer.explain.words import counted, joined, names
+from optimizer.explain.words import counted, joined, names, number
 
 _LACKING = {"gpus": "GPUs", "cpu": "cores", "memory": "memory"}
 
@@ -97,7 +97,7 @@ def _asks(role: Role) -> Hashable:
 
 def _room_words(need: Need, part: Part, most: int) -> str:
     if part.replicas > 1:
-        return f"There is room for {most:,} of {replicas_of(part)}{together(need)}."
+        return f"There is room for {number(most) if most else 'none'} of {replicas_of(part)}{together(need)}."
     return f"There is no room for {f'its role {quote(part.role.name)}' if part.role.name else 'it'}."
 
 

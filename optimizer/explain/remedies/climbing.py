@@ -20,6 +20,7 @@ TRIAL_SHARE = 1 / 20  # of the time limit
 SHORT_LADDER = 4  # Up to this length every step is tried: a job that asks for less also weighs less, and may lose.
 
 _NEVER_FITS = (Code.NO_MATCHING_NODE, Code.REPLICA_TOO_LARGE, Code.GANG_TOO_LARGE)
+_ITS_OWN_DOING = (Code.NO_ROOM, Code.PLACEMENT_RULE)
 
 
 @dataclass
@@ -51,7 +52,8 @@ class Remedies:
             *cluster_changes.allowances(stand, need, now),
         ]
         others = list(cluster_changes.giving_way(stand, job, need, now))
-        singles = [*own, *nodes] if reason.code in _NEVER_FITS else [*own, *claims, *nodes, *others]
+        likeliest_first = [*own, *claims] if reason.code in _ITS_OWN_DOING else [*claims, *own]
+        singles = [*own, *nodes] if reason.code in _NEVER_FITS else [*likeliest_first, *nodes, *others]
         return self._climb(singles) or self._combined([*own, *claims, *nodes, *others])
 
     def by_chance(self) -> list[Remedy]:
@@ -127,5 +129,5 @@ class Remedies:
         if change.narrowed:
             needed = change.narrowed([each.job for each in plan.evictions] + [each.job for each in plan.moves])
             if len(needed.changes) < len(change.changes):
-                return self._try(needed) if needed.changes else None
+                return (self._try(needed) or remedy) if needed.changes else None
         return remedy

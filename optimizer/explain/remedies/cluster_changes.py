@@ -16,6 +16,7 @@ from optimizer.explain.remedies.edits import Ladder, Step, plain, step
 from optimizer.explain.words import counted, duration, names, number
 
 _COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 1024)
+_ENDS_TRIED = 32  # one by one; later ones in growing batches
 _FACTORS = (1.05, 1.1, 1.25, 1.5, 2, 4, 10)
 
 
@@ -96,8 +97,9 @@ def giving_way(standing: Standing, job: Job, need: Need, now: Occupancy) -> Iter
         yield [_flagging("movable", fixed, fixed)]
     ends = {each.name: each.running.remaining for each in running if each.running and not each.never_ends}
     known = {name: seconds for name, seconds in ends.items() if seconds is not None}
-    times = sorted(set(known.values()))
-    yield [_waiting_for(known, seconds) for seconds in times[:: len(times) // 64 + 1][:-1] + times[-1:]]
+    if times := sorted(known.values()):
+        soonest = {*times[:_ENDS_TRIED], *(times[min(count, len(times)) - 1] for count in _COUNTS)}
+        yield [_waiting_for(known, seconds) for seconds in sorted(soonest)]
 
 
 def _above(least: float, values: Sequence[float]) -> list[float]:
