@@ -61,8 +61,9 @@ class Builder:
         return Linear(np.zeros(len(upper)), row, column, np.ones(len(row)))
 
     def at_most_zero(self, name: str, rows: Linear) -> None:
-        rows = rows.merged()
-        self._row_blocks.append((name, rows[self.most(rows) > 0], False))
+        if len(rows):
+            rows = rows.merged()
+            self._row_blocks.append((name, rows[self.most(rows) > 0], False))
 
     def zero(self, name: str, rows: Linear) -> None:
         rows = rows.merged()
@@ -87,14 +88,21 @@ class Builder:
     def most(self, expressions: Linear) -> Floats:
         return expressions.extremes(self.upper)[1]
 
-    def positive(self, name: str, whole: Linear, most: ArrayLike = np.inf) -> Linear:
-        """1 where a whole-numbered expression is above 0, else 0. `most` is a bound on it known from elsewhere."""
+    def positive(
+        self, name: str, whole: Linear, most: ArrayLike = np.inf, forced: ArrayLike = True, earned: ArrayLike = False
+    ) -> Linear:
+        """Flags for whether whole-numbered expressions are above 0. `most` is a bound on them known from elsewhere.
+
+        A `forced` flag must be 1 if its expression is above 0, and an `earned` flag may be 1 only then. A side that the
+        solver gains nothing by breaking is best left out.
+        """
         low, high = whole.extremes(self.upper)
         high = np.minimum(high, most)
         undecided = (low <= 0) & (high > 0)
         flag = self.columns(name, undecided.astype(float), lambda values: whole.at(values) > 0.5)
-        self.at_most_zero(f"{name}_if", (whole - flag * high)[undecided])
-        self.at_most_zero(f"{name}_only_if", (flag * (1 - low) + low - whole)[undecided])
+        for wanted, rows in ((forced, whole - flag * high), (earned, flag * (1 - low) + low - whole)):
+            if (stated := undecided & np.asarray(wanted)).any():
+                self.at_most_zero(name, rows[stated])
         return flag + (low > 0)
 
     def largest(

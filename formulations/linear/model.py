@@ -4,7 +4,8 @@ import numpy as np
 
 from formulations.linear.algebra import Linear, groups
 from formulations.linear.builder import Builder, Program
-from formulations.linear.nodes import Devices, keep_room, nodes_in_use
+from formulations.linear.devices import Devices
+from formulations.linear.nodes import keep_room, nodes_in_use
 from formulations.linear.placements import Placements
 from formulations.linear.scope import Scope, whole
 from formulations.linear.tallies import Counts, penalties, witnessed
@@ -26,7 +27,7 @@ MAGNIFIED = 2.0**8  # Rows about goals are scaled by this, to put a solver's tol
 
 
 class Model:
-    """Every valid assignment in scope is a solution with its own goals. Every solution is one, with goals no higher.
+    """Each valid assignment in scope gives a solution, and each solution a valid assignment, with goals no higher.
 
     A `careful` model is slower, but leaves a floating-point solver no way to overfill a node by a millionth.
     """
@@ -94,7 +95,7 @@ class Model:
         by_node = starts(np.bincount(placements.node[able], minlength=len(problem.nodes.occupied)))
         contested, at = ragged(by_node, node[first])
         stronger = placements.count[able[at]] * (clout[able[at]] > rank[first[contested]])
-        pushed = builder.positive("pushed", stronger.into(contested, len(first)))
+        pushed = builder.positive("pushed", stronger.into(contested, len(first)), forced=False, earned=True)
 
         causes = pushed[seat].into(owner, len(pool)) + witnessed(builder, placements, counts, template)
         builder.at_most_zero("cause", choices.picked[needy].into(victim, len(pool)) - causes * choices.size[pool])

@@ -1,13 +1,13 @@
-"""Room and devices: what fits, and what is in use."""
+"""Which nodes are in use, and what fits on them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from formulations.linear.algebra import Linear, groups
+from formulations.linear.algebra import Linear, groups, maxima
 from formulations.linear.builder import Builder
 from formulations.linear.placements import Placements
-from formulations.problem import DEVICE, DEVICE_LEVEL, NONE, Flags, Floats, Ints, ragged
+from formulations.problem import DEVICE, Flags, Floats, Ints, starts
 from formulations.valuation import totals
 
 
@@ -21,12 +21,14 @@ class Load(NamedTuple):
 
 
 def nodes_in_use(builder: Builder, placements: Placements) -> Linear:
-    node, occupied = placements.node, placements.problem.nodes.occupied
-    at = np.arange(len(node))
-    replicas = placements.count.into(node, len(occupied)) + occupied
-    in_use = builder.positive("in_use", replicas, placements.most(at, node, len(occupied)) + occupied)
+    node, nodes = placements.node, placements.problem.nodes
+    could_pay = np.diff(starts(nodes.device_fill)[nodes.device_start]) > 0
+    for costs in placements.problem.measures.values():
+        could_pay |= costs.node < 0
+    replicas = placements.count.into(node, len(nodes.occupied)) + nodes.occupied
+    in_use = builder.positive("in_use", replicas, forced=False, earned=could_pay)
 
-    # Implied, but without it the relaxation pays only for the part of a node that it takes.
+    # With one row a node, the relaxation would pay only for the part of it that is taken.
     at = np.flatnonzero(in_use.constant[node] == 0)
     first, group = groups(placements.lots.pool[placements.lot[at]], node[at])
     most = placements.most(at, group, len(first))
@@ -38,72 +40,25 @@ def keep_room(builder: Builder, placements: Placements, in_use: Linear) -> None:
     problem = placements.problem
     for resource, room in enumerate(problem.nodes.room.T):
         demand = problem.parts.demand[placements.part, resource]
-        at = np.flatnonzero(demand)
+        at = np.flatnonzero((demand > 0) & (_most_taken(placements, demand) > room)[placements.node])
         load = Load(placements.node[at], demand[at], placements.count[at], placements.pinned[at])
         pins = at[load.pinned]
         pinned_most = placements.most(pins, placements.node[pins], len(room), demand[pins])
-        _hold(builder, "room", load, room, pinned_most, in_use)
+        hold(builder, "room", load, room, pinned_most, in_use)
 
 
-class Devices:
-    """Whole devices are counted per node. Shares are pooled by size on each node, and then dealt to its devices."""
-
-    def __init__(self, builder: Builder, placements: Placements, in_use: Linear) -> None:
-        self._placements, nodes, parts = placements, placements.problem.nodes, placements.problem.parts
-        count, held = np.diff(nodes.device_start), nodes.device_fill
-        self.node = np.repeat(np.arange(len(count)), count)
-        load, pinned_most = self._deal(builder)
-
-        sharers = load.count.into(load.cell, len(held))
-        shared = builder.positive("shared", sharers * (held == 0)) + in_use[self.node] * (held > 0)
-        _hold(builder, "device", load, DEVICE - held, pinned_most, shared)
-        self.blank = self._blank()
-        blank = np.flatnonzero(self.blank & (builder.most(shared) > 0))
-        follows = np.flatnonzero(np.diff(self.node[blank]) == 0)
-        builder.at_most_zero("device_order", shared[blank[follows + 1]] - shared[blank[follows]])
-
-        whole = (placements.count * parts.whole[placements.part]).into(placements.node, len(count))
-        self.used = whole + shared.into(self.node, len(count))
-        builder.at_most_zero("devices", self.used - in_use * count)
-
-        taken = (load.count * (load.amount / DEVICE)).into(load.cell, len(held))
-        spill = builder.surplus("spill", taken + (held / DEVICE - 1), (pinned_most + held) / DEVICE - 1, integer=False)
-        self.fill = whole + (taken + in_use[self.node] * (held / DEVICE) - spill).into(self.node, len(count))
-
-    def _deal(self, builder: Builder) -> tuple[Load, Floats]:
-        """What the devices hold, and the most that pinned shares can take of each."""
-        placements, nodes = self._placements, self._placements.problem.nodes
-        share = placements.problem.parts.share[placements.part]
-        loose = np.flatnonzero((share > 0) & (placements.device == NONE))
-        first, heap = groups(placements.node[loose], share[loose])
-        owner, self.device = ragged(nodes.device_start, placements.node[loose[first]])
-        self.share = share[loose[first[owner]]]
-
-        known = np.flatnonzero(placements.device != NONE)
-        device, pinned = placements.device[known], placements.pinned[known]
-        certain = totals(device, share[known] * ~placements.free[known], len(self.node)).astype(np.int64)
-        fit = (DEVICE - nodes.device_fill - certain)[self.device] // self.share
-        self.dealt = builder.columns("share", np.minimum(fit, placements.most(loose, heap, len(first))[owner]))
-        builder.zero("all_shares", self.dealt.into(owner, len(first)) - placements.count[loose].into(heap, len(first)))
-        load = Load(
-            np.concatenate((device, self.device)),
-            np.concatenate((share[known], self.share)),
-            Linear.stack(placements.count[known], self.dealt),
-            np.concatenate((pinned, np.zeros(len(owner), bool))),
-        )
-        return load, placements.most(known[pinned], device[pinned], len(self.node), share[known[pinned]])
-
-    def _blank(self) -> Flags:
-        """The devices that nothing tells apart from others of their node, so that they may be taken in order."""
-        placements, problem = self._placements, self._placements.problem
-        names_devices = np.diff(problem.tallies.mark_start) > 0
-        names_devices[problem.templates.witness_tally] = True
-        blank = (problem.nodes.device_fill == 0) & ~names_devices[problem.tallies.level == DEVICE_LEVEL].any()
-        blank[placements.device[(placements.device != NONE) & (placements.pinned | ~placements.free)]] = False
-        return blank
+def _most_taken(placements: Placements, demand: Ints) -> Floats:
+    """A bound on each node's load. Devices often run out before a resource can, and then its row isn't needed."""
+    parts, node, devices = placements.problem.parts, placements.node, np.diff(placements.problem.nodes.device_start)
+    taken = parts.whole[placements.part] + parts.share[placements.part] * ~placements.pinned / DEVICE
+    by_devices = placements.free & (taken > 0)
+    left = devices - totals(node, taken * ~placements.free, len(devices))
+    rate = maxima(node[by_devices], demand[by_devices] / taken[by_devices], len(devices))
+    rest = totals(node, demand * (placements.upper * ~by_devices).astype(float), len(devices))
+    return np.floor((rate * left + rest) * (1 + 1e-12))
 
 
-def _hold(builder: Builder, name: str, load: Load, room: Ints, pinned_most: Floats, in_use: Linear) -> None:
+def hold(builder: Builder, name: str, load: Load, room: Ints, pinned_most: Floats, in_use: Linear) -> None:
     """A cell holds no more than its room, unless all that it holds is pinned."""
     unit = np.zeros(len(room), np.int64)
     np.gcd.at(unit, load.cell, load.amount)

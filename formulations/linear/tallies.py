@@ -40,7 +40,7 @@ class Counts:
         once = np.isin(self.kind[member], (COMPANY, COMPANY_OR_FIRST)) & (placements.choices.size[pool] == 1)
         first, visit = groups(cell[once], pool[once])
         replicas = placements.count[at[once]].into(visit, len(first))
-        present = builder.positive("present", replicas, placements.most(at[once], visit, len(first)))
+        present = builder.positive("present", replicas, placements.most(at[once], visit, len(first)), earned=True)
         at, amount, visited, cell = at[~once], self.amount[member[~once]], cell[once][first], cell[~once]
         counts = (placements.count[at] * amount).into(cell, count) + present.into(visited, count)
         self.most = placements.most(at, cell, count, amount) + np.bincount(visited, minlength=count)
@@ -160,4 +160,4 @@ def witnessed(builder: Builder, placements: Placements, counts: Counts, template
     cell = counts.cell(counts.tally, counts.domain)
     member = np.flatnonzero((counts.amount > 0) & (counts.domain != NONE) & np.isin(cell, wanted))
     members = placements.count[counts.at[member]].into(cell[member], len(counts.most))
-    return builder.positive("witness", members)[wanted].into(owner, len(template))
+    return builder.positive("witness", members, forced=False, earned=True)[wanted].into(owner, len(template))

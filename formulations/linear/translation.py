@@ -3,7 +3,7 @@
 import numpy as np
 
 from formulations.linear.algebra import Linear, groups
-from formulations.linear.nodes import Devices
+from formulations.linear.devices import Devices
 from formulations.linear.placements import Placements
 from formulations.linear.scope import Scope, by_device
 from formulations.problem import NONE, Assignment, Floats, Ints
@@ -24,7 +24,7 @@ class Translation:
         replicas = Replicas(problem, assignment)
         new = self._scope.free[replicas.job] & ~replicas.pinned
         lot, part = placements.lots.of_replicas(assignment.option, replicas)[new], replicas.part[new]
-        device, named = self._in_order(replicas.device[new]), by_device(problem)[part]
+        device, named = devices.renumbered(replicas.device[new]), by_device(problem)[part]
         places = [placements.lot[decided], placements.node[decided], placements.device[decided]]
         _count(values, placements.placed, places, [lot, replicas.node[new], np.where(named, device, NONE)])
         loose = (device != NONE) & ~named
@@ -53,18 +53,11 @@ class Translation:
         order = np.lexsort((problem.nodes.domain[np.maximum(level, 0), node], lot))
         share = parts.share[placements.part[at]]
         loose = np.flatnonzero((share > 0) & (device == NONE))
-        dealt = np.repeat(self._devices.device, _whole(self._devices.dealt, values))
+        dealt = self._devices.of_shares(_whole(self._devices.dealt, values))
         device[loose[np.lexsort((share[loose], node[loose]))]] = dealt
         slot = replicas.slot[new][np.argsort(lots.of_replicas(option, replicas)[new], kind="stable")]
         assignment.node[slot], assignment.device[slot] = node[order], device[order]
         return assignment
-
-    def _in_order(self, device: Ints) -> Ints:
-        """Renumbers each node's blank devices so that those with a share come first."""
-        blank = np.flatnonzero(self._devices.blank)
-        renumbered = np.append(np.arange(len(self._devices.blank)), NONE)
-        renumbered[blank[np.lexsort((~np.isin(blank, device), self._devices.node[blank]))]] = blank
-        return renumbered[device]
 
 
 def _count(values: Floats, columns: Linear, keys: list[Ints], found: list[Ints]) -> None:

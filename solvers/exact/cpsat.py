@@ -9,22 +9,24 @@ import numpy as np
 from ortools.sat.python import cp_model_helper as sat  # `cp_model` would add the import of pandas to every cold start
 
 from formulations.linear import Linear, Program
-from formulations.problem import Floats, Ints
+from formulations.problem import Flags, Floats, Ints
 from formulations.valuation import totals
 from solvers.exact.attempt import Attempt, BackendError
 
 STEPS = 2.0**33  # into which a continuous column's range is cut
 LARGEST = 2.0**59  # of a row's terms together
+SAFE_COEFFICIENT = 2**31
 ROW_TOLERANCE = 1e-9
 ROUND_SCALES = (1.0, 1e3, 3.6e6)  # weights come in thousandths, and times in seconds
-WORK_PER_TIME = 3.0  # CP-SAT's deterministic time runs slower than the clock
+WORK_PER_TIME = 5.0  # CP-SAT's deterministic time runs slower than the clock
 
 
 def solve(attempt: Attempt) -> float:
     program = attempt.program
     step = np.where(program.integer, 1.0, 2.0 ** np.ceil(np.log2(program.upper)) / STEPS)
     upper = np.floor(program.upper / step)
-    model = _model(program, step, upper)
+    coefficient, limit = _whole_rows(program, step, upper)
+    model, largest = _model(program, upper, coefficient, limit), np.abs(coefficient).max(initial=0)
     objective, (scale,), (offset,) = _rounded(program.objective, step, upper, program.integer, attempt.tolerance)
     model.objective.vars.extend(program.objective.column.tolist())
     model.objective.coeffs.extend(objective.tolist())
@@ -39,7 +41,7 @@ def solve(attempt: Attempt) -> float:
             attempt.found(np.array(self.Response().solution) * step)
 
     solver, listener, over = sat.SolveWrapper(), Listener(), threading.Event()
-    solver.set_parameters(_parameters(attempt, attempt.tolerance * scale))
+    solver.set_parameters(_parameters(attempt, attempt.tolerance * scale, largest))
     solver.add_solution_callback(listener)
     solver.add_best_bound_callback(proved)
     threading.Thread(target=_stop_if_abandoned, args=(solver, attempt.abandoned, over), daemon=True).start()
@@ -54,16 +56,22 @@ def solve(attempt: Attempt) -> float:
     return float(response.deterministic_time) * WORK_PER_TIME
 
 
-def _parameters(attempt: Attempt, gap: float) -> Any:
+def _parameters(attempt: Attempt, gap: float, largest: int) -> Any:
     parameters = sat.SatParameters()
     parameters.num_workers = attempt.threads if attempt.work is None else 1
     parameters.random_seed = attempt.seed
     parameters.absolute_gap_limit = gap
     parameters.catch_sigint_signal = False
+    # The relaxation is close as it stands, so branching on all of it beats cutting it and probing.
     parameters.linearization_level = 2
-    import os
-
-    parameters.merge_text_format(os.environ.get("XCP", ""))
+    parameters.extra_subsolvers.append("max_lp")
+    parameters.cut_level = 0
+    parameters.add_lp_constraints_lazily = False
+    parameters.cp_model_probing_level = 0
+    parameters.max_presolve_iterations = 1
+    # Presolve has been seen to lose optima by comparing rows whose coefficients are very large.
+    parameters.presolve_inclusion_work_limit = 0
+    parameters.cp_model_presolve = bool(largest <= SAFE_COEFFICIENT)
     if math.isfinite(attempt.deadline):
         parameters.max_time_in_seconds = max(attempt.deadline - time.monotonic(), 0.0)
     if attempt.work is not None:
@@ -77,14 +85,12 @@ def _stop_if_abandoned(solver: sat.SolveWrapper, abandoned: threading.Event, ove
             solver.stop_search()
 
 
-def _model(program: Program, step: Floats, upper: Floats) -> Any:
+def _model(program: Program, upper: Floats, coefficient: Ints, limit: Ints) -> Any:
     model: Any = sat.CpModelProto()
     for most in upper.tolist():
         model.variables.add().domain.extend((0, int(most)))
-    coefficient, _, offset = _rounded(program.rows, step, upper, program.integer, ROW_TOLERANCE)
-    limit = np.floor(np.clip(-offset + np.where(offset % 1 == 0, 0.0, 1e-6), -2 * LARGEST, 2 * LARGEST))
     start, column, whole = program.rows.start.tolist(), program.rows.column.tolist(), coefficient.tolist()
-    for row, (most, equal) in enumerate(zip(limit.astype(np.int64).tolist(), program.equal.tolist(), strict=True)):
+    for row, (most, equal) in enumerate(zip(limit.tolist(), program.equal.tolist(), strict=True)):
         linear = model.constraints.add().linear
         linear.vars.extend(column[start[row] : start[row + 1]])
         linear.coeffs.extend(whole[start[row] : start[row + 1]])
@@ -92,7 +98,20 @@ def _model(program: Program, step: Floats, upper: Floats) -> Any:
     return model
 
 
-def _rounded(rows: Linear, step: Floats, upper: Floats, integer: Any, tolerance: float) -> tuple[Ints, Floats, Floats]:
+def _whole_rows(program: Program, step: Floats, upper: Floats) -> tuple[Ints, Ints]:
+    """Each term's coefficient and each row's right-hand side, in lowest terms."""
+    rows = program.rows
+    coefficient, _, offset = _rounded(rows, step, upper, program.integer, ROW_TOLERANCE)
+    limit = np.floor(np.clip(1e-6 - offset, -2 * LARGEST, 2 * LARGEST)).astype(np.int64)
+    divisor = np.where(program.equal, limit, 0)
+    np.gcd.at(divisor, rows.row, coefficient)
+    divisor = np.maximum(np.abs(divisor), 1)
+    return coefficient // divisor[rows.row], limit // divisor
+
+
+def _rounded(
+    rows: Linear, step: Floats, upper: Floats, integer: Flags, tolerance: float
+) -> tuple[Ints, Floats, Floats]:
     """Whole coefficients, and each row's scale and offset, such that row × scale >= the rounded terms + offset.
 
     A continuous column stands for its value in steps, rounded down. A row of whole numbers comes back as it is.

@@ -13,6 +13,14 @@ from solvers.exact.statement import Statement
 
 OPTIONS = {
     "mip_feasibility_tolerance": 1e-7,
+    # There is always a start, and the relaxation is close: by default, most of the time goes on cuts and heuristics.
+    "mip_pool_soft_limit": 10,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_pscost_minreliable": 1,
+    "mip_find_analytic_centre": False,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
 }
 STOPPED = (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kTimeLimit, highspy.HighsModelStatus.kInterrupt)
 TERMS_PER_WORK = (
@@ -29,9 +37,6 @@ def solve(attempt: Attempt) -> float:
 
 class _Watched(pulp.HiGHS):
     def __init__(self, attempt: Attempt, statement: Statement) -> None:
-        import os, json
-
-        OPTIONS.update(json.loads(os.environ.get("XH", "{}")))
         super().__init__(msg=False, gapRel=0.0, gapAbs=statement.gap, threads=1, random_seed=attempt.seed, **OPTIONS)
         self._attempt, self._statement = attempt, statement
         self.work = 0.0

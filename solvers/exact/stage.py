@@ -74,6 +74,8 @@ def run_stage(line: Line, problem: Problem, stage: Stage) -> None:
     if floor < best - tolerance:
         limits = stage.deadline, stage.work, stage.threads, stage.seed % (2**31 - 1), line.abandoned
         work = _backend(stage.backend)(Attempt(program, hint, tolerance, *limits, found, proved))
+    else:
+        found(hint)  # which may pack the shares closer than the start did
     line.send(Spent(work))
 
 
