@@ -4,7 +4,7 @@ These are facts about one job. Only `explain`, which solves again, can say what 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -14,14 +14,12 @@ from formulations.standing.loads import fraction
 from formulations.standing.times import expected_run, on_time
 from instances.jobs import Job
 from instances.plan import Placement, Plan
-from optimizer.report.jobs import gpu_type_of, located_after
+from optimizer.report.jobs import located_after
 
 _CLOSE = 1 + 1e-6
 
 
 class Merit(StrEnum):
-    """In the order in which they are told."""
-
     PROMISED = "promised"
     DEADLINE = "meets deadline"
     LATE = "late"
@@ -44,10 +42,19 @@ class _Offer(NamedTuple):
     cpu_speed: float
 
 
+class _Market(NamedTuple):
+    """What the suitable nodes offer to the jobs of one shape."""
+
+    role: Role
+    gpu_types: Iterable[str | None]
+    offers: Sequence[_Offer]
+    offer_of: Mapping[Kind, int]
+
+
 class Merits:
     def __init__(self, standing: Standing, plan: Plan) -> None:
         self._standing = standing
-        self._offers: dict[tuple[Shape, int], set[_Offer]] = {}
+        self._markets: dict[tuple[Shape, int], _Market] = {}
         replicas = [(name, r) for name, each in located_after(standing, plan).items() for r in each if r]
         self._jobs_on_node = Counter(node for _, node in {(name, replica.node) for name, replica in replicas})
         self._on_device = Counter((replica.node, device) for _, replica in replicas for device in replica.gpus)
@@ -65,38 +72,49 @@ class Merits:
         return merits
 
     def _against_others(self, job: Job, placement: Placement, late: bool) -> Iterator[Merit]:
-        """A gang of roles is judged by its first role that has GPUs."""
-        standing, size = self._standing, len(placement.replicas)
-        shape, gpu_type = standing.shapes[job.name], gpu_type_of(standing, placement.replicas)
-        index = next((index for index, role in enumerate(shape.roles) if role.uses_gpus), 0)
-        role, suitable = shape.roles[index], standing.suitable(job)
-        if (offers := self._offers.get((shape, id(suitable)))) is None:
-            offers = self._offers[shape, id(suitable)] = {
-                self._offer(job, role, each, kind) for each, by_role in suitable.items() for kind in by_role[index]
-            }
+        standing, size, market = self._standing, len(placement.replicas), self._market(job)
+        if len(market.offer_of) == 1 < len(standing.cluster.kinds):
+            yield Merit.ONLY_FIT
+        if len(market.offers) == 1:
+            return
+        runtimes = {gpu_type: standing.runtime(job, gpu_type, size) for gpu_type in market.gpu_types}
+        charges, finishes = [], []
+        for gpu_type, price, rate, boot, cpu_speed in market.offers:
+            run = expected_run(job, runtimes[gpu_type] / cpu_speed, rate * size)
+            charges.append(price * run)
+            finishes.append(run + boot)
+        roles = standing.shapes[job.name].roles_by_rank(size)
         taken = {
-            self._offer(job, role, gpu_type, standing.cluster.kind_of[replica.node])
-            for each, replica in zip(shape.roles_by_rank(size), placement.replicas, strict=True)
-            if each is role
+            market.offer_of[standing.cluster.kind_of[replica.node]]
+            for role, replica in zip(roles, placement.replicas, strict=True)
+            if role is market.role
         }
-        charges, finishes = zip(*(self._terms(job, offer, size) for offer in offers), strict=True)
-        charge, finish = map(max, zip(*(self._terms(job, offer, size) for offer in taken), strict=True))
         if not late and not on_time(job, max(finishes)):
             yield Merit.DEADLINE
-        if sum(len(by_role[index]) for by_role in suitable.values()) == 1 < len(standing.cluster.kinds):
-            yield Merit.ONLY_FIT
-        if _is_best(charge, charges):
+        if _are_best(taken, charges):
             yield Merit.CHEAPEST
-        if _is_best(finish, finishes) and not job.never_ends:
+        if _are_best(taken, finishes) and not job.never_ends:
             yield Merit.FASTEST
+
+    def _market(self, job: Job) -> _Market:
+        """A gang of roles is judged by its first role that has GPUs."""
+        shape, suitable = self._standing.shapes[job.name], self._standing.suitable(job)
+        if (key := (shape, id(suitable))) not in self._markets:
+            index = next((index for index, role in enumerate(shape.roles) if role.uses_gpus), 0)
+            role = shape.roles[index]
+            by_kind = {
+                kind: self._offer(job, role, gpu_type, kind)
+                for gpu_type, by_role in suitable.items()
+                for kind in by_role[index]
+            }
+            offers = {offer: number for number, offer in enumerate(set(by_kind.values()))}
+            offer_of = {kind: offers[offer] for kind, offer in by_kind.items()}
+            self._markets[key] = _Market(role, suitable, list(offers), offer_of)
+        return self._markets[key]
 
     def _offer(self, job: Job, role: Role, gpu_type: str | None, kind: Kind) -> _Offer:
         node, speed = kind.node, self._standing.cpu_speed(job, kind)
         return _Offer(gpu_type, node.price * fraction(role, kind), node.interruptions_per_hour, kind.boot, speed)
-
-    def _terms(self, job: Job, offer: _Offer, size: int) -> tuple[float, float]:
-        run = expected_run(job, self._standing.runtime(job, offer.gpu_type, size) / offer.cpu_speed, offer.rate * size)
-        return offer.price * run, run + offer.boot
 
     def _wishes(self, job: Job, placement: Placement) -> Iterator[Merit]:
         cluster, nodes = self._standing.cluster, [replica.node for replica in placement.replicas]
@@ -106,6 +124,6 @@ class Merits:
             yield Merit.DATA
 
 
-def _is_best(value: float, among: Sequence[float]) -> bool:
+def _are_best(taken: Iterable[int], among: Sequence[float]) -> bool:
     """Where all are level, being the best says nothing."""
-    return value <= min(among) * _CLOSE < max(among)
+    return max(among[index] for index in taken) <= min(among) * _CLOSE < max(among)

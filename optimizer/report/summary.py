@@ -4,6 +4,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from formulations.standing import Standing, standing
+from instances.collector import collector_paused
 from instances.instance import Instance
 from instances.plan import Plan
 from optimizer.report import capacity, changes, figures, starts, waiting
@@ -29,7 +30,8 @@ def summary(instance: Instance, plan: Plan) -> RenderableType:
         figures.objectives,
         figures.proof,
     )
-    parts = [part for build in sections if (part := build(standing(instance), plan)) is not None]
+    with collector_paused():
+        parts = [part for build in sections if (part := build(standing(instance), plan)) is not None]
     return Group(*[piece for part in parts for piece in (Text(), part)][1:])
 
 
