@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from formulations.checker import evaluate
@@ -15,16 +16,19 @@ from instances.errors import InputError, quote, suggestion
 from instances.instance import Instance
 from instances.plan import Bounds, Plan, SolverInfo, Waiting
 from optimizer.explain.reasons import waiting_reasons
-from solvers import catalogue, workers
+from solvers import catalogue
 from solvers.budget import Budget
 from solvers.cores import allowed_cores
 from solvers.record import OPTIMAL_GAP, Record
+from solvers.workers import TaskError
+from solvers.workers import warm as start_workers
 
 SOLVERS = catalogue.NAMES
 
 # Writing a plan out, checking it and giving its reasons take about this long, for each second that lowering took.
 _WRAPPING_UP = 1.0
 
+_loading = threading.Lock()
 _log = logging.getLogger("berth")
 
 
@@ -90,7 +94,7 @@ def solve(
 
     try:
         record = catalogue.run(solver, lowered.problem, budget, OPTIMAL_GAP if gap is None else gap, earlier, report)
-    except workers.TaskError as error:
+    except TaskError as error:
         if not solver.startswith("milp:"):
             raise
         raise InputError(f"solver: {error}") from None
@@ -110,8 +114,18 @@ def warm_up(on_compile: Callable[[], None] | None = None, *, workers: bool = Fal
 
     With `workers` it also starts the process in which exact solvers run.
     """
-    with compiling_announced(on_compile):
-        catalogue.warm_up(workers)
+    if workers:
+        start_workers()
+    with _loading, compiling_announced(on_compile):
+        _load_kernels()
+    if workers:
+        start_workers(wait=60)
+
+
+@cache
+def _load_kernels() -> None:
+    sample = {"nodes": [{"name": "node", "gpus": 1}], "jobs": [{"name": "job", "gpus": 1}]}
+    catalogue.load_kernels(lower(Instance.model_validate(sample)).problem)
 
 
 def _check_settings(solver: str, threads: int | None, **amounts: float | None) -> None:

@@ -38,3 +38,18 @@ class Budget:
         if self.work is not None:
             return replace(self, work=self.work * fraction)
         return replace(self, deadline=min(self.deadline, time.monotonic() + self.seconds_left() * fraction))
+
+
+class Meter:
+    """What is left of a budget, in seconds or in units of work. Work is spent by saying so; time passes anyway."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self._spent = 0.0
+
+    def left(self) -> float:
+        return 0.0 if self.budget.over() else max(self.budget.size() - self._spent, 0.0)
+
+    def spend(self, work: float) -> None:
+        if self.budget.repeatable:
+            self._spent += work

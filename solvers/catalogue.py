@@ -3,13 +3,18 @@
 from collections.abc import Callable
 
 from formulations.problem import Assignment, Problem
-from solvers import workers
-from solvers.auto import auto, search
+from formulations.relaxation.pricing import Pricing
+from formulations.relaxation.supply import Supply
+from solvers.auto import auto
 from solvers.budget import Budget
 from solvers.exact import solve_exactly
 from solvers.greedy import greedy
-from solvers.record import Record
+from solvers.record import Bound, Record
+from solvers.search.adoption import list_needy
+from solvers.search.annealing import anneal, make_aim
+from solvers.search.menu import Taste, make_menu
 from solvers.search.continuity import revert, spare_victims
+from solvers.search.phases import search
 
 NAMES = ("auto", "search", "greedy", "cpsat", "milp")
 
@@ -25,6 +30,9 @@ def run(
     """`name` may also be "milp:" and the name of one of PuLP's solvers."""
     walker = greedy(problem, budget.seed, earlier)
     record = Record(problem, walker.assignment(), walker.goals(), gap, on_change)
+    if not len(problem.template):
+        for goal, value in enumerate(record.goals):
+            record.prove(Bound(goal, record.caps(0), value))
     if on_change:
         on_change(record)
     if name == "auto":
@@ -42,6 +50,10 @@ def run(
     return record
 
 
-def warm_up(with_worker: bool) -> None:
-    if with_worker:
-        workers.warm(1, wait=30)
+def load_kernels(sample: Problem) -> None:
+    """Calls every compiled function once."""
+    walker = greedy(sample)
+    menu = make_menu(walker.state, Taste())
+    list_needy(walker.state)
+    anneal(walker.state, make_aim(len(sample.tiers), len(sample.tiers)), menu, menu, 0)
+    next(Pricing(sample, Supply(sample), walker.goals()[:-1]).rounds(1))

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -55,10 +55,13 @@ class Record:
     def goals(self) -> Floats:
         return self.best[1]
 
+    def would_take(self, goals: Floats) -> bool:
+        return better(goals, self.goals)
+
     def offer(self, assignment: Assignment, goals: Floats) -> bool:
         """Keep a valid assignment if it is the best yet."""
         with self._lock:
-            if not better(goals, self.goals):
+            if not self.would_take(goals):
                 return False
             self.best = assignment, goals
         self._changed()
@@ -81,12 +84,15 @@ class Record:
 
     def settled(self) -> int:
         """How many goals before the score, counted from the first, are proved to be at their least."""
+        return next(self.open_goals(), len(self.goals) - 1)
+
+    def open_goals(self) -> Iterator[int]:
+        """Those before the score that might be lower, with no earlier one higher."""
         goals = self.goals
         for goal in np.flatnonzero(goals[:-1] > TIER_TOLERANCE):
             caps = np.where(np.arange(len(goals) - 1) <= goal, goals[:-1], math.inf)
             if self.floor(int(goal), caps) < goals[goal] * (1 - 1e-12) - TIER_TOLERANCE:
-                return int(goal)
-        return len(goals) - 1
+                yield int(goal)
 
     def tiers_proved(self) -> bool:
         return self.settled() == len(self.goals) - 1
@@ -100,9 +106,13 @@ class Record:
         tiers = [goal for goal, name in enumerate(self.problem.tiers, 1) if name == "waiting" and self.goals[goal]]
         return max(self.floor(WAITING, caps), sum(self.floor(goal, caps) for goal in tiers))
 
+    def score_proved(self) -> bool:
+        """Close enough to the least, among assignments that are no worse in any earlier goal."""
+        return bool(self.score_bound() >= self.goals[-1] * (1 - self._gap) - 1e-9)
+
     def finished(self) -> bool:
         """Nothing that is worth more time is left to find."""
-        return self.tiers_proved() and self.score_bound() >= self.goals[-1] * (1 - self._gap) - 1e-9
+        return self.tiers_proved() and self.score_proved()
 
     def _changed(self) -> None:
         if self._on_change:

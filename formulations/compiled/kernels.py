@@ -6,11 +6,12 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba import types
 from numba.core import event
 from numba.core.codegen import JITCodeLibrary
@@ -19,6 +20,8 @@ from numba.core.registry import cpu_target
 from numba.core.targetconfig import ConfigStack
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin
+
+from formulations.compiled.references import as_declared, by_reference
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -69,7 +72,10 @@ def kernel(function: Function) -> Function:
 
 
 def entry(function: Function) -> Function:
-    """Compiles a function that Python calls, and caches it together with the kernels that it calls."""
+    """Compiles a function that Python calls, and caches it together with the kernels that it calls.
+
+    Its arguments are converted to their annotated types, and structures are passed by reference.
+    """
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(function)
     if folder := _cache_folder(Path(function.__code__.co_filename).parent):
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -77,7 +83,19 @@ def entry(function: Function) -> Function:
             compiled.enable_caching()
         finally:
             numba.config.CACHE_DIR = usual
-    return cast(Function, compiled)
+    annotations = [kind for name, kind in function.__annotations__.items() if name != "return"]
+
+    @wraps(compiled)
+    def call(*arguments: Any) -> Any:
+        return compiled(*map(_passed, arguments, annotations))
+
+    return cast(Function, call)
+
+
+def _passed(argument: Any, annotation: Any) -> Any:
+    if annotation in _DECLARED:
+        return annotation(argument)
+    return as_declared(argument, annotation) if isinstance(argument, np.ndarray) else by_reference(argument)
 
 
 @contextmanager

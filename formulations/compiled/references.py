@@ -8,11 +8,10 @@ In a kernel, numbers can be assigned to, and arrays support `len` and indexing. 
 indices are checked only under NUMBA_BOUNDSCHECK=1.
 """
 
-import dataclasses
 import hashlib
 import operator
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args
 
 import numba
 import numpy as np
@@ -43,22 +42,21 @@ class Reference:
     """Stands in for a structure in Python too, where its arrays are NumPy's and its numbers are the kernels'."""
 
     def __init__(self, structure: Any) -> None:
-        names = getattr(structure, "_fields", None) or [field.name for field in dataclasses.fields(structure)]
         words: list[int] = []
         fields, numbers = [], {}
-        for name in names:
+        # Types go by the annotations, never by the values, so that no input makes a kernel compile again.
+        for name, declared in type(structure).__annotations__.items():
             value, at = getattr(structure, name), len(words)
             if isinstance(value, np.ndarray):
-                value = self.__dict__[name] = np.ascontiguousarray(value)
+                value = self.__dict__[name] = as_declared(value, declared)
                 fields.append((name, _span_type(value.dtype, value.ndim), at))
-                words += value.ctypes.data, len(value), value.shape[-1]
-            elif isinstance(value, int | float | np.number):
-                real = isinstance(value, float)
-                fields.append((name, types.float64 if real else types.int64, at))
-                numbers[name] = np.float64 if real else np.int64, at
-                words.append(int(np.float64(value).view(np.int64) if real else value))
+                words += value.__array_interface__["data"][0], len(value), value.shape[-1]
+            elif declared in (int, float):
+                fields.append((name, types.float64 if declared is float else types.int64, at))
+                numbers[name] = np.dtype(declared), at
+                words.append(int(np.float64(value).view(np.int64) if declared is float else value))
             else:
-                value = self.__dict__[name] = value if isinstance(value, Reference) else Reference(value)
+                value = self.__dict__[name] = by_reference(value)
                 fields.append((name, value._numba_type_, at))
                 words.append(value._address)
         block = np.array(words, np.int64)
@@ -77,7 +75,18 @@ class Reference:
 
 
 def by_reference(structure: Structure) -> Structure:
-    return cast(Structure, Reference(structure))
+    return cast(Structure, structure if isinstance(structure, Reference) else Reference(structure))
+
+
+def as_declared(array: np.ndarray, annotation: Any) -> np.ndarray:
+    """Contiguous, and of the type in an annotation such as `NDArray[np.int32]`."""
+    return np.ascontiguousarray(array, _element_type(annotation))
+
+
+@cache
+def _element_type(annotation: Any) -> type:
+    inner = get_args(annotation)[-1]
+    return inner if isinstance(inner, type) and issubclass(inner, np.generic) else _element_type(inner)
 
 
 @cache

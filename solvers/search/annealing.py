@@ -3,14 +3,18 @@
 import math
 from dataclasses import dataclass
 
-from formulations.compiled import entry, kernel
+import numpy as np
+
+from formulations.compiled import by_reference, entry, kernel
 from formulations.problem import NONE, TIER_TOLERANCE, Floats, Ints
 from solvers.search.journal import first_changed_tier, keep, lift, take_back, valid
-from solvers.search.ledger import excess
+from solvers.search.ledger import entry_of, excess
 from solvers.search.menu import Menu
 from solvers.search.moves import chain, clear, fill_up, lift_kin, lift_needy, own_node, put_down
 from solvers.search.room import worth
 from solvers.search.state import State, below, uniform
+
+_LATER_TIERS = 0.1  # what a tier weighs against the one before it
 
 
 @dataclass
@@ -25,6 +29,12 @@ class Aim:
     scale: float  # a typical difference in cost on the guiding menu
     temperature: float
     halt: Ints  # another thread sets its one element to end the stretch
+
+
+def make_aim(focus: int, tiers: int) -> Aim:
+    weight = np.zeros(tiers)
+    weight[focus : focus + 3] = (_LATER_TIERS ** np.arange(3))[: tiers - focus]
+    return by_reference(Aim(focus, weight, float(focus == tiers), 0.0, 0.0, 0.0, 0.0, np.zeros(1, np.int64)))
 
 
 @entry
@@ -50,6 +60,11 @@ def _propose(s: State, aim: Aim, guide: Menu, menu: Menu) -> bool:
     job = s.needy[below(s, s.needy_count)] if s.needy_count and uniform(s) < k[4] else below(s, len(s.mine))
     if not s.mine[job]:
         return False
+    if k[15]:
+        for _ in range(int(k[15])):
+            other = below(s, len(s.mine))
+            if s.mine[other] and _regret(s, guide, other) > _regret(s, guide, job):
+                job = other
     s.heeds_rank, s.sample = int(below(s, 4) > 0), int(k[9])
     draw = uniform(s)
     if draw < k[5]:
@@ -79,6 +94,19 @@ def _propose(s: State, aim: Aim, guide: Menu, menu: Menu) -> bool:
         if not chain(s, guide, job, pushes, reach):
             return False
     return put_down(s, menu, k[12] * uniform(s)) and fill_up(s, menu, int(k[14]) if for_tiers else 2)
+
+
+@kernel
+def _regret(s: State, guide: Menu, job: int) -> float:
+    layout, option = s.layout, s.now.option[job]
+    cost = layout.costs.option[0, option] - guide.option_cost[guide.option[layout.templates.option_start[layout.template[job]]]]
+    for slot in range(layout.slot_start[job], layout.slot_start[job + 1]):
+        node, part = s.now.node[slot], s.part[slot]
+        if node != NONE and layout.parts.node[part] == NONE:
+            cost += layout.costs.entry[0, entry_of(s, part, node)]
+            if len(guide.toll):
+                cost += guide.toll[layout.gauges.of_part[part], node]
+    return cost
 
 
 @kernel

@@ -27,7 +27,7 @@ def construct(s: State, menu: Menu, order: Lists, sample: int) -> None:
             keep(s)
         else:
             take_back(s)
-        if s.layout.grade[s.now.option[job]] and len(s.layout.dependants.item):
+        if s.layout.grade[s.now.option[job]] and s.layout.may_evict[job]:
             _evict_for(s, menu, job)
 
 

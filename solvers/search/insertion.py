@@ -24,16 +24,19 @@ def insert(s: State, menu: Menu, job: int) -> bool:
             if least < PENALISED:
                 break
             cutoff = least * (1 - 1e-9)
-        if menu.option_cost[option] >= cutoff and not _has_side_effects(s, option):
+        if menu.option_cost[option] >= cutoff and (layout.plain[option] or not _has_pinned_parts(s, option)):
             continue
         if s.now.option[job] != NONE:
             copy_job(s, job, s.now, s.trial)
             remove(s, job)
-        cost = _try_option(s, menu, job, option, cutoff)
+        if layout.plain[option]:
+            cost = _quote_plain(s, menu, job, option, cutoff)
+        else:
+            cost = _try_option(s, menu, job, option, cutoff)
+            if not cost < cutoff:
+                remove(s, job)
         if cost < cutoff:
             best, least = option, cost
-        else:
-            remove(s, job)
     if best != NONE and s.now.option[job] == NONE:
         put(s, job, s.trial)
     touch_nodes_of(s, job)
@@ -55,11 +58,26 @@ def narrow(s: State, row: int, outer: int, level: int, node: int) -> int:
 
 
 @kernel
-def _has_side_effects(s: State, option: int) -> bool:
-    """Might it cost less than the menu says?"""
+def _has_pinned_parts(s: State, option: int) -> bool:
+    """The menu leaves out what they change in their nodes' costs, so such an option may cost less than it says."""
     options = s.layout.options
     first = options.part_start[option]
     return first != options.part_start[option + 1] and s.layout.parts.node[options.part[s.layout.seating[first]]] != NONE
+
+
+@kernel
+def _quote_plain(s: State, menu: Menu, job: int, option: int, cutoff: float) -> float:
+    """The cost of an option that can be judged without being tried. If it is below `cutoff`, it is the new trial."""
+    part, first_slot = s.layout.lead[option], s.layout.slot_start[job]
+    cost, node = menu.taste.own_cost * s.layout.costs.option[0, option], NONE
+    if part != NONE:
+        node = best_seat(s, menu, first_slot, part, s.layout.gauges.of_part[part], OWN, cutoff - cost)
+        cost = cost + s.found_cost if node != NONE else math.inf
+    if cost < cutoff:
+        s.trial.option[job] = option
+        if node != NONE:
+            s.trial.node[first_slot], s.trial.device[first_slot] = node, s.found_device
+    return cost
 
 
 @kernel

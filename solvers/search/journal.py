@@ -90,7 +90,8 @@ def valid(s: State) -> bool:
                 return False
     for at in range(move.job_count):
         job = move.jobs[at]
-        if not justified(s, job) or not _witnessed_still(s, move.before.option[job]):
+        before = move.before.option[job]
+        if not justified(s, job) or (before != NONE and not _witnessed_still(s, before)):
             return False
     return True
 

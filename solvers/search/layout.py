@@ -65,6 +65,8 @@ class Layout(NamedTuple):
     seating: Ints  # `Options.part`'s positions, each option's in the order of seating: pinned, then largest first
     first_slot: Ints  # for each position, counted from the job's first
     lead: Ints  # [option]; the first part seated that isn't pinned, or NONE
+    plain: Flags  # [option]; at most one replica, a newcomer, and nothing to do with sums or limits
+    may_evict: Flags  # [job]
     grade: Ints  # [option]; 0 for those of its template that add least to the tiers, and so on
     stake: Ints  # [job]; the first tier that it can add to
     size: Floats  # [job]; in nodes, roughly
@@ -100,6 +102,7 @@ def lay_out(problem: Problem) -> Layout:
     home_device = np.zeros(len(problem.nodes.device_fill), bool)
     home_device[parts.device[parts.device != NONE]] = True
     grouped = np.flatnonzero(problem.sums.group != NONE)
+    evictable = np.flatnonzero(_by_job(np.maximum, problem, options.needs_cause))
     witness_job, witness = ragged(templates.witness_start, problem.template)
 
     channels = [problem.score, *(problem.measures[name] for name in problem.limits)]
@@ -116,6 +119,12 @@ def lay_out(problem: Problem) -> Layout:
             seating=seating,
             first_slot=replicas_before[:-1] - replicas_before[options.part_start[owner]],
             lead=lead,
+            plain=(problem.option_replicas == (lead != NONE))
+            & (options.level == NONE)
+            & (np.append(parts.level, NONE)[lead] == NONE)
+            & (np.diff(options.sum_start) == 0)
+            & (not problem.limits),
+            may_evict=_by_job(np.maximum, problem, options.clout) > templates.rank[problem.template[evictable]].min(initial=2**62),
             grade=_grades(problem, tiers),
             stake=_by_job(np.minimum, problem, tiers.min(axis=1)),
             size=_by_job(np.maximum, problem, option_size).astype(float),
@@ -124,7 +133,7 @@ def lay_out(problem: Problem) -> Layout:
             gauges=_gauges(problem, lead),
             sets=node_sets(problem),
             home_device=home_device,
-            dependants=_dependants(problem),
+            dependants=_dependants(problem, evictable),
             witnessed=lists(templates.witness_tally[witness], witness_job, len(problem.tallies.kind)),
             kin=_kin(problem),
             group_sums=lists(problem.sums.group[grouped], grouped, problem.sums.group.max(initial=NONE) + 1),
@@ -188,8 +197,7 @@ def _gauges(problem: Problem, lead: Ints) -> Gauges:
     return Gauges(rows[:, :-2], rows[:, -2], rows[:, -1], of_part[:-1], of_option)
 
 
-def _dependants(problem: Problem) -> Lists:
-    evictable = np.flatnonzero(_by_job(np.maximum, problem, problem.options.needs_cause))
+def _dependants(problem: Problem, evictable: Ints) -> Lists:
     owner, listed = ragged(problem.options.part_start, problem.templates.fallback[problem.template[evictable]])
     return lists(problem.parts.node[problem.options.part[listed]], evictable[owner], len(problem.nodes.occupied))
 

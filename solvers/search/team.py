@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
-from formulations.problem import NONE, Ints
+from formulations.problem import NONE, Assignment, Ints
 from solvers.search.adoption import IF_WITHIN_LIMITS, list_needy
 from solvers.search.annealing import Aim, anneal
 from solvers.search.menu import Menu
@@ -37,7 +37,7 @@ class Team:
     def close(self) -> None:
         self._pool.shutdown()
 
-    def round(self, aim: Aim, guide: Menu, menu: Menu, threads: int, seconds: float, moves: int = _ENDLESS) -> int:
+    def round(self, aim: Aim, guide: Menu, menu: Menu, threads: int, seconds: float = 0.0, moves: int = _ENDLESS) -> int:
         """Anneals until the time is up or each walker has tried that many moves. Returns the moves tried."""
         active = self._muster(min(threads, self._most))
         sharing = self.divided and len(active) > 1
@@ -53,10 +53,13 @@ class Team:
             self._unite(active)
         return tried
 
-    def gather(self) -> None:
-        """Brings everyone to where the leader is."""
-        for walker in self.walkers[1:]:
-            walker.go_to(self.leader.state.now)
+    def distinct(self) -> list[Walker]:
+        """The walkers that have an assignment of their own."""
+        return self.walkers[:1] if self.divided else self.walkers
+
+    def go_to(self, assignment: Assignment) -> None:
+        for walker in self.distinct():
+            walker.go_to(assignment)
 
     def _muster(self, count: int) -> list[Walker]:
         while len(self.walkers) < count:

@@ -4,7 +4,6 @@ import os
 
 import numpy as np
 
-from formulations.compiled import by_reference
 from formulations.problem import LIMIT_TOLERANCE, NONE, Assignment, Floats, Ints, Problem
 from formulations.valuation import Valuation, totals
 from solvers.search.adoption import IF_VALID, adopt, open_books
@@ -38,10 +37,10 @@ class Walker:
 
     def adopt(self, source: Assignment, groups: Lists, condition: int) -> bool:
         """Did every group of jobs take over what it has in `source`?"""
-        return not adopt(self.state, by_reference(Assignment(*map(_plain, source))), by_reference(groups), condition)
+        return not adopt(self.state, source, groups, condition)
 
     def build(self, menu: Menu, order: Ints) -> None:
-        construct(self.state, menu, by_reference(together(order)), _CONSTRUCTION_SAMPLE)
+        construct(self.state, menu, together(order), _CONSTRUCTION_SAMPLE)
 
     def assignment(self) -> Assignment:
         now = self.state.now
@@ -65,7 +64,3 @@ def together(jobs: Ints) -> Lists:
 
 def one_by_one(jobs: Ints) -> Lists:
     return Lists(np.arange(len(jobs) + 1), jobs)
-
-
-def _plain(array: Ints) -> Ints:
-    return array.astype(np.int64, copy=False)
