@@ -6,9 +6,9 @@ import pytest
 
 from formulations.checker import check
 from formulations.standing import standing
-from optimizer.solving import LimitError, solve
+from optimizer.solving import SOLVERS, LimitError, solve
 from tests.support.builders import seeds
-from tests.support.tiny import tiny_cases, tiny_document, tiny_instance, tiny_plans
+from tests.support.tiny import mixed_instance, tiny_cases, tiny_document, tiny_instance, tiny_plans
 
 EXACT = ("cpsat", "milp")
 SLACK = 1e-6
@@ -17,16 +17,18 @@ CASES = [pytest.param((seed, core), id=f"{'core' if core else 'all'}-{seed}") fo
 CORE_CASES = [case for case in CASES if case.id.startswith("core")]
 
 
-@cache
-def solved(case, solver):
-    """The plan, or the nearest one, with the checker's verdict."""
+def nearest_plan(epoch, solver, seed):
+    """With the checker's verdict."""
     try:
-        plan = solve(
-            tiny_instance(*case), solver=solver, work_limit=0.02 if solver == "search" else 1, seed=case[0], threads=1
-        )
+        plan = solve(epoch, solver=solver, work_limit=0.02 if solver == "search" else 1, seed=seed, threads=1)
     except LimitError as error:
         plan = error.plan
-    return plan, check(tiny_instance(*case), plan)
+    return plan, check(epoch, plan)
+
+
+@cache
+def solved(case, solver):
+    return nearest_plan(tiny_instance(*case), solver, seed=case[0])
 
 
 def assert_optimal(figures, case):
@@ -63,7 +65,22 @@ def test_exact_solvers_reach_the_optimum_and_prove_it(case, solver):
 @pytest.mark.parametrize("case", CASES)
 def test_no_plan_passes_a_bound(case, solver):
     plan, verdict = solved(case, solver)
-    own, others = verdict.figures.goals, [figures for _, figures in tiny_plans(*case)]
+    assert_bounds_hold(plan, verdict.figures.goals, [figures for _, figures in tiny_plans(*case)])
+
+
+@pytest.mark.parametrize("seed", seeds(4))
+def test_no_solver_passes_the_bounds_of_another_with_many_features_at_once(seed):
+    epoch = mixed_instance(seed)
+    results = [nearest_plan(epoch, solver, seed) for solver in SOLVERS]
+    assert [verdict.faults for _, verdict in results] == [()] * len(results)
+    others = [verdict.figures for _, verdict in results]
+    for plan, verdict in results:
+        own = verdict.figures.goals
+        assert_bounds_hold(plan, own, others)
+        assert plan.status != "optimal" or own[:-1] == min(each.goals[:-1] for each in others)
+
+
+def assert_bounds_hold(plan, own, others):
     as_good = [each for each in others if each.goals <= (*own[:-1], own[-1] + SLACK * max(1, own[-1]))]
     level = [each for each in as_good if each.goals[:-1] == own[:-1]]
     assert (plan.bounds.waiting or 0) <= min(each.objectives["waiting"] for each in as_good) + SLACK

@@ -133,8 +133,9 @@ class Copies:
 
     def least_distance(self, kind: Kind) -> int:
         if kind not in self._least:
-            cached = any(node.name in self._held[0][1] for node in kind.nodes)
-            self._least[kind] = 0 if cached else min(self.distance(node.name) for node in kind.nodes)
+            names = [node.name for node in kind.nodes]
+            reached = (not domains.isdisjoint(map(level.get, names)) for level, domains in self._held)
+            self._least[kind] = next((distance for distance, found in enumerate(reached) if found), len(self._held))
         return self._least[kind]
 
 

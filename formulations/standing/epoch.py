@@ -114,7 +114,7 @@ class Standing(Basis):
         candidates = (
             (job, self.rank(job), tuple(self.clout(job, each) for each in self.suitable(job)))
             for job in jobs
-            if not all(self.quota_passed(job, each) for each in self.suitable(job))
+            if job.queue not in self.quotas or not all(self.quota_passed(job, each) for each in self.suitable(job))
         )
         return reservation.reserve(self, candidates, self.seats_at_start, self.may_evict)
 

@@ -79,6 +79,7 @@ def _spare(load: Load) -> Spare:
 class _Future:
     def __init__(self, basis: Basis, seats: Sequence[Seat], may_evict: MayEvict) -> None:
         self._basis, self._present, self._may_evict = basis, by_node(seats), may_evict
+        self._splits: dict[Hashable, Sequence[Sequence[Sequence[str]]]] = {}
 
     def fits(self, job: Job, time: float) -> bool:
         return bool(self.first_fit(job, time)[1])
@@ -86,15 +87,16 @@ class _Future:
     def first_fit(self, job: Job, time: float) -> tuple[str | None, list[Seat]]:
         """The GPU type and the replicas; none if it doesn't fit."""
         basis = self._basis
-        shape = basis.shapes[job.name]
+        shape, kind_of = basis.shapes[job.name], basis.cluster.kind_of
         for gpu_type, by_role in basis.suitable(job).items():
             suitable = dict(zip(shape.roles, map(set, by_role), strict=True))
-            for domain in self._split(list(basis.cluster.nodes), job.within):
+            load = partial(self.load, job, gpu_type, time)
+            for number in range(len(self._parts(job.within, None))):
                 taken: list[Seat] = []
                 for role, count in shape.role_counts(shape.sizes[0]):
-                    nodes = [node for node in domain if basis.cluster.kind_of[node] in suitable[role]]
-                    load = partial(self.load, job, gpu_type, time)
-                    tries = (_fill(job, role, count, part, load, taken) for part in self._split(nodes, role.within))
+                    parts = self._parts(job.within, role.within)[number]
+                    offered = ((node for node in part if kind_of[node] in suitable[role]) for part in parts)
+                    tries = (_fill(job, role, count, nodes, load, taken) for nodes in offered)
                     if not (found := next(filter(None, tries), None)):
                         break
                     taken += found
@@ -112,20 +114,27 @@ class _Future:
         ]
         return Load(kind, (*lasting, *own), self._basis.gpu_types[kind.node.gpu_type].max_sharers)
 
-    def _split(self, nodes: Sequence[str], key: str | None) -> Iterable[Sequence[str]]:
+    def _parts(self, outer: str | None, inner: str | None) -> Sequence[Sequence[Sequence[str]]]:
+        """The nodes by domain of one key, and within each by domain of the other."""
+        if (outer, inner) not in self._splits:
+            domains = self._split(list(self._basis.cluster.nodes), outer)
+            self._splits[outer, inner] = [self._split(nodes, inner) for nodes in domains]
+        return self._splits[outer, inner]
+
+    def _split(self, nodes: Sequence[str], key: str | None) -> Sequence[Sequence[str]]:
         if key is None:
             return [nodes]
         level, domains = self._basis.cluster.domains(key), defaultdict(list)
         for node in nodes:
             domains[level[node]].append(node)
-        return domains.values()
+        return list(domains.values())
 
 
 def _fill(
     job: Job,
     role: Role,
     count: int,
-    nodes: Sequence[str],
+    nodes: Iterable[str],
     load_of: Callable[[str, Sequence[Seat]], Load],
     earlier: Sequence[Seat],
 ) -> list[Seat]:

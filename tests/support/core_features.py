@@ -129,6 +129,14 @@ def preemption(draft):
 
 
 @core
+def overfilled(draft):
+    """A job runs where it could never start."""
+    host = draft.pick(*(node for node in draft.nodes if node.get("state") != "launchable"))
+    job = draft.add_running(replicas=1)
+    job.update(gpus=draft.pick(0.5, 2, 4), cpu=draft.pick(1, 9), running={"replicas": [{"node": host["name"]}]})
+
+
+@core
 def given_devices(draft):
     for job in draft.some(on_gpus([draft.add_running(gpus=draft.pick(0.5, 1), replicas=1)])):
         host = next(node for node in draft.nodes if node["name"] == job["running"]["replicas"][0]["node"])

@@ -4,19 +4,19 @@ TYPES = ("fast", "slow")
 
 
 class Draft:
-    """Two or three crowded nodes, with a few pending jobs and a few running ones."""
+    """Two or three crowded nodes, with a few pending jobs and a few running ones, all times `scale`."""
 
-    def __init__(self, rng):
+    def __init__(self, rng, scale=1):
         self.rng, self.pick = rng, lambda *values: rng.choice(values)
         self.sections = {
             "version": 1,
             "gpu_types": {"fast": {"memory": "40Gi", "speed": 2}, "slow": {"memory": "16Gi"}},
         }
         self.policy = {}
-        self.nodes = [self._node(f"n{index}") for index in range(self.pick(2, 3, 3))]
-        self.pending = [self._job(f"p{index}") for index in range(self.pick(1, 2, 2, 3, 3))]
+        self.nodes = [self._node(f"n{index}") for index in range(scale * self.pick(2, 3, 3))]
+        self.pending = [self._job(f"p{index}") for index in range(scale * self.pick(1, 2, 2, 3, 3))]
         self.running = []
-        for _ in range(self.pick(0, 1, 2, 2)):
+        for _ in range(scale * self.pick(0, 1, 2, 2)):
             self.add_running()
 
     def _node(self, name):

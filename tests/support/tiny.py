@@ -19,13 +19,22 @@ def tiny_document(seed, core=False):
     pool = CORE if core else ADDITIONS
     while True:
         wanted = {pool[seed % len(pool)], *rng.sample(pool, rng.randint(1, 3)), *rng.sample(CORE, rng.randint(1, 3))}
-        draft = Draft(rng)
-        for feature in (*CORE, *ADDITIONS):
-            if feature in wanted:
-                feature(draft)
-        document = draft.document()
+        document = _document(Draft(rng), wanted)
         if FEWEST_CANDIDATES <= candidate_count(to_instance(document)) <= MOST_CANDIDATES:
             return document
+
+
+def mixed_instance(seed):
+    """Too large for brute force, with a third of all features at once."""
+    rng, features = random.Random(seed), [*CORE, *ADDITIONS]
+    return to_instance(_document(Draft(rng, scale=2), rng.sample(features, len(features) // 3)))
+
+
+def _document(draft, wanted):
+    for feature in (*CORE, *ADDITIONS):
+        if feature in wanted:
+            feature(draft)
+    return draft.document()
 
 
 @cache
