@@ -75,7 +75,7 @@ def _status(plan: Plan) -> Text:
     if plan.status == "optimal":
         return Text.assemble(text("Proved optimal.", "green"), text(found, "dim"))
     bound = plan.bounds.score
-    gap = "" if bound is None or plan.waiting else f"; the score is within {percent(score_gap(plan.score, bound))}"
+    gap = "" if bound is None or plan.waiting else f": score gap {percent(score_gap(plan.score, bound))}"
     return Text.assemble(f"Valid, not proved optimal{gap}.", text(found, "dim"))
 
 
