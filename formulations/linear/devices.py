@@ -28,7 +28,7 @@ class Devices:
         self._bank_size = np.bincount(self._bank, minlength=len(held))
 
         load, pinned_most = self._deal(builder)
-        taken = (load.count * (load.amount / DEVICE)).into(load.cell, len(held))
+        taken = (load.number * (load.amount / DEVICE)).into(load.cell, len(held))
         shared = self._shared(builder, load) + in_use[self._node] * (held > 0)
         hold(builder, "device", load, self._capacity - held, pinned_most, shared)
 
@@ -106,13 +106,13 @@ class Devices:
     def _shared(self, builder: Builder, load: Load) -> Linear:
         """For each device that starts empty, or bank, how many devices have a share."""
         count, alone = len(self._node), self._bank_size == 1
-        sharers = load.count.into(load.cell, count)
+        sharers = load.number.into(load.cell, count)
         single = builder.positive("shared", sharers * (alone & (self._placements.problem.nodes.device_fill == 0)))
         blank = np.flatnonzero(self._blank & (builder.most(single) > 0))
         follows = np.flatnonzero(np.diff(self._node[blank]) == 0)
         builder.at_most_zero("device_order", single[blank[follows + 1]] - single[blank[follows]])
 
-        taken = (load.count * load.amount).into(load.cell, count)
+        taken = (load.number * load.amount).into(load.cell, count)
         most = np.minimum(self._bank_size, np.ceil(builder.most(taken) / self._capacity)) * ~alone
         opened = builder.columns("opened", most, lambda values: np.ceil(taken.at(values) / self._capacity))
         return single + opened

@@ -1,5 +1,7 @@
 """The one linear model of a `Problem`."""
 
+from functools import partial
+
 import numpy as np
 
 from formulations.linear.algebra import Linear, groups
@@ -16,6 +18,7 @@ from formulations.problem import (
     TIER_TOLERANCE,
     Assignment,
     Costs,
+    Flags,
     Floats,
     Problem,
     ragged,
@@ -119,7 +122,7 @@ class Model:
             over = (self.measure(self.problem.measures[name]) - limit) * (1 / max(1.0, limit)) - LIMIT_TOLERANCE
             beyond = builder.surplus("beyond", over * MAGNIFIED, integer=False)
             most = builder.most(beyond)
-            unmet = builder.columns("unmet", np.sign(most), lambda values, beyond=beyond: beyond.at(values) > 0)  # type: ignore[misc]
+            unmet = builder.columns("unmet", np.sign(most), partial(_above_zero, beyond))
             builder.at_most_zero("unmet", beyond - unmet * most)
             excess += beyond * (1 / MAGNIFIED) + unmet * LIMIT_TOLERANCE
         return excess
@@ -130,3 +133,7 @@ class Model:
         option = choices.option[choice]
         costs = choices.picked[choice] * options.tier_cost[option, place]
         return costs.into(options.tier[option, place], len(self.problem.tiers))
+
+
+def _above_zero(expressions: Linear, values: Floats) -> Flags:
+    return expressions.at(values) > 0

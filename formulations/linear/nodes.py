@@ -12,11 +12,11 @@ from formulations.valuation import totals
 
 
 class Load(NamedTuple):
-    """Things that take room: `count` of them, each taking `amount` of `cell`."""
+    """Things that take room: a `number` of them, each taking `amount` of `cell`."""
 
     cell: Ints
     amount: Ints
-    count: Linear
+    number: Linear
     pinned: Flags
 
 
@@ -63,10 +63,10 @@ def hold(builder: Builder, name: str, load: Load, room: Ints, pinned_most: Float
     unit = np.zeros(len(room), np.int64)
     np.gcd.at(unit, load.cell, load.amount)
     unit = np.maximum(unit, 1)
-    taken = (load.count * (load.amount // unit[load.cell])).into(load.cell, len(room))
+    taken = (load.number * (load.amount // unit[load.cell])).into(load.cell, len(room))
     left = room // unit - taken.constant
     overfill = np.maximum(np.ceil(pinned_most / unit) - room // unit, 0.0)
-    newcomers = (load.count * (~load.pinned & (overfill[load.cell] > 0))).into(load.cell, len(room))
+    newcomers = (load.number * (~load.pinned & (overfill[load.cell] > 0))).into(load.cell, len(room))
     allowance = (1 - builder.positive("entered", newcomers)) * overfill
     limit = in_use * np.maximum(left, 0.0) + np.minimum(left, 0.0)
     builder.whole_at_most_zero(name, taken - taken.constant - limit - allowance)

@@ -111,7 +111,7 @@ class Placements:
             fits &= (level == NONE) | (nodes.domain[np.maximum(level, 0), node] != NONE)
             fits &= (level != NODE_LEVEL) | (upper >= lots.replicas[lot])
         split = by_device(problem)[part]
-        at, device = spans(nodes.device_start[node], fits * np.where(split, np.diff(nodes.device_start)[node], 1))
+        at, device = spans(nodes.device_start[node], np.where(split, np.diff(nodes.device_start)[node], 1) * fits)
         upper = np.where(split, np.minimum(upper, per_device), upper)
         return lot[at], node[at], np.where(split[at], device, NONE), upper[at]
 

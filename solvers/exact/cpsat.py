@@ -18,6 +18,7 @@ LARGEST = 2.0**59  # of a row's terms together
 SAFE_COEFFICIENT = 2**31
 ROW_TOLERANCE = 1e-9
 ROUND_SCALES = (1.0, 1e3, 3.6e6)  # weights come in thousandths, and times in seconds
+COLUMNS_FOR_THREADS = 2000  # smaller models are proved sooner by one
 WORK_PER_TIME = 5.0  # CP-SAT's deterministic time runs slower than the clock
 
 
@@ -58,7 +59,8 @@ def solve(attempt: Attempt) -> float:
 
 def _parameters(attempt: Attempt, gap: float, largest: int) -> Any:
     parameters = sat.SatParameters()
-    parameters.num_workers = attempt.threads if attempt.work is None else 1
+    alone = attempt.work is not None or len(attempt.program.upper) < COLUMNS_FOR_THREADS
+    parameters.num_workers = 1 if alone else attempt.threads
     parameters.random_seed = attempt.seed
     parameters.absolute_gap_limit = gap
     parameters.catch_sigint_signal = False
@@ -123,7 +125,7 @@ def _rounded(
     scale = np.minimum(finest, 2.0 ** np.ceil(np.log2(np.maximum(totals(row, reach, count), 1.0) / tolerance)))
     for round_scale in ROUND_SCALES[::-1]:
         scaled = exact * round_scale
-        misses = totals(row, np.abs(scaled - np.rint(scaled)) > 1e-14 * np.abs(scaled), count)
+        misses = np.bincount(row[np.abs(scaled - np.rint(scaled)) > 1e-14 * np.abs(scaled)], minlength=count)
         scale[(misses == 0) & (round_scale <= finest)] = round_scale
 
     scaled = exact * scale[row]

@@ -23,9 +23,10 @@ OPTIONS = {
     "mip_heuristic_run_root_reduced_cost": False,
 }
 STOPPED = (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kTimeLimit, highspy.HighsModelStatus.kInterrupt)
-TERMS_PER_WORK = (
-    2e6  # HiGHS has no repeatable clock, so each time that it asks whether to stop counts the model's terms
-)
+
+# HiGHS has no repeatable clock, so each time that it asks whether to stop counts as a pass over the model's terms.
+TERMS_PER_WORK = 5e5
+COLUMNS_PER_ROOT_PASS = 600  # at the root it asks seldom, and the more seldom the larger the model is
 
 
 def solve(attempt: Attempt) -> float:
@@ -62,5 +63,6 @@ class _Watched(pulp.HiGHS):
     def _check(self, event: Any) -> None:
         attempt, program = self._attempt, self._attempt.program
         self._statement.proved(event.data_out.mip_dual_bound)
-        self.work += len(program.rows.row) / TERMS_PER_WORK
+        passes = 1.0 if event.data_out.mip_node_count else 1 + len(program.upper) / COLUMNS_PER_ROOT_PASS
+        self.work += passes * len(program.rows.row) / TERMS_PER_WORK
         event.interrupt(attempt.abandoned.is_set() or (attempt.work is not None and self.work >= attempt.work))

@@ -16,10 +16,9 @@ from solvers.budget import Budget
 from solvers.exact.stage import Proved, Spent, Stage, run_stage
 from solvers.record import Bound, Record, better
 
-MOST_COLUMNS = 200_000  # with a back end's copies, about 1 GB
-COLUMNS_PER_SECOND = 20_000  # built and handed to a back end
+MOST_COLUMNS = 150_000  # with a back end's copies, about 1 GB
+COLUMNS_PER_SECOND = 10_000  # built, handed to a back end, and presolved
 FIRST_SHARE = 0.7  # of what is left, for a goal that has others waiting behind it
-LEAST_WORK = 0.01  # that a stage costs, so that a budget of work always runs out
 REPORTING_TIME = 0.02  # seconds that a back end stops early by, for its last word to arrive
 
 _model_keys = itertools.count()
@@ -135,7 +134,7 @@ class _Descent:
                 if isinstance(message, Proved):
                     self._prove(Bound(goal, caps, message.value))
                 elif isinstance(message, Spent):
-                    self._work_left -= max(message.work, LEAST_WORK)
+                    self._work_left -= message.work
                     cut_short = time.monotonic() >= deadline if work is None else message.work >= work
                     self._conclude(goal, began, cut_short and share < 1)
                 else:

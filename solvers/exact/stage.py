@@ -14,6 +14,8 @@ from solvers.exact.attempt import Attempt, BackendError
 from solvers.workers import Line
 
 SCORE_TOLERANCE = 1e-6  # relative
+COLUMNS_PER_WORK = 20_000  # handed to a back end
+LEAST_WORK = 0.01  # so that a budget of work always runs out
 
 
 class Stage(NamedTuple):
@@ -76,7 +78,7 @@ def run_stage(line: Line, problem: Problem, stage: Stage) -> None:
         work = _backend(stage.backend)(Attempt(program, hint, tolerance, *limits, found, proved))
     else:
         found(hint)  # which may pack the shares closer than the start did
-    line.send(Spent(work))
+    line.send(Spent(work + LEAST_WORK + len(program.upper) / COLUMNS_PER_WORK))
 
 
 def _backend(name: str) -> Callable[[Attempt], float]:
