@@ -1,0 +1,1 @@
+"""Measures Berth against its targets and beside its peers. docs/benchmarks.md has the method and the figures."""

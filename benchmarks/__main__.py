@@ -1,0 +1,77 @@
+"""Measure Berth against its targets and beside its peers. A whole run rewrites the tables of docs/benchmarks.md."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from benchmarks import held_out, page, promises, targets
+from benchmarks.inputs import DEFAULT_FOLDER, ROOT, Inputs
+from benchmarks.rows import Cells, Run, Section
+
+# The promises come last, since the one on the time limit is judged on every request before it.
+SECTIONS = (targets.SECTION, held_out.SECTION, promises.SECTION)
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if options.list:
+        print("\n".join(f"{section.name}: {' '.join(row.name for row in section.rows)}" for section in SECTIONS))
+        return
+    patterns = options.only or ["*"]
+    if unknown := [pattern for pattern in patterns if not _chosen([pattern])]:
+        parser.error(f"no section or row is called {unknown[0]!r}; --list names them")
+    sections = _chosen(patterns)
+    if options.write and any(section not in SECTIONS for section in sections):
+        parser.error("--write takes whole sections, so that no table mixes two runs")
+    if not (complete := (options.instances / "reference.json").is_file()):
+        print(f"{options.instances} holds no benchmark instances: their rows are skipped, and nothing is written.")
+
+    seed = [f"--seed {options.seed}"] if options.seed else []
+    only = ["--only", *(section.name for section in sections), "--write"] if options.only else []
+    origin = page.origin(" ".join(["python -m benchmarks", *only, *seed]))
+    with ExitStack() as resources:
+        run = Run(Inputs(options.instances), resources, options.rebalancer, options.seed)
+        tables = {section.name: page.table(section.columns, _measure(run, section), origin) for section in sections}
+    if complete and (options.write or not options.only):
+        page.rewrite(options.page, tables)
+        print(f"\nWrote {options.page}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("--only", nargs="+", metavar="NAME", help="sections, rows or patterns such as 'openb-*'; they are only printed")
+    add("--write", action="store_true", help="with --only: rewrite the tables of those sections")
+    add("--list", action="store_true", help="name the sections and their rows")
+    add("--seed", type=int, default=0, metavar="N", help="for Berth, the samples and the held-out inputs")
+    add("--instances", type=Path, default=DEFAULT_FOLDER, metavar="FOLDER", help="default: ../shared/bench")
+    add("--page", type=Path, default=ROOT / "docs" / "benchmarks.md", metavar="FILE", help="the page to rewrite")
+    rebalancer = ROOT / ".venv-rebalancer" / "bin" / "python"
+    add("--rebalancer", type=Path, default=rebalancer, metavar="PYTHON", help="default: that of .venv-rebalancer")
+    return parser
+
+
+def _chosen(patterns: Sequence[str]) -> list[Section]:
+    def wanted(*names: str) -> bool:
+        return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
+
+    cut = (each._replace(rows=[row for row in each.rows if wanted(each.name, row.name)]) for each in SECTIONS)
+    return [section for section in cut if section.rows]
+
+
+def _measure(run: Run, section: Section) -> list[Cells]:
+    print(f"\n{section.name}\n{page.line(section.columns)}", flush=True)
+    lines = []
+    for row in section.rows:
+        for cells in row.lines(run):
+            print(page.line(cells), flush=True)
+            lines.append(cells)
+    return lines
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
