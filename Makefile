@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+REBALANCER := .venv-rebalancer
+REBALANCER_PYTHON ?= python3.12
 
 .PHONY: demo install test lint release-check bench lock
 
@@ -25,7 +27,15 @@ release-check: lint
 	PYENV_VERSION=3.13 $(MAKE) test PYTHON=python3.13 VENV=.venv-3.13
 
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[bench]'
+	@$(MAKE) --no-print-directory $(REBALANCER)/.installed || echo "Rebalancer could not be installed, so it is skipped."
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Rebalancer needs Python 3.12 or later and 420 MB, so it has an environment of its own.
+$(REBALANCER)/.installed:
+	PYENV_VERSION=3.12 $(REBALANCER_PYTHON) -m venv $(REBALANCER)
+	$(REBALANCER)/bin/python -m pip install --quiet rebalancer==1.0.4 || { rm -r $(REBALANCER); false; }
+	touch $@
 
 # One lock for every platform and Python version. It keeps the versions already pinned where it can.
 lock: | $(BIN)/pip
@@ -36,6 +46,7 @@ lock: | $(BIN)/pip
 $(INSTALLED): requirements.lock pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q instances formulations solvers optimizer api
 	touch $@
 
 $(BIN)/pip:

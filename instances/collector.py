@@ -4,6 +4,9 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# For Berth's own processes. More than a solve on a few thousand nodes makes, and reference counts free those.
+OBJECTS_PER_COLLECTION = 200_000
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:

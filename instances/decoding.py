@@ -13,7 +13,7 @@ import jiter
 from instances.errors import Flaw, InputError, printable
 from instances.limits import MAX_BYTES, MAX_VALUES
 
-_GZIP_MARK = b"\x1f\x8b"
+GZIP_MARK = b"\x1f\x8b"
 _MARKED_ENCODINGS = {  # UTF-32's little-endian mark starts with UTF-16's, so it comes first
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -65,7 +65,7 @@ def to_text(data: bytes) -> str:
 def _unzipped(data: bytes) -> bytes:
     if len(data) > MAX_BYTES:
         raise InputError(_TOO_LARGE)
-    if not data.startswith(_GZIP_MARK):
+    if not data.startswith(GZIP_MARK):
         return data
     try:
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
@@ -73,7 +73,7 @@ def _unzipped(data: bytes) -> bytes:
         raise InputError("is a damaged or incomplete gzip file") from error
     if len(data) > MAX_BYTES:
         raise InputError(f"{_TOO_LARGE} when unzipped")
-    if data.startswith(_GZIP_MARK):
+    if data.startswith(GZIP_MARK):
         raise InputError("is gzipped twice")
     return data
 

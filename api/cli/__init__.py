@@ -1,5 +1,8 @@
 """The `berth` command. Commands import what they need when they run, so that `--help` answers at once."""
 
+import atexit
+import gc
+import os
 import sys
 from typing import Annotated
 
@@ -7,6 +10,7 @@ import typer
 
 from api.cli import check, demo, explain, export, generate, importing, serve, solve
 from api.cli.terminal import BAD_INPUT, BROKEN_PIPE, complain
+from instances.collector import OBJECTS_PER_COLLECTION
 from instances.errors import InputError
 
 app = typer.Typer(
@@ -46,6 +50,9 @@ def berth(
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core, and we need none
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # or the interpreter scans every module several times on its way out
     try:
         app(prog_name="berth")
     except InputError as error:

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from instances.instance import Instance
     from instances.plan import Plan
 
+_SMALL_FILE = 100_000  # bytes of text; a few hundred jobs
+_GZIP_RATIO = 12
+
 
 def solve(
     file: InstanceFile,
@@ -48,8 +51,12 @@ def solve(
     """
     files.require_one_stdin(file, previous)
     target = None if output is None else files.writable(output, file)
-    earlier = None if previous is None else files.read_plan(previous)
     data = files.read_bytes(file)
+    if _may_solve_exactly(solver, data):
+        from solvers import workers
+
+        workers.warm()  # it loads while this process does
+    earlier = None if previous is None else files.read_plan(previous)
     started = time.monotonic()
     instance = files.parse_instance(data, file)
     reading = time.monotonic() - started
@@ -67,6 +74,14 @@ def solve(
         complain("error", str(error))
         raise typer.Exit(BAD_INPUT) from None
     _deliver(instance, plan, target, as_json)
+
+
+def _may_solve_exactly(solver: str, data: bytes) -> bool:
+    from instances.decoding import GZIP_MARK
+
+    if solver != "auto":
+        return solver == "cpsat" or solver.startswith("milp")
+    return len(data) * (_GZIP_RATIO if data.startswith(GZIP_MARK) else 1) <= _SMALL_FILE
 
 
 def _deliver(instance: "Instance", plan: "Plan", target: str | None, as_json: bool) -> None:

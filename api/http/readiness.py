@@ -8,11 +8,9 @@ import time
 from fastapi import HTTPException
 
 from instances import samples
+from instances.collector import OBJECTS_PER_COLLECTION
 from instances.reading import load
 from optimizer.solving import solve, warm_up
-
-# More than a request on a few thousand nodes makes: reference counts free those, so scanning them is a waste.
-OBJECTS_PER_COLLECTION = 200_000
 
 log = logging.getLogger("uvicorn.error")
 
