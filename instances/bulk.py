@@ -5,20 +5,24 @@ taken together: pydantic checks each column that they give, and the defaults are
 have no validators of its own, and no aliases.
 """
 
+import marshal
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import repeat
-from operator import itemgetter, setitem
+from itertools import chain, cycle, repeat
+from operator import setitem
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from instances.columns import row_by_row
 from instances.limits import MAX_JOBS
 
 Built = TypeVar("Built", bound=BaseModel)
 
 LEAST_WORTHWHILE = 500  # entries; fewer don't repay building a validator for each field
+_SAMPLED = 200  # values of a column, to see whether it repeats itself
+_PLAIN_FORMAT = 2  # marshal's last without back-references, which make equal data differ
 
 
 def in_bulk(model: type[Built], entries: Any) -> Any:
@@ -30,43 +34,57 @@ def in_bulk(model: type[Built], entries: Any) -> Any:
     alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, keys in enumerate(map(tuple, entries)):
         alike[keys].append(index)
-    defaults = {name: field.default for name, field in model.model_fields.items()}
     required = {name for name, field in model.model_fields.items() if field.is_required()}
-    if not all(required <= set(keys) <= defaults.keys() for keys in alike):
+    if not all(required <= set(keys) <= model.model_fields.keys() for keys in alike):
         return entries
-    built = list(entries)
+    placed = list(entries)
     try:
         for keys, indices in alike.items():
-            models = _build(model, defaults, keys, [entries[index] for index in indices])
-            _exhaust(map(setitem, repeat(built), indices, models))
+            values = row_by_row(map(entries.__getitem__, indices), keys)
+            for offset, key in enumerate(keys):
+                values[offset :: len(keys)] = _validated(_column_validator(model, key), values[offset :: len(keys)])
+            _exhaust(map(setitem, repeat(placed), indices, constructed(model, keys, values)))
     except ValidationError:
         return entries
-    return built
+    return placed
 
 
-def _build(model: type[Built], defaults: dict[str, Any], keys: Sequence[str], entries: Sequence[Any]) -> list[Built]:
-    """As `model_construct` would, but with its loops run by `map`."""
-    states = list(map(dict.copy, repeat(defaults, len(entries))))
-    for key in keys:
-        column = _validated(_column_validator(model, key), list(map(itemgetter(key), entries)))
-        _exhaust(map(setitem, states, repeat(key), column))
-    models = list(map(object.__new__, repeat(model, len(entries))))
+def constructed(model: type[Built], keys: Sequence[str], values: Sequence[Any]) -> list[Built]:
+    """Frozen models from valid values of these fields, row by row. As `model_construct`, with loops run by `map`."""
+    defaults = {name: field.default for name, field in model.model_fields.items()}
+    states = list(map(dict.copy, repeat(defaults, len(values) // len(keys))))
+    _exhaust(map(setitem, chain.from_iterable(zip(*[states] * len(keys), strict=True)), cycle(keys), values))
+    models = list(map(object.__new__, repeat(model, len(states))))
     slots: dict[str, Iterable[object]] = {
         "__dict__": states,
         "__pydantic_fields_set__": repeat(set(keys)),  # shared, which is safe since the models are frozen
         "__pydantic_extra__": repeat(None),
         "__pydantic_private__": repeat(None),
     }
-    for slot, values in slots.items():
-        _exhaust(map(vars(BaseModel)[slot].__set__, models, values))
+    for slot, each in slots.items():
+        _exhaust(map(vars(BaseModel)[slot].__set__, models, each))
     return models
 
 
 def _validated(validator: TypeAdapter[list[Any]], column: list[Any]) -> Iterable[Any]:
-    """A value that a column repeats is checked once. `true` must not pass for the 1 it equals."""
-    if set(map(type, column)) <= {int, float, str} and 2 * len(distinct := list(set(column))) < len(column):
-        return map(dict(zip(distinct, validator.validate_python(distinct), strict=True)).__getitem__, column)
-    return validator.validate_python(column)
+    """A value that a column repeats is checked once, and the rows share the result."""
+    sample = _contents(column[:_SAMPLED])
+    if 2 * len(set(sample)) >= len(sample):
+        return validator.validate_python(column)
+    keys = _contents(column) if len(column) > _SAMPLED else sample
+    distinct = dict(zip(keys, column, strict=True))
+    checked = validator.validate_python(list(distinct.values()))
+    return map(dict(zip(distinct, checked, strict=True)).__getitem__, keys)
+
+
+def _contents(values: list[Any]) -> Sequence[Any]:
+    """Keys that are equal only for values that read the same: `true` must not pass for the 1 it equals."""
+    if set(map(type, values)) <= {int, float, str}:
+        return values
+    try:
+        return list(map(marshal.dumps, values, repeat(_PLAIN_FORMAT)))
+    except ValueError:  # not plain data
+        return range(len(values))
 
 
 @cache

@@ -1,35 +1,53 @@
 """Looks at thousands of like models a field at a time, which is much faster than a model at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
 Row = TypeVar("Row", bound=BaseModel)
+Result = TypeVar("Result")
 
 
 class Columns(Generic[Row]):
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows
-        self._columns: dict[str, tuple[Any, ...]] = {}
 
     @cached_property
     def given(self) -> set[str]:
         """The fields that some row sets. All others have their default throughout."""
-        return set().union(*map(attrgetter("__pydantic_fields_set__"), self.rows))
+        return set().union(*by_identity(list(map(attrgetter("__pydantic_fields_set__"), self.rows))).values())
 
     def column(self, field: str) -> Sequence[Any]:
-        if field not in self._columns:
-            self._columns[field] = tuple(map(itemgetter(field), self._states))
-        return self._columns[field]
+        if field in self.given:
+            return self._columns[field]
+        return (getattr(self.rows[0], field),) * len(self.rows) if self.rows else ()
 
     def having(self, field: str) -> Iterator[tuple[int, Row]]:
         """The rows in which a field with an empty default is not empty, with their indices."""
         return compress(enumerate(self.rows), self.column(field) if field in self.given else ())
 
     @cached_property
-    def _states(self) -> list[dict[str, Any]]:
-        return list(map(attrgetter("__dict__"), self.rows))
+    def _columns(self) -> dict[str, Sequence[Any]]:
+        fields = list(self.given)
+        values = row_by_row(map(attrgetter("__dict__"), self.rows), fields)
+        return {field: values[offset :: len(fields)] for offset, field in enumerate(fields)}
+
+
+def row_by_row(rows: Iterable[Mapping[str, Any]], keys: Sequence[str]) -> list[Any]:
+    """The values of these keys, end to end. Fetching a row from memory is the slow part, so each is visited once."""
+    picked = map(itemgetter(*keys), rows)
+    return list(picked if len(keys) == 1 else chain.from_iterable(picked))
+
+
+def by_identity(values: Sequence[Any]) -> dict[int, Any]:
+    return dict(zip(map(id, values), values, strict=True))
+
+
+def converted(values: Sequence[Any], convert: Callable[[Any], Result]) -> list[Result | None]:
+    """None for each empty value. An object that several rows share is converted once."""
+    results = {key: convert(value) if value else None for key, value in by_identity(values).items()}
+    return list(map(results.__getitem__, map(id, values)))

@@ -47,7 +47,7 @@ class Instance(Model):
         nodes, jobs = Columns(self.nodes), Columns(self.jobs)
         _refuse(excesses(nodes, jobs))
         all_nodes = _expanded(self.nodes) if "count" in nodes.given else self.nodes
-        nodes_by_name = {node.name: node for node in all_nodes}
+        nodes_by_name = _by_name(nodes if all_nodes is self.nodes else Columns(all_nodes))
         written = Written(nodes, jobs, unusual_holders(jobs, nodes_by_name))
         _refuse(inconsistencies(self, written, nodes_by_name))
         all_jobs = self.jobs
@@ -61,11 +61,11 @@ class Instance(Model):
 
     @cached_property
     def nodes_by_name(self) -> Mapping[str, Node]:
-        return {node.name: node for node in self.nodes}
+        return _by_name(columns_of(self)[0])
 
     @cached_property
     def jobs_by_name(self) -> Mapping[str, Job]:
-        return {job.name: job for job in self.jobs}
+        return _by_name(columns_of(self)[1])
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
@@ -87,6 +87,19 @@ class Instance(Model):
         """A copy with other values for some fields. Unlike pydantic's own it is validated, and has its own digest."""
         fields = {name: getattr(self, name) for name in type(self).model_fields}
         return type(self)(**{**fields, **(update or {})})
+
+
+def columns_of(instance: Instance) -> tuple[Columns[Node], Columns[Job]]:
+    """Those that reading gathered, unless it went on to change the entries."""
+    nodes, jobs, _ = vars(instance)["_written"]
+    return (
+        nodes if nodes.rows is instance.nodes else Columns(instance.nodes),
+        jobs if jobs.rows is instance.jobs else Columns(instance.jobs),
+    )
+
+
+def _by_name(entries: Columns[Entry]) -> dict[str, Entry]:
+    return dict(zip(entries.column("name"), entries.rows, strict=True))
 
 
 def _refuse(flaws: Iterable[Flaw]) -> None:

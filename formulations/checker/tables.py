@@ -13,6 +13,7 @@ from formulations.problem import Flags, Floats, Ints, starts
 from formulations.standing import Seat, Standing
 from formulations.standing.labels import preferences_missed
 from formulations.standing.times import HOUR, MAX_EXPONENT
+from instances.columns import converted
 from instances.jobs import Job
 from instances.selectors import Preference
 
@@ -50,7 +51,7 @@ class Tables:
         self._standing: Standing = proxy(standing)  # which owns these tables
         self.jobs, self.nodes = standing.instance.jobs, standing.instance.nodes
         self.job_index = dict(zip(standing.jobs, range(len(self.jobs)), strict=True))
-        self.node_index = dict(zip(standing.cluster.nodes, range(len(self.nodes)), strict=True))
+        self.node_index = standing.cluster.index
         self.types = list(standing.gpu_types)
         self.type_index = {name: index for index, name in enumerate(self.types)}
         self._read_nodes(standing)
@@ -59,7 +60,7 @@ class Tables:
 
     def _read_nodes(self, standing: Standing) -> None:
         self.kinds = standing.cluster.kinds
-        self.kind = ints([standing.cluster.kind_of[name].index for name in self.node_index])  # by node
+        self.kind = ints(standing.cluster.kind_index)  # by node
         firsts = [kind.node for kind in self.kinds]
         numbers = [(each.price, each.power / KILO, each.interruptions_per_hour, each.cpu_speed) for each in firsts]
         self.price, self.power, self.interruptions, self.cpu_speed = np.array(numbers).reshape(-1, 4).T  # by kind
@@ -190,10 +191,10 @@ class Tables:
     @cached_property
     def _wishes(self) -> tuple[Ints, Sequence[Sequence[Preference]]]:
         distinct: dict[Sequence[Preference], int] = {(): 0}
-        wish = np.zeros(len(self.jobs), np.int64)
-        for index, job in self._standing.columns.having("prefer"):
-            wish[index] = distinct.setdefault(job.prefer, len(distinct))
-        return wish, list(distinct)
+        numbers = converted(
+            self._standing.columns.column("prefer"), lambda each: distinct.setdefault(each, len(distinct))
+        )
+        return ints([number or 0 for number in numbers]), list(distinct)
 
     @property
     def wish(self) -> Ints:

@@ -27,7 +27,7 @@ from formulations.lowering.tiers import decision_costs, tier_columns
 from formulations.lowering.waiting import Waiting
 from formulations.lowering.ways import Ways
 from formulations.problem import NONE, Ints, Options, Parts, Problem, Templates
-from formulations.standing import Standing, Tier
+from formulations.standing import Role, Standing, Tier
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Legend:
     tiers: tuple[Tier, ...]
     action: Ints  # [option]
     size: Ints  # [option]; its replicas, which come before any fillers. Not for those that hold nothing.
+    roles: list[Role]
+    role: Ints  # [part]; in `roles`
 
 
 def build(standing: Standing) -> tuple[Problem, Legend]:
@@ -121,5 +123,6 @@ def build(standing: Standing) -> tuple[Problem, Legend]:
         weights={name: weight for name, weight in policy.weights if weight and name not in policy.ranking},
         limits={name: limit for name, limit in policy.limits.items() if name not in measures.COUNTED_LIMITS},
     )
-    legend = Legend(standing, roster, levels, neighbours.conflicts, tiers, ways.action[menu.way], ways.size[menu.way])
+    action, size = ways.action[menu.way], ways.size[menu.way]
+    legend = Legend(standing, roster, levels, neighbours.conflicts, tiers, action, size, ways.roles, lots.role[lot])
     return problem, legend

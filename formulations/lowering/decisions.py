@@ -2,21 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
-from operator import itemgetter
+from itertools import chain, compress, repeat
 
 import numpy as np
 
 from formulations.lowering.building import Legend
-from formulations.lowering.devices import Devices
+from formulations.lowering.devices import devices_given
 from formulations.lowering.forms import Action
 from formulations.lowering.handover import Handover
-from formulations.problem import NONE, Assignment, Ints, Problem
+from formulations.problem import Assignment, Ints, Problem, starts
 from formulations.standing import Seat
-from formulations.standing.loads import by_node
 from formulations.standing.reservation import Reserved
 from formulations.standing.times import HOUR
 from formulations.valuation import Replicas
+from instances.bulk import constructed
 from instances.plan import Decisions, Eviction, Placement, Replica, Reservation
 
 _LISTS = {
@@ -30,99 +29,110 @@ _LISTS = {
 
 
 def decisions_of(problem: Problem, legend: Legend, assignment: Assignment) -> Decisions:
-    standing, jobs = legend.standing, legend.roster.jobs
-    actions, by_number = legend.action[assignment.option], list(Action)
-    active = np.flatnonzero((actions != Action.WAIT) & (actions != Action.STAY))
-    changed = {at: by_number[action] for at, action in zip(active.tolist(), actions[active].tolist(), strict=True)}
-    names = {jobs[at].name for at in changed}
+    standing, jobs, names = legend.standing, legend.roster.jobs, list(legend.roster.template)
+    actions, sizes = legend.action[assignment.option], legend.size[assignment.option]
+    active = (actions != Action.WAIT) & (actions != Action.STAY)
+    changed = set(compress(names, active.tolist()))
+    holders = np.flatnonzero(active & (actions != Action.START)).tolist()
+    kept, leaving = _kept_and_leaving(legend, {at: Action(actions[at]) for at in holders}, sizes)
+    staying = (
+        [seat for seat in standing.running_seats if seat.job.name not in changed] if holders else standing.running_seats
+    )
+    staying = [*staying, *chain.from_iterable(kept.values())]
+    newcomers = _Newcomers(problem, legend, assignment, staying, leaving)
 
-    gangs, leaving = _kept_and_leaving(legend, changed, legend.size[assignment.option])
-    kept = [seat for gang in gangs.values() for seat in gang]
-    staying = [seat for seat in standing.running_seats if seat.job.name not in names] + kept
-    newcomers = _newcomers(problem, legend, assignment, by_node(staying), by_node(leaving))
-    for at, rank, seat in sorted(newcomers, key=itemgetter(0, 1)):
-        gangs[at].insert(rank, seat)
-    arriving = [seat for seat in kept if not seat.job.running] + [seat for _, _, seat in newcomers]
-    handover = Handover(legend, [seat for seat in staying if seat.job.running], leaving, arriving)
+    after: Mapping[str, tuple[str, ...]] = {}
+    evictions = []
+    if leaving:
+        arriving = [seat for seat in staying if not seat.job.running] + newcomers.seats()
+        handover = Handover(legend, [seat for seat in staying if seat.job.running], leaving, arriving)
+        clouts = dict(zip(names, problem.options.clout[assignment.option].tolist(), strict=True))
+        for at in np.flatnonzero(actions == Action.EVICT).tolist():
+            served = handover.served(jobs[at], problem.templates.rank[problem.template[at]], clouts)
+            evictions.append(Eviction(job=names[at], for_=served))
+        after = handover.after()
 
-    clouts = dict(zip([jobs[at].name for at in changed], problem.options.clout[assignment.option[active]], strict=True))
-    ranks = problem.templates.rank[problem.template]
-    victims = [at for at, action in changed.items() if action is Action.EVICT]
-    evictions = [Eviction(job=jobs[at].name, for_=handover.served(jobs[at], ranks[at], clouts)) for at in victims]
-    lists, replica = defaultdict(list), cache(_replica)
-    for at, action in changed.items():
-        if action is not Action.EVICT:
-            job, replicas = jobs[at], tuple([replica(seat.node, seat.devices, seat.role.name) for seat in gangs[at]])
-            lists[_LISTS[action]].append(Placement(job=job.name, replicas=replicas, after=handover.after(job)))
+    gangs, lists = newcomers.gangs(kept), defaultdict(list)
+    placed = np.flatnonzero(active & (actions != Action.EVICT)).tolist()
+    listed = list(map(names.__getitem__, placed))
+    rows = zip(listed, map(gangs.__getitem__, placed), map(after.get, listed, repeat(())), strict=False)
+    placements = constructed(Placement, ("job", "replicas", "after"), list(chain.from_iterable(rows)))
+    for action, placement in zip(actions[placed].tolist(), placements, strict=True):
+        lists[_LISTS[action]].append(placement)
 
-    in_use, nodes = {seat.node for seat in (*staying, *arriving)}, standing.instance.nodes
-    emptied, reserved = standing.releasable - in_use, standing.reserved
+    in_use, nodes = {seat.node for seat in staying}.union(newcomers.nodes), standing.cluster.nodes
+    states, emptied, reserved = (
+        standing.cluster.columns.column("state"),
+        standing.releasable - in_use,
+        standing.reserved,
+    )
     return Decisions(
         **lists,
         evictions=tuple(evictions),
-        launches=tuple(node.name for node in nodes if node.state == "launchable" and node.name in in_use),
-        releases=tuple(node.name for node in nodes if node.name in emptied and node.price) if emptied else (),
-        reservations=(_reservation(reserved),) if reserved and reserved.job.name not in names else (),
+        launches=tuple(
+            name for name, state in zip(nodes, states, strict=True) if state == "launchable" and name in in_use
+        ),
+        releases=tuple(name for name, node in nodes.items() if name in emptied and node.price) if emptied else (),
+        reservations=(_reservation(reserved),) if reserved and reserved.job.name not in changed else (),
     )
 
 
-def _replica(node: str, devices: Sequence[int], role: str | None) -> Replica:
-    return Replica(node=node, gpus=tuple(devices), role=role)
+def _replica(seat: Seat) -> Replica:
+    return Replica(node=seat.node, gpus=tuple(seat.devices), role=seat.role.name)
 
 
 def _reservation(reserved: Reserved) -> Reservation:
-    replicas = tuple(_replica(seat.node, seat.devices, seat.role.name) for seat in reserved.seats)
+    replicas = tuple(map(_replica, reserved.seats))
     return Reservation(job=reserved.job.name, starts_in=reserved.starts_in * HOUR, replicas=replicas)
 
 
 def _kept_and_leaving(
     legend: Legend, changed: Mapping[int, Action], sizes: Ints
-) -> tuple[dict[int, list[Seat]], list[Seat]]:
-    """The replicas that each changed job keeps, and all those that give up their room."""
-    standing, jobs = legend.standing, legend.roster.jobs
-    kept: dict[int, list[Seat]] = {at: [] for at in changed}
+) -> tuple[dict[int, Sequence[Seat]], list[Seat]]:
+    """The replicas that each of these jobs keeps, and all those that give up their room."""
+    standing, jobs, kept = legend.standing, legend.roster.jobs, {}
     leaving = [seat for job in standing.exiting.values() for seat in standing.seats(job)]
     for at, action in changed.items():
-        if action is not Action.START:
-            held, count = standing.seats(jobs[at]), 0 if action in (Action.MOVE, Action.EVICT) else sizes[at]
-            kept[at] += held[:count]
-            leaving += held[count:]
+        held, count = standing.seats(jobs[at]), 0 if action in (Action.MOVE, Action.EVICT) else sizes[at]
+        kept[at] = held[:count]
+        leaving += held[count:]
     return kept, leaving
 
 
-def _newcomers(
-    problem: Problem,
-    legend: Legend,
-    assignment: Assignment,
-    staying: Mapping[str, Sequence[Seat]],
-    leaving: Mapping[str, Sequence[Seat]],
-) -> list[tuple[int, int, Seat]]:
-    """Each unpinned replica's job, its rank in the gang, and its seat."""
-    standing, jobs = legend.standing, legend.roster.jobs
-    replicas = Replicas(problem, assignment)
-    new = ~replicas.pinned
-    job, node, device = replicas.job[new], replicas.node[new], replicas.device[new]
-    device = np.where(device == NONE, NONE, device - problem.nodes.device_start[node])
-    columns = (job, replicas.slot[new] - problem.slot_start[job], legend.size[assignment.option[job]], device)
-    on_node = defaultdict(list)
-    for index, row in zip(node.tolist(), np.transpose(columns).tolist(), strict=True):
-        on_node[index].append(row)
+class _Newcomers:
+    """The replicas that are not pinned, node by node."""
 
-    newcomers = []
-    for index, rows in on_node.items():
-        entry = standing.instance.nodes[index]
-        stayers = staying.get(entry.name, ())
-        devices = Devices(
-            entry.gpus,
-            shared=(device for seat in stayers if seat.role.shares for device in seat.devices),
-            whole=(device for seat in stayers for device in seat.devices),
-            vacated=(device for seat in leaving.get(entry.name, ()) for device in seat.devices),
+    def __init__(
+        self, problem: Problem, legend: Legend, assignment: Assignment, staying: Sequence[Seat], leaving: Sequence[Seat]
+    ) -> None:
+        self._legend, replicas = legend, Replicas(problem, assignment)
+        new = np.flatnonzero(~replicas.pinned)
+        _, first, which = np.unique(replicas.node[new], return_index=True, return_inverse=True)
+        new = new[np.argsort(first[which], kind="stable")]
+        node, part, self._job = replicas.node[new], replicas.part[new], replicas.job[new]
+        self._rank = replicas.slot[new] - problem.slot_start[self._job]
+        self._roles = list(map(legend.roles.__getitem__, legend.role[part].tolist()))
+        self.nodes = list(map(list(legend.levels.node_index).__getitem__, node.tolist()))
+        self._devices = devices_given(
+            legend.levels, node, problem.parts.whole[part], replicas.device[new], staying, leaving
         )
-        devices.keep(row[-1] for row in rows)
-        for at, rank, size, number in rows:
-            roles = standing.shapes[jobs[at].name].roles
-            role = roles[0] if len(roles) == 1 else standing.shapes[jobs[at].name].roles_by_rank(size)[rank]
-            take = role.take[entry.gpu_type]
-            taken = devices.whole(int(take)) if number == NONE else devices.share(number)
-            newcomers.append((at, rank, Seat(jobs[at], role, entry.name, taken, take)))
-    return newcomers
+
+    def seats(self) -> list[Seat]:
+        jobs, gpu_type = self._legend.roster.jobs, self._legend.standing.cluster.gpu_type_of
+        rows = zip(self._job.tolist(), self._roles, self.nodes, self._devices, strict=True)
+        return [Seat(jobs[at], role, node, devices, role.take[gpu_type[node]]) for at, role, node, devices in rows]
+
+    def gangs(self, kept: Mapping[int, Sequence[Seat]]) -> list[tuple[Replica, ...]]:
+        """By job: its newcomers and the replicas that it keeps, in rank order."""
+        rows = zip(self.nodes, self._devices, [role.name for role in self._roles], strict=True)
+        replicas = constructed(Replica, ("node", "gpus", "role"), list(chain.from_iterable(rows)))
+        order = np.lexsort((self._rank, self._job))
+        in_order, ranks = tuple(map(replicas.__getitem__, order.tolist())), self._rank[order].tolist()
+        bounds = starts(np.bincount(self._job, minlength=len(self._legend.roster.jobs))).tolist()
+        gangs = list(map(in_order.__getitem__, map(slice, bounds, bounds[1:])))
+        for at, seats in kept.items():
+            gang = list(map(_replica, seats))
+            for rank, replica in zip(ranks[bounds[at] : bounds[at + 1]], gangs[at], strict=True):
+                gang.insert(rank, replica)
+            gangs[at] = tuple(gang)
+        return gangs

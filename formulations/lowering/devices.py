@@ -1,30 +1,51 @@
 """Real device numbers for newcomers. The Problem only counts whole devices, and takes all empty ones for alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+
+import numpy as np
+
+from formulations.lowering.levels import Levels
+from formulations.problem import NONE, Flags, Ints, spans, starts
+from formulations.standing import Seat
 
 
-class Devices:
-    """The devices of one node, handed out so that as few newcomers as possible have to wait for a job to leave."""
+def devices_given(
+    levels: Levels, node: Ints, whole: Ints, shared: Ints, staying: Sequence[Seat], leaving: Sequence[Seat]
+) -> list[tuple[int, ...]]:
+    """Each newcomer's devices, handed out so that as few as possible have to wait for a job to leave.
 
-    def __init__(self, count: int, shared: Iterable[int], whole: Iterable[int], vacated: Iterable[int]) -> None:
-        """Stayers hold the `shared` and `whole` devices; those that leave are still on the `vacated` ones."""
-        self._number = {device: device for device in shared}
-        self._vacated = set(vacated)
-        held = {*self._number, *whole}
-        self._free = sorted(set(range(count)) - held, key=lambda device: (device in self._vacated, device))
+    Newcomers on one node must be next to each other. Each takes `whole` devices, or is on the Problem's `shared` one.
+    """
+    start = levels.device_start
+    taken, vacated = _under(levels, staying), _under(levels, leaving)
+    sharers = np.flatnonzero(shared != NONE)
+    wished = shared[sharers]
+    granted = (_under(levels, [seat for seat in staying if seat.role.shares]) | ~(taken | vacated))[wished]
+    taken[wished[granted]] = True
+    _, first, alike = np.unique(wished[~granted], return_index=True, return_inverse=True)
+    renumbered = sharers[~granted]
 
-    def keep(self, devices: Iterable[int]) -> None:
-        """Lets shares have the numbers that the solver gave them, where those are free now."""
-        for device in devices:
-            if device in self._free and device not in self._vacated:
-                self._free.remove(device)
-                self._number[device] = device
+    drawn = whole.copy()
+    drawn[renumbered[first]] = 1
+    free = np.flatnonzero(~taken)
+    free_node = np.searchsorted(start, free, side="right") - 1
+    free = free[np.argsort(2 * free_node + vacated[free], kind="stable")]
+    before = starts(drawn)[:-1]
+    before -= np.maximum.accumulate(before * (np.diff(node, prepend=NONE) != 0))
+    next_free = np.searchsorted(free_node, node) + before
 
-    def share(self, device: int) -> Sequence[int]:
-        if device not in self._number:
-            self._number[device] = self._free.pop(0)
-        return (self._number[device],)
+    device = shared.copy()
+    device[renumbered] = free[next_free[renumbered[first]]][alike]
+    holder, at = spans(next_free, whole)
+    holder, held = np.concatenate([holder, sharers]), np.concatenate([free[at], device[sharers]])
+    numbers = tuple((held - start[node[holder]])[np.lexsort((held, holder))].tolist())
+    bounds = starts(np.bincount(holder, minlength=len(node))).tolist()
+    return list(map(numbers.__getitem__, map(slice, bounds, bounds[1:])))
 
-    def whole(self, count: int) -> Sequence[int]:
-        taken, self._free = self._free[:count], self._free[count:]
-        return tuple(sorted(taken))
+
+def _under(levels: Levels, seats: Sequence[Seat]) -> Flags:
+    """By device of the cluster: is one of these replicas on it?"""
+    start, index = levels.device_start.tolist(), levels.node_index
+    under = np.zeros(start[-1], bool)
+    under[[start[index[seat.node]] + device for seat in seats for device in seat.devices]] = True
+    return under

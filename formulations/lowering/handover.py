@@ -23,8 +23,9 @@ class Handover:
             self._hand_over_room(by_node(staying), by_node(leaving), by_node(arriving))
             self._hand_over_domains(leaving, arriving)
 
-    def after(self, job: Job) -> tuple[str, ...]:
-        return tuple([name for name in self._after.get(job.name, ()) if name != job.name])
+    def after(self) -> dict[str, tuple[str, ...]]:
+        """By arriving job. Those that wait for nobody may be missing."""
+        return {job: tuple([name for name in names if name != job]) for job, names in self._after.items()}
 
     def served(self, victim: Job, rank: int, clout: Mapping[str, int]) -> tuple[str, ...]:
         """The jobs that an eviction is for. From here on they wait for it, so ask this before `after`."""

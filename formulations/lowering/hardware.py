@@ -18,8 +18,7 @@ class Hardware:
     def __init__(self, standing: Standing, levels: Levels, ways: Ways) -> None:
         self._standing, self._levels, self._ways = standing, levels, ways
         self.kinds = kinds = standing.cluster.kinds
-        kind_of = standing.cluster.kind_of
-        self.kind = ints(kind_of[name].index for name in levels.node_index)  # [node]
+        self.kind = ints(standing.cluster.kind_index)  # [node]
         self.gpus = ints(kind.node.gpus for kind in kinds)
         self.gpu_type = ints(ways.gpu_types.index(kind.node.gpu_type) for kind in kinds)
         self.takes_work = flags(kind.takes_work for kind in kinds)

@@ -1,6 +1,5 @@
 """The ways of dividing the nodes into domains that the Problem refers to."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -19,8 +18,8 @@ class Levels:
     def __init__(self, standing: Standing) -> None:
         self._standing = standing
         self._topology = standing.instance.topology
-        self.node_index = {node.name: index for index, node in enumerate(standing.instance.nodes)}
-        self.device_start = starts([node.gpus for node in standing.instance.nodes])
+        self.node_index = standing.cluster.index
+        self.device_start = starts(ints(standing.cluster.columns.column("gpus")))
         self.rows = [np.arange(len(self.node_index))]
         self._known: dict[Hashable, int] = {"node": NODE_LEVEL, None: NONE}
         self._numbers: dict[int, Mapping[Any, int]] = {NODE_LEVEL: self.node_index}
@@ -76,9 +75,9 @@ class Levels:
         marks[[numbers[domain] for domain in domains]] = 1
         return marks
 
-    def distances(self, data: Dataset, holders: Iterable[int]) -> Ints:
+    def distances(self, data: Dataset, holders: Iterable[str]) -> Ints:
         """From each node to the nearest copy of the data."""
-        cached, at = ints(holders), data.at or {}
+        cached, at = ints(map(self.node_index.__getitem__, holders)), data.at or {}
         distance = np.full(len(self.node_index), len(self._topology) + 1)
         for depth, key in enumerate(self._topology, 1):
             level = self.of(key)
@@ -89,17 +88,6 @@ class Levels:
             distance[held[self.rows[level]]] = len(self._topology) + 1 - depth
         distance[cached] = 0
         return distance
-
-    @cached_property
-    def holders(self) -> Mapping[tuple[str, str], list[int]]:
-        """The nodes that cache each ("datasets", name) and ("images", name)."""
-        holders = defaultdict(list)
-        for index, node in enumerate(self._standing.instance.nodes):
-            for name in node.datasets:
-                holders["datasets", name].append(index)
-            for name in node.images:
-                holders["images", name].append(index)
-        return holders
 
     def _add(self, key: Hashable, row: Ints) -> int:
         self._known[key] = len(self.rows)

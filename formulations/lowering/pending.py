@@ -1,6 +1,6 @@
 """What a pending job may do: wait, or start."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import product
 
 from formulations.lowering.forms import Action, Form, Reach, gang_forms, gang_lots, gang_reaches, sizes_in_reach
@@ -15,6 +15,25 @@ WAIT = Form(Action.WAIT)
 def is_plain(standing: Standing, job: Job) -> bool:
     """It has one size and one run time for each GPU type, so its forms depend on little but its shape."""
     return not (job.elastic or job.spread_slowdown or standing.policy.spread_slowdown)
+
+
+class Likeness:
+    """Gives equal keys to pending jobs that have the same forms."""
+
+    def __init__(self, standing: Standing) -> None:
+        self._standing = standing
+        self._sizes: dict[Hashable, Sequence[int]] = {}
+
+    def of(self, job: Job) -> Hashable:
+        standing = self._standing
+        shape = standing.shapes[job.name]
+        if is_plain(standing, job):
+            return shape, job.traffic == 0
+        if (nodes := (shape, id(standing.suitable(job)))) not in self._sizes:  # the standing pools what is suitable
+            self._sizes[nodes] = sizes_in_reach(standing, job, held=0)
+        sizes = self._sizes[nodes] if job.deadline is None else shape.sizes
+        by_size = tuple([id(standing.suitable(job, size)) for size in sizes])
+        return nodes, by_size, job.traffic == 0, job.deadline is None, job.never_ends, job.spread_slowdown
 
 
 def plain_forms(standing: Standing, levels: Levels, job: Job) -> Iterator[Form]:

@@ -1,27 +1,31 @@
 """Which jobs the Problem has, and which of them are alike."""
 
-from collections.abc import Hashable, Iterable
-from operator import itemgetter
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from itertools import compress, count
+from typing import Any
 
 from formulations.standing import Standing
+from instances.columns import converted
 from instances.jobs import Job
-from instances.selectors import JobSelector, Rule
+from instances.selectors import JobSelector, Preference, Rule
 
-_PLAIN_FIELDS = itemgetter(
+_PLAIN_FIELDS = (
     *("priority", "weight", "value", "queue", "deadline", "sla_weight", "checkpoint_interval", "restart_time"),
     *("spread_slowdown", "profile", "datasets", "image", "traffic", "may_preempt"),
 )
-_RARE_FIELDS = itemgetter("prefer", "labels", "near", "apart", "spread", "elastic", "waited", "queue")
 
 
 class Roster:
     """Each template is known by its first job, its *leader*."""
 
     def __init__(self, standing: Standing) -> None:
-        self.jobs: list[Job] = []
-        self.leaders: list[Job] = []
-        self.template: dict[str, int] = {}  # by job name, in the order of `jobs`
-        self._pool(standing)
+        self.jobs = list(standing.pending.values())
+        numbers: dict[Hashable, int] = defaultdict(count().__next__)
+        template = list(map(numbers.__getitem__, zip(*_traits(standing), strict=True)))
+        self.template = dict(zip(standing.pending, template, strict=True))  # by job name, in the order of `jobs`
+        firsts = dict(zip(reversed(template), reversed(self.jobs), strict=True))
+        self.leaders = list(map(firsts.__getitem__, range(len(firsts))))
         self.evictable = _evictable(standing, self.leaders)
         self.left_out = dict(standing.running)
         self.include(job for name, job in standing.running.items() if name in self.evictable)
@@ -35,16 +39,6 @@ class Roster:
                 self.leaders.append(job)
                 self.jobs.append(job)
 
-    def _pool(self, standing: Standing) -> None:
-        unique = {*standing.kept, *([standing.reserved.job.name] if standing.reserved else [])}
-        pooled: dict[Hashable, int] = {}
-        for name, job in standing.pending.items():
-            template = pooled.setdefault(name if name in unique else _traits(standing, job), len(pooled))
-            if template == len(self.leaders):
-                self.leaders.append(job)
-            self.template[name] = template
-            self.jobs.append(job)
-
 
 def rules_of(job: Job) -> tuple[Rule, ...]:
     return (*job.near, *job.apart, *job.spread)
@@ -54,42 +48,47 @@ def selector_key(selector: JobSelector) -> Hashable:
     return frozenset(selector.labels.items()), selector.match
 
 
-def wishes_key(job: Job) -> Hashable:
+def wishes_key(wishes: Iterable[Preference]) -> Hashable:
     """Plain tuples, which compare far faster than the models that they stand for."""
-    return tuple([(wish.weight, *[tuple(vars(each).values()) for each in wish.match]) for wish in job.prefer])
+    return tuple([(wish.weight, *[tuple(vars(each).values()) for each in wish.match]) for wish in wishes])
 
 
-def _traits(standing: Standing, job: Job) -> Hashable:
-    fields = vars(job)
-    runtime = fields["runtime"]
-    return (
-        standing.shapes[fields["name"]],
-        _PLAIN_FIELDS(fields),
-        tuple(runtime.values()) if isinstance(runtime, dict) else runtime,
-        any(_RARE_FIELDS(fields)) and _rare_traits(standing, job),
-    )
+def _traits(standing: Standing) -> Iterator[Iterable[Hashable]]:
+    """Columns by pending job, in all of which the jobs of one template agree."""
+    columns, pending = standing.columns, standing.pending
+    is_pending = list(map(pending.__contains__, standing.jobs))
 
+    def column(field: str) -> list[Any]:
+        return list(compress(columns.column(field), is_pending))
 
-def _rare_traits(standing: Standing, job: Job) -> Hashable:
-    traits = (
-        wishes_key(job),
-        frozenset(job.labels.items()),
-        tuple([_rule_traits(rule) for rule in rules_of(job)]),
-        job.elastic and tuple(job.elastic.speedup.items()),
-        standing.age(job),
-        job.queue and (job.name in standing.guaranteed, standing.guaranteed.get(job.name)),
-    )
-    return any(traits) and traits
+    yield compress(standing.shapes.values(), is_pending)
+    yield from (column(field) for field in _PLAIN_FIELDS if field in columns.given)
+    yield from (converted(column(field), key) for field, key in _KEYED_FIELDS.items() if field in columns.given)
+    yield [tuple(each.values()) if isinstance(each, dict) else each for each in column("runtime")]
+    if standing.policy.ageing:
+        yield map(standing.age, pending.values())
+    if standing.guaranteed:
+        yield [standing.guaranteed.get(name, False) for name in pending]
+    if unique := {*standing.kept, *([standing.reserved.job.name] if standing.reserved else [])}:
+        yield [name in unique and name for name in pending]
 
 
 def _rule_traits(rule: Rule) -> Hashable:
     return type(rule), *(selector_key(rule) if name == "labels" else value for name, value in vars(rule).items())
 
 
+_KEYED_FIELDS: Mapping[str, Callable[[Any], Hashable]] = {
+    "prefer": wishes_key,
+    "labels": lambda labels: frozenset(labels.items()),
+    "elastic": lambda elastic: tuple(elastic.speedup.items()),
+    **dict.fromkeys(("near", "apart", "spread"), lambda rules: tuple(map(_rule_traits, rules))),
+}
+
+
 def _evictable(standing: Standing, pending: Iterable[Job]) -> set[str]:
     """Optional jobs, and the preemptible ones that some job outranks."""
     evictable = {name for name, job in standing.flexible.items() if job.value}
-    if preemptible := [job for job in standing.running.values() if job.preemptible]:
+    if preemptible := [job for _, job in standing.columns.having("preemptible") if job.name in standing.running]:
         damaged = (job for job in standing.flexible.values() if job.damaged)
         evictors = (job for job in (*pending, *damaged) if job.may_preempt and not job.value)
         ranks = {(job.name in standing.guaranteed, job.priority) for job in evictors if job.name not in standing.kept}

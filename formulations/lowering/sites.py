@@ -23,6 +23,7 @@ from formulations.standing import Standing
 from formulations.standing.basis import GIGABYTE
 from formulations.standing.labels import matches
 from formulations.standing.times import HOUR
+from instances.columns import converted
 from instances.jobs import Job
 from instances.selectors import Expression
 
@@ -86,11 +87,12 @@ class Sites:
         """The distinct tastes, each as a job that has it and an area, and the taste of each lot."""
         known: dict[Hashable, tuple[int, Job | None]] = {None: (0, None)}
         flexible, folded, fetches = self._standing.flexible, self._folded, bool(self._standing.policy.transfer)
+        wishes = converted([job.prefer for job in leaders], wishes_key)
         keys = (
-            (job.prefer and wishes_key(job), job.datasets, fetches and job.image, folded.get(job.name))
+            (wish, job.datasets, fetches and job.image, folded.get(job.name))
             if job.running is None or job.name in flexible
             else None
-            for job in leaders
+            for job, wish in zip(leaders, wishes, strict=True)
         )
         number = ints(known.setdefault(key, (len(known), job))[0] for key, job in zip(keys, leaders, strict=True))
         lots, jobs = ways.lots, [job for _, job in known.values()]
@@ -125,7 +127,10 @@ class Sites:
 
     def _distance(self, field: str, name: str) -> int:
         if (field, name) not in self._facts:
-            data, holders = getattr(self._standing.instance, field)[name], self._levels.holders.get((field, name), ())
+            data, holders = (
+                getattr(self._standing.instance, field)[name],
+                self._standing.cluster.holders.get((field, name), ()),
+            )
             self._facts[field, name] = self._partitions.fact(self._levels.distances(data, holders))
         return self._facts[field, name]
 

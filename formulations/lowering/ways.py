@@ -8,10 +8,11 @@ import numpy as np
 from formulations.lowering.arrays import flags, floats, ints, owner_starts
 from formulations.lowering.forms import Action, Area, Form, Lot
 from formulations.lowering.levels import Levels
-from formulations.lowering.pending import is_plain, pending_forms, plain_forms, possible_forms
+from formulations.lowering.pending import Likeness, is_plain, pending_forms, plain_forms, possible_forms
 from formulations.lowering.roster import Roster
 from formulations.lowering.running import Holders
-from formulations.problem import NONE, Flags, Floats, Ints, ragged, starts
+from formulations.lowering.times import start_times
+from formulations.problem import NONE, Flags, Ints, ragged, spans, starts
 from formulations.standing import Change, Kind, Standing
 from instances.jobs import Job
 
@@ -54,7 +55,7 @@ class Ways:
 
     def __init__(self, standing: Standing, levels: Levels, roster: Roster) -> None:
         self._forms: list[Form] = []
-        self.template, self._form, self.time = self._list(standing, levels, roster)
+        self.template, self._form, own_times = self._list(standing, levels, roster)
         self.start = owner_starts(self.template, len(roster.leaders))
         forms, form = self._forms, self._form
         self.gpu_types = list(standing.gpu_types)
@@ -76,6 +77,15 @@ class Ways:
         self.lots = Lots(way, *(column[listed] for column in self._lot_columns(lots)))
         self.lot_start = owner_starts(way, len(form))
 
+        self.time = np.zeros(len(form))
+        own = flags(job.running or job.name in standing.kept for job in roster.leaders)[self.template]
+        self.time[own] = own_times
+        timed = ~own & (self.action != Action.WAIT)
+        spread = ints(each.reaches[-1].spread for each in forms)[form[timed]]
+        self.time[timed] = start_times(
+            standing, roster.leaders, self.template[timed], self.gpu_type[timed], self.size[timed], spread
+        )
+
     def does(self, *actions: Action) -> Flags:
         chosen = np.zeros(len(Action), bool)
         chosen[list(actions)] = True
@@ -87,24 +97,20 @@ class Ways:
         owner, at = ragged(starts([len(form.reaches) for form in self._forms]), self._form[ways])
         return owner, listed[at, 0], listed[at, 1]
 
-    def _list(self, standing: Standing, levels: Levels, roster: Roster) -> tuple[Ints, Ints, Floats]:
-        holders, runtime = Holders(standing, levels), standing.runtime
-        shared: dict[Hashable, tuple[range, list[str | None]]] = {}
-        counts, numbers, times = [], list[int](), list[float]()
+    def _list(self, standing: Standing, levels: Levels, roster: Roster) -> tuple[Ints, Ints, list[float]]:
+        """Each way's template and form, and the times of the ways of jobs that hold room."""
+        holders, likeness, kept = Holders(standing, levels), Likeness(standing), standing.kept
+        shared: dict[Hashable, range] = {}
+        runs, times = [], list[float]()
         for job in roster.leaders:
-            if job.running is None and job.name not in standing.kept and is_plain(standing, job):
-                if (key := (standing.shapes[job.name], job.traffic == 0)) not in shared:
-                    added = self._add(plain_forms(standing, levels, job))
-                    shared[key] = added, [self._forms[number].gpu_type for number in added[1:]]
-                added, gpu_types = shared[key]
-                times.append(0.0)
-                times += [runtime(job, gpu_type) for gpu_type in gpu_types]
-            else:
+            if job.running or job.name in kept:
                 added = self._add(_own_forms(standing, levels, holders, job, job.name in roster.evictable))
                 times += [_time(standing, job, self._forms[number]) for number in added]
-            numbers += added
-            counts.append(len(added))
-        return np.repeat(np.arange(len(counts)), ints(counts)), ints(numbers), floats(times)
+            elif not (added := shared.get(key := likeness.of(job), range(0))):
+                forms = plain_forms if is_plain(standing, job) else pending_forms
+                added = shared[key] = self._add(forms(standing, levels, job))
+            runs.append(added)
+        return *spans(ints(run.start for run in runs), ints(map(len, runs))), times
 
     def _add(self, forms: Iterable[Form]) -> range:
         first = len(self._forms)
@@ -122,9 +128,7 @@ class Ways:
 def _own_forms(standing: Standing, levels: Levels, holders: Holders, job: Job, evictable: bool) -> Iterable[Form]:
     if job.running:
         return holders.forms(job, evictable)
-    if job.name in standing.kept:
-        return [holders.promise(job), *possible_forms(standing, levels, job)]
-    return pending_forms(standing, levels, job)
+    return [holders.promise(job), *possible_forms(standing, levels, job)]
 
 
 def _time(standing: Standing, job: Job, form: Form) -> float:

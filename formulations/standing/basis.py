@@ -3,17 +3,17 @@
 import math
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 
 from formulations.standing.admission import Admission, Refusal, Suitable, narrowed
 from formulations.standing.cluster import Cluster, Domain, Kind
 from formulations.standing.labels import matches_any
 from formulations.standing.loads import Seat
 from formulations.standing.shapes import LEAST_DEFAULT_WEIGHT, Role, Shape, all_gpu_types, shapes_by_job
-from formulations.standing.times import HOUR, finishes
-from instances.columns import Columns
+from formulations.standing.times import HOUR, finishes, slowing
 from instances.fields import NEVER
-from instances.instance import Instance
+from instances.instance import Instance, columns_of
 from instances.jobs import Job
 
 GIGABYTE = 1e9
@@ -38,22 +38,23 @@ class Basis:
         self.instance = instance
         self.policy = instance.policy
         self.jobs = instance.jobs_by_name
-        self.columns = Columns(instance.jobs)
+        nodes, self.columns = columns_of(instance)
         self.pending = dict(self.jobs)  # promised jobs too
         self.running: dict[str, Job] = {}
         self.exiting: dict[str, Job] = {}
-        for _, job in self.columns.having("running"):
-            (self.exiting if job.running and job.running.exiting else self.running)[job.name] = self.pending.pop(
-                job.name
-            )
-        self.flexible = {
-            name: job for name, job in self.running.items() if job.movable or job.elastic or job.value or job.damaged
-        }
-        self.gpu_types = all_gpu_types(instance)
-        self.cluster = Cluster(instance, self._choosers())
+        held = self.columns.column("running")
+        for name, running in compress(zip(self.jobs, held, strict=True), held):
+            (self.exiting if running.exiting else self.running)[name] = self.pending.pop(name)
+        loose = {job.name for field in ("movable", "elastic", "value") for _, job in self.columns.having(field)}
+        loose.update(
+            name for name, running in zip(self.jobs, held, strict=True) if running and not all(running.replicas)
+        )
+        self.flexible = {name: job for name, job in self.running.items() if name in loose}
+        self.gpu_types = all_gpu_types(instance.gpu_types, nodes)
+        self.cluster = Cluster(instance, nodes, self._choosers())
         self.shapes = shapes_by_job(self.columns, self.gpu_types)  # by job name
         self.admission = Admission(self.cluster, self.gpu_types)
-        self._suitable: dict[str, Suitable] = {}
+        self._suitable: dict[tuple[str, int | None], Suitable] = {}
         self._risks: dict[Shape, Mapping[_Risk, Kind]] = {}
         self._narrowed: dict[tuple[Shape, tuple[_Risk, ...]], Suitable] = {}
 
@@ -78,7 +79,7 @@ class Basis:
             hours = runtime.get(gpu_type or "", self.policy.runtime) / HOUR
         else:
             hours = (self.policy.runtime if runtime is None else runtime) / HOUR / self.gpu_types[gpu_type].speed
-        return hours if size is None or not job.elastic else hours * _slowing(job, job.replicas, size)
+        return hours if size is None or not job.elastic else hours * slowing(job, job.replicas, size)
 
     def slowdown(self, job: Job, spread: int) -> float:
         factors = self.policy.spread_slowdown if job.spread_slowdown is None else job.spread_slowdown
@@ -122,9 +123,10 @@ class Basis:
 
         Jobs of one shape that interruptions keep off the same nodes get the very same object.
         """
-        if (found := self._suitable.get(job.name)) is None:
-            found = self._suitable[job.name] = self._suitable_at(job, None)
-        return self._suitable_at(job, size) if size and job.elastic else found
+        key = job.name, size if job.elastic else None
+        if (found := self._suitable.get(key)) is None:
+            found = self._suitable[key] = self._suitable_at(job, key[1] or None)
+        return found
 
     def _suitable_at(self, job: Job, size: int | None) -> Suitable:
         shape = self.shapes[job.name]
@@ -137,10 +139,12 @@ class Basis:
                 for kind in kinds
                 if kind.node.interruptions_per_hour
             }
-        if not risks or (not job.elastic and self._surely_finishes(job, shape.size)):
+        if not risks:
             return fitting
         least = shape.sizes[0]
         sizes = (least,) if size in (None, least) else (least, size or least)
+        if self._surely_finishes(job, least) and (len(sizes) == 1 or self._surely_finishes(job, sizes[-1])):
+            return fitting
         fatal = tuple([risk for n in sizes for risk, kind in risks.items() if not self.finishes(job, risk[0], kind, n)])
         if fatal and (shape, fatal) not in self._narrowed:
             self._narrowed[shape, fatal] = narrowed(fitting, lambda each, kind: _risk(shape, each, kind) not in fatal)
@@ -150,7 +154,7 @@ class Basis:
         """Even at the cluster's worst rate and least speed, which is much quicker to tell."""
         rate, speed = self._worst
         longest = max(job.runtime.values()) / HOUR if isinstance(job.runtime, dict) else self.runtime(job, None) / speed
-        return finishes(job, longest, rate * size)
+        return finishes(job, longest * slowing(job, job.replicas, size), rate * size)
 
     @cached_property
     def _worst(self) -> tuple[float, float]:
@@ -220,14 +224,14 @@ class Basis:
             return left
         if change is Change.LEAVE_DAMAGED:
             return left + self.policy.wait / HOUR
-        slowing = self.slowdown(job, spread) / self.slowdown(job, self.spread_now(job))
+        slower = self.slowdown(job, spread) / self.slowdown(job, self.spread_now(job))
         if change is Change.REPAIR:
-            return left * slowing
+            return left * slower
         if change is Change.RESIZE:
-            return (left + restart) * _slowing(job, self.size_now(job), size) * slowing
+            return (left + restart) * slowing(job, self.size_now(job), size) * slower
         before = self.runtime(job, self.type_now(job))
-        slowing *= self._cpu_speed_now(job) * (self.runtime(job, gpu_type) / before if before else 1)
-        return (left + job.running.since_checkpoint / HOUR) * slowing + restart
+        slower *= self._cpu_speed_now(job) * (self.runtime(job, gpu_type) / before if before else 1)
+        return (left + job.running.since_checkpoint / HOUR) * slower + restart
 
     def drains(self, job: Job, node: str) -> bool:
         """Does the job add to `drain` if a replica of it stays on this node?"""
@@ -246,7 +250,18 @@ class Basis:
 
     @cached_property
     def running_seats(self) -> Sequence[Seat]:
-        return [seat for job in self.running.values() for seat in self.seats(job)]
+        columns, seats, new = self.columns, list[Seat](), partial(tuple.__new__, Seat)
+        gpu_type = self.cluster.gpu_type_of
+        rows = zip(columns.rows, self.shapes.values(), held := columns.column("running"), strict=True)
+        for job, shape, running in compress(rows, held):
+            if running.exiting:
+                continue
+            if len(replicas := running.replicas) == 1:
+                role, node = shape.roles[0], replicas[0].node
+                seats.append(new((job, role, node, replicas[0].gpus, role.take[gpu_type[node]])))
+            else:
+                seats += self.seats(job)
+        return seats
 
     @cached_property
     def releasable(self) -> frozenset[str]:
@@ -255,10 +270,6 @@ class Basis:
         if not loose:
             return frozenset()
         return self.held_at_start - {seat.node for seat in self.running_seats if seat.job.name not in loose}
-
-
-def _slowing(job: Job, size: int, new_size: int) -> float:
-    return job.elastic.throughput(size) / job.elastic.throughput(new_size) if job.elastic else 1.0
 
 
 def _risk(shape: Shape, gpu_type: str | None, kind: Kind) -> _Risk:

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, compress, count, repeat
 from typing import Any
 
 from formulations.standing.times import HOUR
 from instances.cluster import Dataset, Node
-from instances.columns import Columns
+from instances.columns import Columns, by_identity
 from instances.instance import Instance
 from instances.jobs import Demand, Job
 from instances.quantities import milli
@@ -35,21 +36,23 @@ class Kind:
 
 
 class Cluster:
-    def __init__(self, instance: Instance, choosers: Sequence[Job]) -> None:
+    def __init__(self, instance: Instance, nodes: Columns[Node], choosers: Sequence[Job]) -> None:
         """`choosers` are the jobs whose selectors and preferences may tell nodes apart."""
-        self._instance = instance
+        self._instance, self.columns = instance, nodes
         self._domains: dict[str, dict[str, Domain | None]] = {}
         self._datasets: dict[str, Copies] = {}
         self._images: dict[str, Copies] = {}
         self.nodes = instance.nodes_by_name
         self.greatest_distance = len(instance.topology) + 1
-        self.kinds = self._pool(choosers)
-        self.kind_of = {node.name: kind for kind in self.kinds for node in kind.nodes}
+        self.kinds, self.kind_index = self._pool(choosers)
+        self.kind_of = dict(zip(self.nodes, map(self.kinds.__getitem__, self.kind_index), strict=True))
+        self.gpu_type_of = dict(zip(self.nodes, nodes.column("gpu_type"), strict=True))
+        self.index = dict(zip(self.nodes, range(len(self.nodes)), strict=True))
 
     def domains(self, key: str) -> Mapping[str, Domain | None]:
         """Each node's domain, by its name. None where it is in none."""
         if key not in self._domains:
-            found = self.nodes if key == "node" else self._domains_of([n.labels for n in self.nodes.values()], key)
+            found = self.nodes if key == "node" else self._domains_of(self.columns.column("labels"), key)
             self._domains[key] = dict(zip(self.nodes, found, strict=True))
         return self._domains[key]
 
@@ -70,22 +73,23 @@ class Cluster:
 
     def dataset(self, name: str) -> "Copies":
         if name not in self._datasets:
-            self._datasets[name] = self._locate(self._instance.datasets[name], self._holders["datasets", name])
+            self._datasets[name] = self._locate(self._instance.datasets[name], self.holders["datasets", name])
         return self._datasets[name]
 
     def image(self, name: str) -> "Copies":
         if name not in self._images:
-            self._images[name] = self._locate(self._instance.images[name], self._holders["images", name])
+            self._images[name] = self._locate(self._instance.images[name], self.holders["images", name])
         return self._images[name]
 
     @cached_property
-    def _holders(self) -> Mapping[tuple[str, str], Sequence[str]]:
+    def holders(self) -> Mapping[tuple[str, str], Sequence[str]]:
+        """The nodes that cache each ("datasets", name) and ("images", name)."""
         holders = defaultdict(list)
-        for name, node in self.nodes.items():
-            for dataset in node.datasets:
-                holders["datasets", dataset].append(name)
-            for image in node.images:
-                holders["images", image].append(name)
+        for field in ("datasets", "images"):
+            column = self.columns.column(field)
+            for node, names in compress(zip(self.nodes, column, strict=True), column):
+                for name in names:
+                    holders[field, name].append(node)
         return holders
 
     def _locate(self, data: Dataset, holders: Sequence[str]) -> "Copies":
@@ -97,23 +101,26 @@ class Cluster:
     def _domains_of(self, labels: Sequence[dict[str, str]], key: str) -> list[Domain | None]:
         topology = self._instance.topology
         keys = topology[: topology.index(key) + 1] if key in topology else (key,)
-        columns: list[list[Any]] = [[each.get(label) for each in labels] for label in keys]
+        columns: list[list[Any]] = [list(map(dict.get, labels, repeat(label))) for label in keys]
         return [None if None in values else values for values in zip(*columns, strict=True)]
 
-    def _pool(self, jobs: Sequence[Job]) -> tuple[Kind, ...]:
+    def _pool(self, jobs: Sequence[Job]) -> tuple[tuple[Kind, ...], list[int]]:
+        """The kinds, and the index of each node's."""
         demands: list[Demand] = [*jobs, *[role for job in jobs for role in job.roles]]
-        nodes = Columns(self._instance.nodes)
+        nodes, wishes = self.columns, by_identity([job.prefer for job in jobs]).values()
         columns: list[Sequence[Hashable]] = [nodes.column(field) for field in _TRAITS if field in nodes.given]
         if "resources" in nodes.given:
             columns.append([tuple(resources.items()) for resources in nodes.column("resources")])
         columns.append([closes_in is None for closes_in in nodes.column("closes_in")])
-        columns += _label_views(nodes.column("labels"), demands, {each for job in jobs for each in job.prefer})
+        columns += _label_views(nodes.column("labels"), demands, chain.from_iterable(wishes))
         for key in {demand.within for demand in demands} - {"node"}:
             columns += [[domain is None for domain in self.domains(key).values()]] if key else []
-        alike: dict[Hashable, list[Node]] = defaultdict(list)
-        for traits, node in zip(zip(*columns, strict=True), nodes.rows, strict=True):
-            alike[traits].append(node)
-        return tuple(_kind(index, nodes) for index, nodes in enumerate(alike.values()))
+        numbers: dict[Hashable, int] = defaultdict(count().__next__)
+        index = list(map(numbers.__getitem__, zip(*columns, strict=True)))
+        alike: list[list[Node]] = [[] for _ in numbers]
+        for number, node in zip(index, nodes.rows, strict=True):
+            alike[number].append(node)
+        return tuple(map(_kind, count(), alike)), index
 
 
 class Copies:

@@ -68,10 +68,11 @@ def balance(basis: Basis) -> Balance:
     domain: dict[str, Domain] = {}
     gpus: dict[Domain, int] = defaultdict(int)
     for kind in basis.cluster.kinds:
-        for node in kind.nodes if kind.takes_work and kind.node.gpus else ():
-            if (found := level[node.name]) is not None:
-                domain[node.name] = found
-                gpus[found] += node.gpus
+        if kind.takes_work and (count := kind.node.gpus):
+            for node in kind.nodes:
+                if (found := level[name := node.name]) is not None:
+                    domain[name] = found
+                    gpus[found] += count
     wanted = sum(seat.take for seat in basis.running_seats if seat.node in domain)
     wanted += sum(basis.shapes[name].gpus_asked for name in basis.pending)
     target = min(1, wanted / max(1, sum(gpus.values())))

@@ -9,7 +9,7 @@ from instances.jobs import Job
 
 
 def kept_promises(basis: Basis) -> dict[str, Job]:
-    promised = [job for job in basis.pending.values() if job.promised]
+    promised = [job for _, job in basis.columns.having("promised")]
     present = by_node(basis.running_seats) if promised else {}
     kept = {}
     for job in sorted(promised, key=lambda job: -job.priority):

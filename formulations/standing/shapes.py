@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from formulations.standing.cluster import amounts
-from instances.cluster import GpuType
+from instances.cluster import GpuType, Node
 from instances.columns import Columns
 from instances.devices import gpus_taken
-from instances.instance import Instance
 from instances.jobs import Demand, Job
 from instances.quantities import milli
 from instances.selectors import Expression, Toleration
@@ -81,9 +80,9 @@ def shapes_by_job(jobs: Columns[Job], gpu_types: Mapping[str | None, GpuType]) -
     return dict(zip(jobs.column("name"), map(pooled.__getitem__, keys), strict=True))
 
 
-def all_gpu_types(instance: Instance) -> dict[str | None, GpuType]:
+def all_gpu_types(listed: dict[str, GpuType], nodes: Columns[Node]) -> dict[str | None, GpuType]:
     """Those listed, those on nodes, and None for nodes that name none."""
-    return {None: _UNLISTED_TYPE, **{node.gpu_type: _UNLISTED_TYPE for node in instance.nodes}} | instance.gpu_types
+    return dict.fromkeys((None, *nodes.column("gpu_type")), _UNLISTED_TYPE) | listed
 
 
 def _shape(job: Job, gpu_types: Mapping[str | None, GpuType]) -> Shape:

@@ -27,6 +27,11 @@ def finishes(job: Job, runtime: float, interruptions_per_hour: float) -> bool:
     return expected_run(job, runtime, interruptions_per_hour) <= MAX_STRETCH * runtime
 
 
+def slowing(job: Job, size: int, new_size: int) -> float:
+    """What a change of size multiplies its time by."""
+    return job.elastic.throughput(size) / job.elastic.throughput(new_size) if job.elastic else 1.0
+
+
 def on_time(job: Job, finish: float) -> bool:
     return job.deadline is None or finish <= job.deadline / HOUR + TIME_TOLERANCE
 
