@@ -5,13 +5,13 @@ from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from optimizer.solving import LimitError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from instances.errors import MAX_FLAWS_SHOWN, Flaw, InputError, quote
 from instances.plan import Plan
+from optimizer.solving import LimitError
 
 _CODES = {
     400: "bad_request",
