@@ -5,14 +5,18 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import held_out, page, promises, targets
 from benchmarks.inputs import DEFAULT_FOLDER, ROOT, Inputs
+from benchmarks.peers import comparison
 from benchmarks.rows import Cells, Run, Section
+from instances.writing import write_atomically
 
 # The promises come last, since the one on the time limit is judged on every request before it.
-SECTIONS = (targets.SECTION, held_out.SECTION, promises.SECTION)
+SECTIONS = (targets.SECTION, held_out.SECTION, comparison.SECTION, promises.SECTION)
+_FIGURE = "figures/quality-against-time.svg"
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -30,15 +34,32 @@ def main(arguments: Sequence[str]) -> None:
     if not (complete := (options.instances / "reference.json").is_file()):
         print(f"{options.instances} holds no benchmark instances: their rows are skipped, and nothing is written.")
 
+    writing = complete and (options.write or not options.only)
+    if writing:
+        page.rewritten(options.page, {section.name: "" for section in sections})  # to fail now, and not after the run
+    if writing and comparison.SECTION in sections and not find_spec("matplotlib"):
+        parser.error("the figure needs matplotlib, which `make bench` installs")
+
     seed = [f"--seed {options.seed}"] if options.seed else []
     only = ["--only", *(section.name for section in sections), "--write"] if options.only else []
     origin = page.origin(" ".join(["python -m benchmarks", *only, *seed]))
     with ExitStack() as resources:
-        run = Run(Inputs(options.instances), resources, options.rebalancer, options.seed)
+        run = Run(Inputs(options.instances), resources, options.rebalancer.absolute(), options.seed)
         tables = {section.name: page.table(section.columns, _measure(run, section), origin) for section in sections}
-    if complete and (options.write or not options.only):
-        page.rewrite(options.page, tables)
+    if writing:
+        if run.points:
+            tables[comparison.SECTION.name] = f"{_figure(options.page, run)}\n\n{tables[comparison.SECTION.name]}"
+        write_atomically(options.page, page.rewritten(options.page, tables).encode())
         print(f"\nWrote {options.page}")
+
+
+def _figure(beside: Path, run: Run) -> str:
+    """Draws it, and returns the Markdown that shows it."""
+    from benchmarks.figure import draw  # nothing else needs matplotlib
+
+    (beside.parent / _FIGURE).parent.mkdir(exist_ok=True)
+    write_atomically(beside.parent / _FIGURE, draw(run.points))
+    return f"![Distance from the reference bound against time, for Berth and each peer]({_FIGURE})"
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -12,7 +12,6 @@ import psutil
 
 from benchmarks.inputs import ROOT
 from benchmarks.rows import Cells
-from instances.writing import write_atomically
 from solvers.cores import allowed_cores
 
 
@@ -24,16 +23,16 @@ def table(columns: Cells, lines: Sequence[Cells], origin: str) -> str:
     return "\n".join([line(columns), "|---" * len(columns) + "|", *map(line, lines), "", origin])
 
 
-def rewrite(page: Path, blocks: Mapping[str, str]) -> None:
-    """Replaces what stands between `<!-- name -->` and `<!-- /name -->`, for each name."""
-    text = page.read_text(encoding="utf-8")
+def rewritten(page: Path, blocks: Mapping[str, str]) -> str:
+    """The page's text, with each block in place of what stands between `<!-- name -->` and `<!-- /name -->`."""
+    text = page.read_text(encoding="utf-8") if page.is_file() else ""
     for name, block in blocks.items():
         before, opening, rest = text.partition(f"<!-- {name} -->\n")
         _, closing, after = rest.partition(f"<!-- /{name} -->")
         if not closing:
             raise SystemExit(f"{page} has no <!-- {name} --> followed by <!-- /{name} -->, so it is left as it was")
         text = f"{before}{opening}\n{block}\n\n{closing}{after}"
-    write_atomically(page, text.encode())
+    return text
 
 
 def origin(command: str) -> str:

@@ -29,6 +29,7 @@ class Point(NamedTuple):
     method: str
     seconds: float
     shortfall: float  # from the reference bound, as a share of it
+    level: bool  # with the best plan, in every tier
 
 
 @dataclass
