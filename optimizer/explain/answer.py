@@ -15,7 +15,7 @@ from optimizer.explain.reasons.codes import Code
 from optimizer.explain.reasons.diagnosis import Diagnosis
 from optimizer.explain.reasons.scene import Scene
 from optimizer.explain.remedies import Remedies
-from optimizer.explain.summaries import summary
+from optimizer.explain.summaries import summary, unmet_limits
 from optimizer.explain.trials import Trials
 
 
@@ -65,7 +65,7 @@ def explain(
     return Explanation(
         job=job,
         outcome=fate,
-        summary=summary(stand, plan, figures, subject, fate, nodes),
+        summary=summary(stand, plan, figures, subject, fate, nodes) + unmet_limits(figures),
         nodes=nodes,
         reason=reason,
         remedies=tuple(remedies),

@@ -36,6 +36,12 @@ def summary(standing: Standing, plan: Plan, figures: Figures, job: Job, fate: Ou
     return f"{name} keeps running on {there}. {_safety(job)}"
 
 
+def unmet_limits(figures: Figures) -> str:
+    """`solve` fails with such a plan, so it must not be explained as if all were well."""
+    misses = [f"{each.name} is {number(each.value)}, above {number(each.limit)}" for each in figures.unmet_limits]
+    return f" This plan does not meet policy.limits: {'; '.join(misses)}." if misses else ""
+
+
 def _reservation(plan: Plan, job: Job) -> str:
     for held in plan.reservations:
         if held.job == job.name:

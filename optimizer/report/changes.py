@@ -63,7 +63,7 @@ def _why_moved(standing: Standing, job: Job, successors: Sequence[str], released
     closing = [node.name for node in left if not node.takes_new_work]
     emptied = [node.name for node in left if node.name in released]
     facts = (("leaves a closing node:", closing), ("makes room for", successors), ("empties", emptied))
-    return next((f"{fact} {some(names, 2)}" for fact, names in facts if names), "")
+    return next((f"{fact} {some(names, 2)}" for fact, names in facts if names), "moves to lower the score")
 
 
 def resizes(standing: Standing, plan: Plan) -> RenderableType | None:

@@ -48,7 +48,7 @@ def _started(epoch: Standing, plan: Plan) -> str:
     gpus = sum(
         taken for entry in plan.placements for _, taken in gpus_held(epoch, epoch.jobs[entry.job], entry.replicas)
     )
-    sentence = f"{placed:,} of {counted(pending, 'pending job')} start{'s' * (placed == 1)}"
+    sentence = f"{placed:,} of {counted(pending, 'pending job')} start{'s' * (1 in (placed, pending))}"
     sentence += f", on {counted(gpus, 'GPU')}" if gpus else ""
     if left := len(plan.waiting):
         asked = gpus_asked(epoch, (epoch.jobs[entry.job] for entry in plan.waiting))

@@ -285,3 +285,8 @@ def test_every_job_is_explained_and_every_answer_holds(seed):
         assert Explanation.model_validate(found.to_document()) == found
         assert not found.runner_up or "better" not in found.runner_up.message
         assert all(confirmed.nodes for confirmed in found.remedies)
+
+
+def test_a_plan_that_misses_a_limit_is_explained_as_such():
+    answer = explained([node("box", 1, price=3)], [job("it", 1)], policy={"limits": {"cost": 1}})
+    assert answer.summary.endswith("at a cost of 3. This plan does not meet policy.limits: cost is 3, above 1.")

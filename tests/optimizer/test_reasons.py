@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from random import Random
 
 import pytest
 
@@ -170,6 +171,22 @@ CASES = [
         [running("full", 8, "b"), job("it", 1, replicas=2, spread=[{**WEB, "in": "rack"}], **WEB)],
     ),
     case(
+        "a gang whose GPU type is in one rack only, proved or not",
+        "placement_rule",
+        {"rule": "spread[0]", "in": "rack"},
+        [RACKS[0], node("b", gpu_type="T4", labels={"rack": "r2"})],
+        [job("it", 1, replicas=2, spread=[{**WEB, "in": "rack"}], **WEB)],
+        settled=False,
+    ),
+    case(
+        "a gang that can be spread unevenly",
+        "out_of_time",
+        {},
+        [RACKS[0], node("b", 1, labels={"rack": "r2"})],
+        [job("it", 1, replicas=3, spread=[{**WEB, "in": "rack"}], **WEB)],
+        settled=False,
+    ),
+    case(
         "too long to backfill",
         "held_by_reservation",
         {"reserved_for": "large", "starts_in": 600},
@@ -311,3 +328,18 @@ def test_reasons_are_true(seed):
                 assert all(theirs.excess > figures.excess for theirs in beside), reason
             elif reason.code != "not_worth_it":
                 assert not beside, reason
+
+
+@pytest.mark.parametrize("seed", seeds(25))
+def test_a_spread_rule_is_blamed_exactly_when_no_placement_meets_it(seed):
+    rng = Random(seed)
+    nodes = [
+        node(name, rng.randint(2, 3), gpu_type=rng.choice(["A100", "T4"]), labels={"rack": rng.choice("xyz")})
+        for name in "abc"
+    ]
+    rule = {**WEB, "in": "rack", "max_skew": rng.randint(1, 2)}
+    epoch = instance(
+        nodes, [running("old", 1, "a", **WEB), job("it", 1, replicas=rng.randint(2, 3), spread=[rule], **WEB)]
+    )
+    code = waiting_reasons(epoch, decisions(), settled=False)["it"].code
+    assert (code == "out_of_time") == any(runs(decided, "it") for decided, _ in valid_plans(epoch))

@@ -63,6 +63,17 @@ CASES = {
         "straggler | rented | owned | 0s | empties rented",
         "rented | 8 × A100 | 30.00",
     ),
+    "a move to a faster node": (
+        """
+        gpu_types: {A100: {speed: 4}}
+        nodes: [{name: fast, gpus: 1, gpu_type: A100}, {name: slow, gpus: 1, gpu_type: T4}]
+        jobs:
+          - {name: long, gpus: 1, movable: true, running: {replicas: [{node: slow}], remaining: 100h}}
+          - {name: large, gpus: 2}
+        """,
+        "0 of 1 pending job starts; 1 waits, for 2 GPUs.",
+        "long | slow | fast | 0s | moves to lower the score",
+    ),
     "a shrink": (
         """
         nodes: [{name: box, cpu: 2}]
@@ -170,6 +181,8 @@ def test_durations(seconds, spelled):
     assert words.duration(seconds) == spelled
 
 
-@pytest.mark.parametrize(("value", "spelled"), [(0, "0"), (-1e-12, "0"), (0.004, "0.004"), (100, "100"), (1234.5, "1,234.5")])
+@pytest.mark.parametrize(
+    ("value", "spelled"), [(0, "0"), (-1e-12, "0"), (0.004, "0.004"), (100, "100"), (1234.5, "1,234.5")]
+)
 def test_numbers(value, spelled):
     assert words.number(value) == spelled

@@ -110,9 +110,26 @@ def _spread(standing: Standing, occupancy: Occupancy, job: Job, rule: SpreadRule
     """The least count is taken as high as the job's other replicas could lift it."""
     count, own = _count(occupancy, rule.in_, occupancy.roster.selected(rule)), rule.selects(job.labels)
     eligible, level = standing.eligible_domains(job, rule.in_), standing.cluster.domains(rule.in_)
-    counts = count[np.array([domain in eligible for domain in level.values()], bool)]
-    least = counts.min() + own * (need.replicas - 1) if len(counts) else 0
-    return _only(need, rule.in_, _inside(need.layout, rule.in_) & (count + own - least <= rule.max_skew), outside=False)
+    counted_on = np.array([domain in eligible for domain in level.values()], bool)
+    least = count[counted_on].min() + own * (need.replicas - 1) if counted_on.any() else 0
+    allowed = _inside(need.layout, rule.in_) & (count + own - least <= rule.max_skew)
+    if own and need.replicas > 1 and len(need.parts) == 1 and counted_on.any():
+        allowed &= _can_spread(need, need.parts[0].seats(occupancy.room) * allowed, rule, count, counted_on)
+    return _only(need, rule.in_, allowed, outside=False)
+
+
+def _can_spread(need: Need, seats: Floats, rule: SpreadRule, count: Floats, counted_on: Flags) -> bool:
+    """A gang lifts only the domains where its one GPU type has seats; the rest hold the least count down."""
+    layout, role = need.layout, need.parts[0].role
+    domain, groups = layout.domains(rule.in_) + 1, layout.groups(role.uses_gpus, tuple(role.domain_keys))
+    there = np.zeros(domain.max() + 1)
+    there[domain] = count
+    for group in np.flatnonzero(np.bincount(groups, seats) >= need.replicas):
+        room = np.bincount(domain, seats * (groups == group))
+        ceiling = (there + room)[domain[counted_on]].min() + rule.max_skew
+        if (ceiling - there).clip(0, room).sum() >= need.replicas:
+            return True
+    return False
 
 
 def _only(need: Need, key: str, allowed: Flags, *, outside: bool) -> Need:
