@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -83,7 +84,7 @@ def solve(
     budget = Budget(
         deadline=deadline if work_limit is None else math.inf,
         work=work_limit,
-        threads=1 if work_limit is not None else threads or allowed_cores(),
+        threads=1 if work_limit is not None else min(threads or sys.maxsize, allowed_cores()),
         seed=seed,
         stop=stop or threading.Event(),
     )

@@ -14,7 +14,7 @@ from solvers.search.walker import Walker
 _COLUMNS_PER_SECOND = 2500  # beyond this, exact solvers seldom prove anything in time
 _MOST_COLUMNS = 60_000
 _HEAD_START = 0.06  # seconds of search, whose plan lets the exact solver cut off much of its tree
-_BACKEND = "highs"
+_BACKEND = "cpsat"
 
 
 def auto(record: Record, budget: Budget, walker: Walker) -> None:

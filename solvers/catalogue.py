@@ -10,7 +10,7 @@ from solvers.budget import Budget
 from solvers.exact import solve_exactly
 from solvers.greedy import greedy
 from solvers.record import Bound, Record
-from solvers.search.adoption import list_needy
+from solvers.search.adoption import list_jobs
 from solvers.search.annealing import anneal, make_aim
 from solvers.search.menu import Taste, make_menu
 from solvers.search.continuity import revert, spare_victims
@@ -54,6 +54,6 @@ def load_kernels(sample: Problem) -> None:
     """Calls every compiled function once."""
     walker = greedy(sample)
     menu = make_menu(walker.state, Taste())
-    list_needy(walker.state)
+    list_jobs(walker.state)
     anneal(walker.state, make_aim(len(sample.tiers), len(sample.tiers)), menu, menu, 0)
     next(Pricing(sample, Supply(sample), walker.goals()[:-1]).rounds(1))

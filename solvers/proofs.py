@@ -19,10 +19,10 @@ from solvers.search.layout import Gauges
 
 # How much of each makes a unit of work, which is about a second.
 _CELLS_POOLED = 3e6
-_CELLS_PRICED = 1e8
+_CELLS_PRICED = 4e8
 _PIVOTS = 1e4
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 16, 150
+_FEWEST_ROUNDS, _MOST_ROUNDS = 12, 120
 _ROUND_OVERHEAD = 4e-4
 
 
@@ -65,8 +65,11 @@ class Prover:
         return self._ask(WAITING, caps, partial(self._minimise, self._problem.measures["waiting"].option, allowance))
 
     def score(self, allowance: float) -> "Future[Prices | None]":
+        """Lowering an open tier may raise later ones, so those are given some leeway, or the bound would lapse."""
         last = self._problem.goal_count - 1
-        return self._ask(last, self._record.caps(last), partial(self._price, allowance))
+        caps = self._record.caps(last)
+        caps[self._record.settled() + 1 :] *= 1.03
+        return self._ask(last, caps, partial(self._price, allowance))
 
     def _ask(self, target: int, caps: Floats, work: Callable[[int, Floats], Prices | None]) -> "Future[Prices | None]":
         if (key := (target, caps.round(9).tobytes())) not in self._asked:

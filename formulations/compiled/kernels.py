@@ -41,7 +41,7 @@ class _Fragment(JITCodeLibrary):
         self._finalized = True
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, reordering: bool = False) -> Function:
     """Compiles a function that only compiled code calls. It may not allocate, so nothing is reference-counted."""
     declared = [_DECLARED.get(kind) for name, kind in function.__annotations__.items() if name != "return"]
 
@@ -50,6 +50,7 @@ def kernel(function: Function) -> Function:
         flags, target = Flags(), cpu_target.target_context
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
         flags.nrt, flags.error_model = False, "numpy"
+        flags.fastmath = {"reassoc", "contract"} if reordering else False
         library = _Fragment(target.codegen(), function.__name__)
         with ConfigStack().enter(flags.copy()):
             return compile_extra(cpu_target.typing_context, target, function, arguments, None, flags, {}, library)
@@ -69,6 +70,11 @@ def kernel(function: Function) -> Function:
         return context.call_internal(builder, result.fndesc, signature, arguments)
 
     return function
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be taken in any order, so that they are vectorised."""
+    return kernel(function, reordering=True)
 
 
 def entry(function: Function) -> Function:

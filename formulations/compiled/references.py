@@ -152,7 +152,9 @@ def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name:
 
 def _element(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     (span, index_type), (block, index) = signature.args[:2], arguments[:2]
-    indices = zip(cgutils.unpack_tuple(builder, index), index_type, strict=True) if span.ndim > 1 else [(index, index_type)]
+    indices = (
+        zip(cgutils.unpack_tuple(builder, index), index_type, strict=True) if span.ndim > 1 else [(index, index_type)]
+    )
     offset = _WORD(0)
     for axis, (value, kind) in enumerate(indices):
         value, length = context.cast(builder, value, kind, types.int64), _constant(builder, block, 1 + axis)

@@ -2,24 +2,33 @@
 
 Jobs choose twice. The cheapest choice gives the Lagrangian bound. A softened choice, in which dearer places get
 exponentially less of the job, gives a demand that is smooth in the prices and so can be steered to the supply.
+
+Prices go up from nodes to blocks of like nodes, to the views' classes, to parts and to options; demand comes back down
+the same way. The inner loops run over all shapes without a branch, so that they are vectorised.
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from formulations.compiled import entry, kernel
+from formulations.compiled import entry, kernel, summing_kernel
 from formulations.problem import NONE, Flags, Floats, Ints, Options, Parts
 
-_NEGLIGIBLE = 12.0  # A choice this many temperatures above the best gets no demand.
-CHEAPEST, SOFTENED, DEMAND = range(3)
+NOWHERE = 1e300  # The price where a replica can't go. Unlike infinity, it can be subtracted from itself.
 
 
-@dataclass
-class Market:
-    """A *block* is nodes that no view tells apart, and a *pool* is a view as one shape sees it."""
+class Quotes(NamedTuple):
+    """For each of some sets of places, and each shape."""
+
+    cheapest: Floats
+    softened: Floats  # the least of its places' softened prices while they are weighed, and then its own
+    demand: Floats  # the sum of its places' weights while they are weighed, and then the replicas that it gets
+
+
+class Market(NamedTuple):
+    """Nodes are numbered block by block. A *block* is nodes that no view tells apart."""
 
     options: Options
     parts: Parts
@@ -29,178 +38,195 @@ class Market:
     jobs: Floats  # [template]
     job_size: Floats  # [template]; temperatures are in proportion to size
     shape_size: Floats
-    pool: Ints  # for each of the options' parts; NONE if pinned
-    pool_shape: Ints
-    pool_view: Ints
-    pool_start: Ints
-    view_start: Ints  # each view's blocks
-    view_block: Ints
-    view_class: Ints
-    block_start: Ints  # nodes are numbered block by block
-    copies: NDArray[np.float32]  # [shape, node]
-    toll: Floats  # [shape, node]
+    shape: Ints  # for each of the options' parts; NONE if pinned
+    first_class: Ints  # likewise: its view's rows in `classes`
+    end_class: Ints
+    member_block: Ints  # each pair of a block and a class that it is in
+    member_class: Ints
+    block_start: Ints
+    copies: NDArray[np.float32]  # [node, shape]
+    usage: Floats  # [measure, shape]
+    price: Floats  # [node, measure]
     option_cost: Floats  # with the tolls of pinned parts, and infinite for options ruled out
     # Results, and room to work in.
-    demand: Floats  # [shape, node], in replicas
+    load: Floats  # [node, measure]
+    steepness: Floats  # [node, measure]; how fast the load falls as its price rises
     option_demand: Floats
-    by_block: Floats  # [shape × block, 3]
-    by_class: Floats  # [pool's class, 3]
-    by_part: Floats  # [options' part, 3]
+    coldness: Floats  # [shape]
+    row: Floats  # [shape]
+    toll: NDArray[np.float32]  # [node, shape]; later, the node's share of its block's demand
+    blocks: Quotes
+    classes: Quotes
+    by_part: Quotes  # one column
 
 
 @entry
 def trade(market: Market, temperature: float) -> float:
-    """Fills in the demands, and returns the sum of the jobs' cheapest choices."""
+    """Fills in the loads and the options' demands, and returns the sum of the jobs' cheapest choices."""
     for shape in range(len(market.shape_size)):
-        _quote_blocks(market, shape, temperature * market.shape_size[shape])
-    for pool in range(len(market.pool_shape)):
-        _quote_classes(market, pool, temperature * market.shape_size[market.pool_shape[pool]])
+        market.coldness[shape] = 1 / (temperature * market.shape_size[shape])
+    for block in range(len(market.block_start) - 1):
+        _quote_block(market, block)
+    _quote_classes(market)
     total = 0.0
     for template in range(len(market.jobs)):
         total += market.jobs[template] * _choose(market, template, temperature)
-    for pool in range(len(market.pool_shape)):
-        _spread_over_blocks(market, pool, temperature * market.shape_size[market.pool_shape[pool]])
-    blocks = len(market.block_start) - 1
-    for shape in range(len(market.shape_size)):
-        for block in range(blocks):
-            wanted = market.by_block[shape * blocks + block, DEMAND]
-            for node in range(market.block_start[block], market.block_start[block + 1]):
-                market.demand[shape, node] *= wanted
+    _spread_over_blocks(market)
+    for block in range(len(market.block_start) - 1):
+        _load_nodes(market, block)
     return total
 
 
 @kernel
-def _weight(above: float, temperature: float) -> float:
-    return math.exp(-above / temperature) if above < _NEGLIGIBLE * temperature else 0.0
+def _weight(above: float) -> float:
+    """e to the power of minus `above`, as (1 - above / 256) ^ 256, and 0 where that is negligible."""
+    weight = 1 - above / 256 if above < 16 else 0.0
+    for _ in range(8):
+        weight *= weight
+    return weight
 
 
 @kernel
-def _quote_blocks(market: Market, shape: int, temperature: float) -> None:
-    """Leaves in `demand` each node's share of its block's."""
-    blocks = len(market.block_start) - 1
-    for block in range(blocks):
-        first, end = market.block_start[block], market.block_start[block + 1]
-        least, total = math.inf, 0.0
-        for node in range(first, end):
-            least = min(least, market.toll[shape, node] if market.copies[shape, node] else math.inf)
-        for node in range(first, end):
-            copies = market.copies[shape, node]
-            weight = min(copies, 64.0) * _weight(market.toll[shape, node] - least, temperature) if copies else 0.0
-            market.demand[shape, node] = weight
-            total += weight
-        for node in range(first, end if total else first):
-            market.demand[shape, node] /= total
-        _quote(market.by_block, shape * blocks + block, least, total, temperature)
+def _open(quotes: Quotes, row: int, columns: int) -> None:
+    for column in range(columns):
+        quotes.cheapest[row, column], quotes.softened[row, column], quotes.demand[row, column] = NOWHERE, NOWHERE, 0.0
 
 
 @kernel
-def _quote(quotes: Floats, row: int, least: float, total: float, temperature: float) -> None:
-    quotes[row, CHEAPEST], quotes[row, DEMAND] = least, 0.0
-    quotes[row, SOFTENED] = least - temperature * math.log(total) if total else math.inf
+def _close(quotes: Quotes, row: int, column: int, coldness: float) -> None:
+    if quotes.demand[row, column]:
+        quotes.softened[row, column] -= math.log(quotes.demand[row, column]) / coldness
+        quotes.demand[row, column] = 0.0
 
 
 @kernel
-def _quote_classes(market: Market, pool: int, temperature: float) -> None:
-    blocks, classes, view = market.by_block, market.by_class, market.pool_view[pool]
-    base, first = market.pool_shape[pool] * (len(market.block_start) - 1), market.pool_start[pool]
-    for row in range(first, market.pool_start[pool + 1]):
-        classes[row, CHEAPEST], classes[row, SOFTENED], classes[row, DEMAND] = math.inf, math.inf, 0.0
-    for at in range(market.view_start[view], market.view_start[view + 1]):
-        row, block = first + market.view_class[at], base + market.view_block[at]
-        classes[row, CHEAPEST] = min(classes[row, CHEAPEST], blocks[block, CHEAPEST])
-        classes[row, SOFTENED] = min(classes[row, SOFTENED], blocks[block, SOFTENED])
-    for at in range(market.view_start[view], market.view_start[view + 1]):
-        row, block = first + market.view_class[at], base + market.view_block[at]
-        classes[row, DEMAND] += _weight(blocks[block, SOFTENED] - classes[row, SOFTENED], temperature)
-    for row in range(first, market.pool_start[pool + 1]):
-        if classes[row, DEMAND]:
-            classes[row, SOFTENED] -= temperature * math.log(classes[row, DEMAND])
-            classes[row, DEMAND] = 0.0
+def _quote_block(market: Market, block: int) -> None:
+    blocks, shapes, row = market.blocks, len(market.shape_size), market.row
+    first, end = market.block_start[block], market.block_start[block + 1]
+    _open(blocks, block, shapes)
+    for node in range(first, end):
+        for shape in range(shapes):
+            row[shape] = 0.0 if market.copies[node, shape] else NOWHERE
+        for measure in range(len(market.usage)):
+            price = market.price[node, measure]
+            for shape in range(shapes if price else 0):
+                row[shape] += price * market.usage[measure, shape]
+        for shape in range(shapes):
+            market.toll[node, shape] = row[shape]
+            blocks.cheapest[block, shape] = min(blocks.cheapest[block, shape], row[shape])
+    for node in range(first, end):
+        for shape in range(shapes):
+            above = max(market.toll[node, shape] - blocks.cheapest[block, shape], 0.0)
+            weight = market.copies[node, shape] * _weight(above * market.coldness[shape])
+            market.toll[node, shape] = weight
+            blocks.demand[block, shape] += weight
+    for shape in range(shapes):
+        row[shape] = 1 / max(blocks.demand[block, shape], 1e-30)
+        blocks.softened[block, shape] = blocks.cheapest[block, shape]
+        _close(blocks, block, shape, market.coldness[shape])
+    for node in range(first, end):
+        for shape in range(shapes):
+            market.toll[node, shape] *= row[shape]
 
 
 @kernel
-def _spread_over_blocks(market: Market, pool: int, temperature: float) -> None:
-    blocks, classes, view = market.by_block, market.by_class, market.pool_view[pool]
-    base = market.pool_shape[pool] * (len(market.block_start) - 1)
-    for at in range(market.view_start[view], market.view_start[view + 1]):
-        row, block = market.pool_start[pool] + market.view_class[at], base + market.view_block[at]
-        if classes[row, DEMAND]:
-            share = _weight(blocks[block, SOFTENED] - classes[row, SOFTENED], temperature)
-            blocks[block, DEMAND] += classes[row, DEMAND] * share
+def _quote_classes(market: Market) -> None:
+    """Block by block, because a block's classes are mostly those of the block before, and so still in the cache."""
+    blocks, classes, shapes = market.blocks, market.classes, len(market.shape_size)
+    for row in range(len(classes.demand)):
+        _open(classes, row, shapes)
+    for at in range(len(market.member_block)):
+        block, row = market.member_block[at], market.member_class[at]
+        for shape in range(shapes):
+            classes.cheapest[row, shape] = min(classes.cheapest[row, shape], blocks.cheapest[block, shape])
+            classes.softened[row, shape] = min(classes.softened[row, shape], blocks.softened[block, shape])
+    for at in range(len(market.member_block)):
+        block, row = market.member_block[at], market.member_class[at]
+        for shape in range(shapes):
+            above = blocks.softened[block, shape] - classes.softened[row, shape]
+            classes.demand[row, shape] += _weight(above * market.coldness[shape])
+    for row in range(len(classes.demand)):
+        for shape in range(shapes):
+            _close(classes, row, shape, market.coldness[shape])
+
+
+@kernel
+def _spread_over_blocks(market: Market) -> None:
+    blocks, classes = market.blocks, market.classes
+    for at in range(len(market.member_block)):
+        block, row = market.member_block[at], market.member_class[at]
+        for shape in range(len(market.shape_size)):
+            above = blocks.softened[block, shape] - classes.softened[row, shape]
+            blocks.demand[block, shape] += classes.demand[row, shape] * _weight(above * market.coldness[shape])
+
+
+@summing_kernel
+def _load_nodes(market: Market, block: int) -> None:
+    row, shapes = market.row, len(market.shape_size)
+    for node in range(market.block_start[block], market.block_start[block + 1]):
+        for shape in range(shapes):
+            row[shape] = market.toll[node, shape] * market.blocks.demand[block, shape]
+        for measure in range(len(market.usage)):
+            load = steepness = 0.0
+            for shape in range(shapes):
+                used = row[shape] * market.usage[measure, shape]
+                load += used
+                steepness += used * market.usage[measure, shape] * market.coldness[shape]
+            market.load[node, measure], market.steepness[node, measure] = load, steepness
 
 
 @kernel
 def _choose(market: Market, template: int, temperature: float) -> float:
-    """Adds the template's jobs to the demand, and returns what one pays at least."""
-    options, first, end = market.options, market.option_start[template], market.option_start[template + 1]
+    """Adds the template's jobs to the demand, and returns what one of them pays at least."""
+    options, demand = market.options, market.option_demand
+    first, end = market.option_start[template], market.option_start[template + 1]
     cheapest, least, total = math.inf, math.inf, 0.0
     for option in range(first, end):
         exact = softened = market.option_cost[option]
         for listed in range(options.part_start[option], options.part_start[option + 1]):
-            if market.pool[listed] != NONE and exact < math.inf:
-                _quote_part(market, listed, temperature)
-                exact += market.parts.replicas[options.part[listed]] * market.by_part[listed, CHEAPEST]
-                softened += market.parts.replicas[options.part[listed]] * market.by_part[listed, SOFTENED]
-        market.option_demand[option] = softened
+            if market.shape[listed] != NONE and exact < NOWHERE:
+                _quote_part(market, listed)
+                exact += market.parts.replicas[options.part[listed]] * market.by_part.cheapest[listed, 0]
+                softened += market.parts.replicas[options.part[listed]] * market.by_part.softened[listed, 0]
+        demand[option] = softened
         cheapest, least = min(cheapest, exact), min(least, softened)
     for option in range(first, end):
-        market.option_demand[option] = _weight(market.option_demand[option] - least, temperature * market.job_size[template])
-        total += market.option_demand[option]
+        demand[option] = _weight((demand[option] - least) / (temperature * market.job_size[template]))
+        total += demand[option]
     for option in range(first, end):
-        if market.option_demand[option]:
-            market.option_demand[option] *= market.jobs[template] / total
+        if demand[option]:
+            demand[option] *= market.jobs[template] / total
             for listed in range(options.part_start[option], options.part_start[option + 1]):
-                if market.pool[listed] != NONE:
-                    _spread_over_classes(market, listed, market.option_demand[option], temperature)
+                if market.shape[listed] != NONE:
+                    _spread_over_classes(market, listed, demand[option])
     return cheapest
 
 
 @kernel
-def _quote_part(market: Market, listed: int, temperature: float) -> None:
-    pool, classes = market.pool[listed], market.by_class
-    first, end = market.pool_start[pool], market.pool_start[pool + 1]
+def _quote_part(market: Market, listed: int) -> None:
+    classes, shape = market.classes, market.shape[listed]
+    first, end = market.first_class[listed], market.end_class[listed]
     offset = market.parts.entry[market.options.part[listed]] - first
-    temperature *= market.shape_size[market.pool_shape[pool]]
-    cheapest, least, total = math.inf, math.inf, 0.0
+    cheapest, least, total = NOWHERE, NOWHERE, 0.0
     for row in range(first, end):
-        if market.allowed[offset + row]:
-            cheapest = min(cheapest, market.entry_cost[offset + row] + classes[row, CHEAPEST])
-            least = min(least, market.entry_cost[offset + row] + classes[row, SOFTENED])
+        cost = market.entry_cost[offset + row] if market.allowed[offset + row] else NOWHERE
+        cheapest, least = (
+            min(cheapest, cost + classes.cheapest[row, shape]),
+            min(least, cost + classes.softened[row, shape]),
+        )
     for row in range(first, end):
-        if market.allowed[offset + row]:
-            total += _weight(market.entry_cost[offset + row] + classes[row, SOFTENED] - least, temperature)
-    _quote(market.by_part, listed, least, total, temperature)
-    market.by_part[listed, CHEAPEST] = cheapest
+        cost = market.entry_cost[offset + row] if market.allowed[offset + row] else NOWHERE
+        total += _weight((cost + classes.softened[row, shape] - least) * market.coldness[shape])
+    quotes = market.by_part
+    quotes.cheapest[listed, 0], quotes.softened[listed, 0], quotes.demand[listed, 0] = cheapest, least, total
+    _close(quotes, listed, 0, market.coldness[shape])
 
 
 @kernel
-def _spread_over_classes(market: Market, listed: int, jobs: float, temperature: float) -> None:
-    pool, part, classes = market.pool[listed], market.options.part[listed], market.by_class
-    offset = market.parts.entry[part] - market.pool_start[pool]
-    temperature *= market.shape_size[market.pool_shape[pool]]
-    for row in range(market.pool_start[pool], market.pool_start[pool + 1]):
-        if market.allowed[offset + row]:
-            above = market.entry_cost[offset + row] + classes[row, SOFTENED] - market.by_part[listed, SOFTENED]
-            classes[row, DEMAND] += jobs * market.parts.replicas[part] * _weight(above, temperature)
-
-
-@entry
-def post_tolls(market: Market, usage: Floats, price: Floats) -> None:
-    """`usage` is [shape, measure], and `price` [measure, node]."""
-    for shape in range(len(usage)):
-        for node in range(market.block_start[len(market.block_start) - 1]):
-            market.toll[shape, node] = 0.0
-        for measure in range(len(price)):
-            amount = usage[shape, measure]
-            for node in range(market.block_start[len(market.block_start) - 1] if amount else 0):
-                market.toll[shape, node] += amount * price[measure, node]
-
-
-@entry
-def add_loads(market: Market, usage: Floats, load: Floats) -> None:
-    """Adds to `load`, which is [measure, node], what the demand uses."""
-    for shape in range(len(usage)):
-        for measure in range(len(load)):
-            amount = usage[shape, measure]
-            for node in range(market.block_start[len(market.block_start) - 1] if amount else 0):
-                load[measure, node] += amount * market.demand[shape, node]
+def _spread_over_classes(market: Market, listed: int, jobs: float) -> None:
+    classes, shape, part = market.classes, market.shape[listed], market.options.part[listed]
+    offset, replicas = market.parts.entry[part] - market.first_class[listed], jobs * market.parts.replicas[part]
+    for row in range(market.first_class[listed], market.end_class[listed]):
+        cost = market.entry_cost[offset + row] if market.allowed[offset + row] else NOWHERE
+        above = cost + classes.softened[row, shape] - market.by_part.softened[listed, 0]
+        classes.demand[row, shape] += replicas * _weight(above * market.coldness[shape])

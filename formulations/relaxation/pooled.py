@@ -37,7 +37,10 @@ class PooledProgram:
 
         shape, home = pools.stream_shape[stream], part[pinned]
         column, group = np.append(flow, picked[pinned]), np.append(group, pools.group[parts.node[home]])
-        whole, share = np.append(supply.whole[shape], parts.whole[home]), np.append(supply.share[shape], parts.share[home])
+        whole, share = (
+            np.append(supply.whole[shape], parts.whole[home]),
+            np.append(supply.share[shape], parts.share[home]),
+        )
         usage = supply.usage(np.concatenate((supply.demand[shape], parts.demand[home])), whole, share)
         capacity = np.zeros((pools.most.shape[1], usage.shape[1]))
         np.add.at(capacity, pools.group, supply.capacity)
@@ -67,7 +70,9 @@ class PooledProgram:
     def iterations(self) -> int:
         return self._program.iterations
 
-    def least(self, option_cost: Floats, caps: Floats, seconds: float, iterations: int, unwanted: Callable[[], bool]) -> float:
+    def least(
+        self, option_cost: Floats, caps: Floats, seconds: float, iterations: int, unwanted: Callable[[], bool]
+    ) -> float:
         """A lower bound on the cost of the options picked, when the goals before the score are at most `caps`."""
         self._program.set_upper(self._tier_rows, caps[1:] + 2 * TIER_TOLERANCE)
         cost = np.zeros(len(self._program.upper))

@@ -34,7 +34,9 @@ def pool(problem: Problem, supply: Supply, most_flows: int) -> Pools:
         np.maximum(copies[merged], supply.copies[shape], out=copies[merged])
     kinds, kind = distinct_rows(np.column_stack((plain[supply.shape[free]], mask)))
 
-    group = _groups(supply, masks, np.bincount(mask, minlength=len(masks)), max(3 * most_flows // max(len(kinds), 1), 8))
+    group = _groups(
+        supply, masks, np.bincount(mask, minlength=len(masks)), max(3 * most_flows // max(len(kinds), 1), 8)
+    )
     order = np.argsort(group, kind="stable")
     first = starts(np.bincount(group))[:-1]
     reached = np.logical_or.reduceat(masks[:, order], first, axis=1)
@@ -44,7 +46,9 @@ def pool(problem: Problem, supply: Supply, most_flows: int) -> Pools:
     stream[free] = stream_of_kind[kind]
     example = np.zeros(len(copies), np.int64)
     example[plain] = np.arange(len(plain))
-    return Pools(group, stream, example[streams[:, 0].astype(int)], streams[:, 1:], *_families(problem, supply, group, stream))
+    return Pools(
+        group, stream, example[streams[:, 0].astype(int)], streams[:, 1:], *_families(problem, supply, group, stream)
+    )
 
 
 def _node_masks(problem: Problem, part: Ints) -> tuple[np.ndarray, Ints]:
@@ -82,7 +86,9 @@ def _families(problem: Problem, supply: Supply, group: Ints, stream: Ints) -> tu
     options, parts, templates = problem.options, problem.parts, problem.templates
     part = options.part
     usage = np.column_stack((parts.demand, parts.whole, parts.share, parts.replicas))
-    part_print = sum((fingerprints(column, salt) for salt, column in enumerate(usage.T)), np.zeros(len(usage), np.int64))
+    part_print = sum(
+        (fingerprints(column, salt) for salt, column in enumerate(usage.T)), np.zeros(len(usage), np.int64)
+    )
     overfills = np.append(supply.overfilled, False)[parts.device[part]]
     place = np.where(supply.pinned, -1 - 2 * group[parts.node[part]] - overfills, stream)
     tier_print = fingerprints(options.tier_cost.view(np.int64) + fingerprints(options.tier)) * (options.tier != NONE)
@@ -90,7 +96,9 @@ def _families(problem: Problem, supply: Supply, group: Ints, stream: Ints) -> tu
     option_print = tier_print.sum(axis=1) + fingerprints(waiting.view(np.int64), 1)
     np.add.at(option_print, supply.listed_option, fingerprints(part_print[part] + fingerprints(place), 2))
     owner, term = ragged(options.sum_start, np.arange(len(options.level)))
-    np.add.at(option_print, owner, fingerprints(options.sum_amount.view(np.int64) + fingerprints(options.sum_index[term]), 3))
+    np.add.at(
+        option_print, owner, fingerprints(options.sum_amount.view(np.int64) + fingerprints(options.sum_index[term]), 3)
+    )
 
     template = np.repeat(np.arange(len(templates.rank)), np.diff(templates.option_start))
     _, distinct = np.unique(option_print + fingerprints(template, 4), return_index=True)

@@ -2,77 +2,76 @@
 
 With the capacities priced and not enforced, each job can choose alone, and the sum of their choices less the worth of
 all room is a lower bound whatever the prices are. They are found as in Sinkhorn's method for optimal transport: each
-moves with the logarithm of demand over supply, while the jobs' choices are hardened step by step.
+moves with the logarithm of demand over supply, while the jobs' choices are hardened step by step. What tallies and
+groups cost is never below 0, and is left out.
 """
 
-import os
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from formulations.compiled import by_reference
 from formulations.problem import DEVICE, NONE, TIER_TOLERANCE, Floats, Ints, Problem, starts
-from formulations.relaxation.market import Market, add_loads, post_tolls, trade
+from formulations.relaxation.market import NOWHERE, trade
+from formulations.relaxation.stalls import open_market
 from formulations.relaxation.supply import Supply, option_rows
-from formulations.rows import distinct_rows
 from formulations.valuation import totals
 
-E = lambda name, default: float(os.environ.get(name, default))
-_MOMENTUM = E("MOM", 0.85)
-_HOTTEST, _COLDEST = E("HOT", 0.45), E("COLD", 0.004)  # of what a job of size 1 typically costs
-_LARGEST_STEP = 2.0
+_HOTTEST, _COLDEST = 0.8, 0.006  # of what a job of size 1 typically costs
+_STEP, _MOMENTUM = 1.05, 0.78
+_MOST_PRESSURE = 2.0
+_TINY = 1e-30
 
 
 class Pricing:
-    """Prices for the assignments whose goals before the score are at most `caps`."""
+    """Prices for the assignments whose goals before the score are at most `caps`.
+
+    A measure's price is its *base*, which stands for the node's own costs, plus its *rent*, which is never below 0.
+    """
 
     def __init__(self, problem: Problem, supply: Supply, caps: Floats) -> None:
-        self._problem, self._supply = problem, supply
-        self.bound = -np.inf
-        score, options, parts = problem.score, problem.options, problem.parts
-        blocks, block = distinct_rows(np.column_stack((*problem.views.node_class, np.zeros(len(supply.spare), np.int32))))
-        self._order = order = np.argsort(block, kind="stable")
+        score, options, parts, nodes = problem.score, problem.options, problem.parts, problem.nodes
+        self._supply = supply
+        self._market, order = market, _ = open_market(problem, supply)
         self._place = np.argsort(order)
+        self._capacity = np.ascontiguousarray(supply.capacity[order].T)  # [measure, node], as are the prices
 
-        # A node's own cost is at least linear in the devices' worth taken, as each device in use holds at most 1.
-        self._capacity = np.ascontiguousarray(supply.capacity[order].T)
+        # A node's own cost is at least linear in the devices' worth taken, since a device in use holds at most 1.
         self._base = np.zeros_like(self._capacity)
         self._base[supply.room.shape[1]] = (score.device + score.fill)[order]
-        occupied = problem.nodes.occupied
-        self._opening = np.where(occupied, 0.0, score.node)[order]
-        fill = np.diff(starts(np.minimum(problem.nodes.device_fill, DEVICE))[problem.nodes.device_start]) / DEVICE
-        used = np.diff(problem.nodes.device_start) - supply.spare
-        fixed = (score.node + score.device * used + score.fill * fill)[occupied].sum()
-        self._constant = score.constant + fixed - (score.device * supply.loose).sum()
+        self._opening = np.where(nodes.occupied, 0.0, score.node)[order]
+        fill = np.diff(starts(np.minimum(nodes.device_fill, DEVICE))[nodes.device_start]) / DEVICE
+        in_use = score.node + score.device * (np.diff(nodes.device_start) - supply.spare) + score.fill * fill
+        self._constant = score.constant + in_use[nodes.occupied].sum() - (score.device * supply.loose).sum()
 
         self._pinned_option, part = supply.listed_option[supply.pinned], options.part[supply.pinned]
         self._pinned_node = self._place[parts.node[part]]
         self._pinned_usage = supply.usage(parts.demand[part], parts.whole[part], parts.share[part]).T
         option, row, amount, cap = option_rows(problem, caps)
-        self._option_cost = np.array(score.option)
-        self._option_cost[option[(row < len(problem.tiers)) & (amount > cap[row] + 2 * TIER_TOLERANCE)]] = np.inf
         self._terms, self._cap = (option, row, amount), cap + 2 * TIER_TOLERANCE
+        self._term_size = np.repeat(market.job_size, np.diff(market.option_start))[option]
+        self._option_cost = np.array(score.option)
+        self._option_cost[option[(row < len(problem.tiers)) & (amount > self._cap[row])]] = np.inf
 
-        self._market = self._open_market(blocks[:, :-1], starts(np.bincount(block)))
-        self._rent = self._best_rent = self._lifted(np.zeros_like(self._capacity), np.ones_like(self._capacity))
+        squares = (market.usage**2 / market.shape_size).sum(axis=1)
+        self._least_response = 0.5 * ((squares + _TINY) / (market.usage.sum(axis=1) + _TINY))[:, None]
+        self._rent = self._best_rent = self._lifted(np.zeros_like(self._capacity), 1 / (self._capacity + 1) ** 2)
         self._row_price = np.zeros(len(cap))
-        self._push = np.zeros_like(self._capacity)
-        self.round_size = self._market.demand.size + len(problem.allowed) + 3 * len(self._market.pool_shape) * len(blocks) // 3
-        self.unit_cost = self._typical_cost()
+        self.bound = self._trade(1.0)
+        self._unit_cost = self._typical_cost()
+        pairs = len(market.member_block) + 4 * len(order)
+        self.round_size = pairs * len(market.shape_size) + 10 * len(problem.allowed) + 60 * self._capacity.size
 
     def rounds(self, count: int) -> Iterator[float]:
         """Yields the best bound so far after each."""
         earlier_rent, earlier_row_price = self._rent, self._row_price
-        for temperature in self.unit_cost * np.geomspace(_HOTTEST, _COLDEST, count):
-            value = self._trade(temperature)
-            if value > self.bound:
-                self.bound, self._best_rent = value, self._rent
+        for temperature in self._unit_cost * np.geomspace(_HOTTEST, _COLDEST, count):
             rent, row_price = self._rent, self._row_price
+            if (value := self._trade(temperature)) > self.bound:
+                self.bound, self._best_rent = value, rent
             self._rent = self._next_rent(temperature, _MOMENTUM * (rent - earlier_rent))
             self._row_price = self._next_row_price(temperature, _MOMENTUM * (row_price - earlier_row_price))
             earlier_rent, earlier_row_price = rent, row_price
-            self.last = value
             yield self.bound
 
     def toll(self, demand: Ints, whole: Ints, share: Ints) -> NDArray[np.float32]:
@@ -81,103 +80,55 @@ class Pricing:
         return np.einsum("rm,mn->rn", self._supply.usage(demand, whole, share), price).astype(np.float32)
 
     def _trade(self, temperature: float) -> float:
+        """The bound that the present prices prove, less what rounding could have added."""
         market, price, (option, row, amount) = self._market, self._base + self._rent, self._terms
-        post_tolls(market, self._supply.shape_usage, price)
+        market.price[:] = price.T
         pinned = (self._pinned_usage * price[:, self._pinned_node]).sum(axis=0)
         market.option_cost[:] = self._option_cost + totals(self._pinned_option, pinned, len(self._option_cost))
         market.option_cost[:] += totals(option, amount * self._row_price[row], len(self._option_cost))
         paid = trade(market, temperature)
         credit = np.maximum((self._rent * self._capacity).sum(axis=0) - self._opening, 0).sum()
         credit += (self._row_price * self._cap).sum()
-        return self._constant + paid - credit - 1e-10 * (abs(self._constant) + abs(paid) + abs(credit))
+        return float(self._constant + paid - credit - 1e-10 * (abs(self._constant) + abs(paid) + abs(credit)))
 
     def _next_rent(self, temperature: float, momentum: Floats) -> Floats:
-        market, usage = self._market, self._supply.shape_usage
-        load, slope = np.zeros((2, *self._capacity.shape))
-        add_loads(market, usage, load)
-        add_loads(market, usage**2 / market.shape_size[:, None], slope)
-        for measure, amounts in enumerate(self._pinned_usage if len(self._pinned_node) else ()):
-            load[measure] += totals(self._pinned_node, amounts * market.option_demand[self._pinned_option], load.shape[1])
-        typical = np.maximum((usage**2 / market.shape_size[:, None]).sum(axis=0), 1e-30) / np.maximum(usage.sum(axis=0), 1e-30)
-        # How fast the logarithm of the load falls as the price rises, at temperature 1.
-        response = np.maximum(slope / np.maximum(load, 1e-30), 0.5 * typical[:, None])
-        pressure = np.clip(np.log((load + 1e-30) / (self._capacity + 1e-20)), -E("CL", 2), E("CH", 2))
+        """A Newton step on the logarithm of each load, damped where several measures of a node bind together."""
+        market, load = self._market, self._market.load.T.copy()
+        response = np.maximum(temperature * market.steepness.T / (load + _TINY), self._least_response)
+        if len(self._pinned_node):
+            staying = market.option_demand[self._pinned_option]
+            load += [totals(self._pinned_node, amounts * staying, load.shape[1]) for amounts in self._pinned_usage]
+        pressure = np.clip(np.log((load + _TINY) / (self._capacity + 1e-20)), -_MOST_PRESSURE, _MOST_PRESSURE)
         binding = np.maximum(((self._rent > 0) | (pressure > 0)).sum(axis=0), 1)
-        step = E("ETA", 1.1) * temperature / response / binding ** E("DAMP", 0.5)
-        push, before = step * pressure, self._push
-        self._push = push
-        return self._lifted(self._rent + push + momentum + E("NES", 0) * (push - before), step)
+        step = _STEP * temperature / response / np.sqrt(binding)
+        return self._lifted(self._rent + step * pressure + momentum, step)
 
     def _lifted(self, rent: Floats, step: Floats) -> Floats:
-        """No rent is negative, and a node's rents together at least pay for opening it: up to there they are free."""
+        """The nearest rents that together pay for opening their node. Up to there they cost the bound nothing."""
         short = np.flatnonzero((np.maximum(rent, 0) * self._capacity).sum(axis=0) < self._opening)
-        if len(short):
-            low, step, capacity = rent[:, short], step[:, short], self._capacity[:, short]
-            active = capacity > 0
-            for _ in range(len(rent)):
-                missing = self._opening[short] - (low * capacity * active).sum(axis=0)
-                raised = low + step * missing / np.maximum((step * capacity * active).sum(axis=0), 1e-30)
-                active &= raised > 0
+        low, step, capacity = rent[:, short], step[:, short], self._capacity[:, short]
+        active, count = capacity > 0, NONE
+        while len(short) and count != (count := np.count_nonzero(active)):
+            missing = self._opening[short] - (low * capacity * active).sum(axis=0)
+            raised = low + step * missing / ((step * capacity * active).sum(axis=0) + _TINY)
+            active &= raised > 0
             rent[:, short] = raised * active
         return np.maximum(rent, 0)
 
     def _next_row_price(self, temperature: float, momentum: Floats) -> Floats:
-        (option, row, amount), market = self._terms, self._market
-        used = amount * market.option_demand[option]
-        load, mass = totals(row, used, len(self._cap)), totals(row, np.abs(used), len(self._cap))
-        size = np.repeat(market.job_size, np.diff(market.option_start))[option]
-        response = np.maximum(totals(row, used * amount / size, len(self._cap)), 1e-30) / np.maximum(mass, 1e-30)
-        pressure = np.clip((load - self._cap) / np.maximum(np.minimum(mass, np.abs(self._cap)), 1e-9), -_LARGEST_STEP, _LARGEST_STEP)
-        return np.maximum(self._row_price + temperature * pressure / response + momentum, 0)
+        (option, row, amount), rows = self._terms, len(self._cap)
+        used = amount * self._market.option_demand[option]
+        load, mass = totals(row, used, rows), totals(row, np.abs(used), rows)
+        response = (totals(row, used * amount / self._term_size, rows) + _TINY) / (mass + _TINY)
+        pressure = (load - self._cap) / np.maximum(np.minimum(mass, np.abs(self._cap)), 1e-9)
+        step = temperature * np.clip(pressure, -_MOST_PRESSURE, _MOST_PRESSURE) / response
+        return np.maximum(self._row_price + step + momentum, 0)
 
     def _typical_cost(self) -> float:
-        """What a job of size 1 pays when there is room for all, as a scale for temperatures."""
-        self.bound = self._trade(1.0)
+        """What a job of size 1 pays when there is room for all."""
         market = self._market
-        quoted = market.by_part[:, 0][market.pool != NONE]
-        by_option = np.abs(market.option_cost) + totals(self._supply.listed_option[market.pool != NONE], np.abs(quoted), len(market.option_cost))
+        quoted = np.abs(market.by_part.cheapest[:, 0]) * (market.shape != NONE)
+        by_option = np.abs(market.option_cost) + totals(self._supply.listed_option, quoted, len(market.option_cost))
         cheapest = np.minimum.reduceat(by_option, market.option_start[:-1])
-        cheapest = np.where(np.isfinite(cheapest), cheapest, 0.0)
-        return max(float((cheapest * market.jobs).sum() / (market.job_size * market.jobs).sum()), 1e-6)
-
-    def _open_market(self, block_class: NDArray[np.int32], block_start: Ints) -> Market:
-        problem, supply = self._problem, self._supply
-        options, parts, free = problem.options, problem.parts, ~supply.pinned
-        pools, pool_of_free = distinct_rows(np.column_stack((supply.shape[free], parts.view[options.part[free]])))
-        pool = np.full(len(options.part), NONE)
-        pool[free] = pool_of_free
-        pool_start = starts(problem.views.class_count[pools[:, 1]])
-        view, view_block = np.nonzero(block_class.T != NONE)
-        listed_size = self._size(supply.usage(parts.demand, parts.whole, parts.share)) * parts.replicas
-        option_size = totals(supply.listed_option, listed_size[options.part], len(options.level))
-        shapes, nodes = len(supply.whole), len(self._order)
-        return by_reference(
-            Market(
-                *(options, parts, problem.allowed, problem.score.entry, problem.templates.option_start),
-                jobs=np.bincount(problem.template, minlength=len(problem.templates.rank)).astype(float),
-                job_size=np.maximum(np.maximum.reduceat(option_size, problem.templates.option_start[:-1]), 1e-3),
-                shape_size=self._size(supply.shape_usage),
-                pool=pool,
-                pool_shape=pools[:, 0],
-                pool_view=pools[:, 1],
-                pool_start=pool_start,
-                view_start=starts(np.bincount(view, minlength=block_class.shape[1])),
-                view_block=view_block,
-                view_class=block_class[view_block, view].astype(np.int64),
-                block_start=block_start,
-                copies=supply.copies[:, self._order],
-                toll=np.zeros((shapes, nodes)),
-                option_cost=np.zeros(len(options.level)),
-                demand=np.zeros((shapes, nodes)),
-                option_demand=np.zeros(len(options.level)),
-                by_block=np.zeros((shapes * (len(block_start) - 1), 3)),
-                by_class=np.zeros((pool_start[-1], 3)),
-                by_part=np.zeros((len(options.part), 3)),
-            )
-        )
-
-    def _size(self, usage: Floats) -> Floats:
-        """The part of a large node's GPUs that a replica takes, or else of its other resources."""
-        resources = self._supply.room.shape[1]
-        fractions = usage[:, : resources + 1] / np.maximum(self._capacity[: resources + 1].max(axis=1, initial=0), 1)
-        return np.maximum(np.where(fractions[:, -1] > 0, fractions[:, -1], fractions.max(axis=1)), 1e-3)
+        paid = (np.where(cheapest < NOWHERE / 2, cheapest, 0.0) * market.jobs).sum()
+        return max(float(paid / (market.job_size * market.jobs).sum()), 1e-6)

@@ -48,7 +48,9 @@ class Program:
         highs.run()
         solution = highs.getSolution()
         self.iterations = highs.getInfo().simplex_iteration_count
-        dual = np.nan_to_num(np.array(solution.row_dual)) * scale if solution.dual_valid else np.zeros(len(self.row_upper))
+        dual = (
+            np.nan_to_num(np.array(solution.row_dual)) * scale if solution.dual_valid else np.zeros(len(self.row_upper))
+        )
         self.dual = dual = np.where(np.isfinite(np.where(dual > 0, self.row_lower, self.row_upper)), dual, 0.0)
         self.value = np.array(solution.col_value)
         row, column, amount = self._terms[0]

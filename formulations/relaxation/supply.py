@@ -40,17 +40,15 @@ class Supply:
 
         sizes = np.bincount(parts.whole[parts.node == NONE], minlength=2)
         common = np.argsort(-sizes[2:], kind="stable")[:_MOST_BLOCK_SIZES] + 2
-        self.blocks = np.array([*([1] if parts.share.any() and parts.whole.any() else []), *common[sizes[common] > 0]], int)
+        self.blocks = np.array(
+            [*([1] if parts.share.any() and parts.whole.any() else []), *common[sizes[common] > 0]], int
+        )
         self.capacity = np.column_stack((self.room, self.spare + self.loose, self.spare[:, None] // self.blocks))
         self._find_shapes()
 
     def usage(self, demand: Ints, whole: Ints, share: Ints) -> Floats:
         """[replica, measure]"""
         return np.column_stack((demand, whole + share / DEVICE, whole[:, None] // self.blocks))
-
-    @cached_property
-    def shape_usage(self) -> Floats:
-        return self.usage(self.demand, self.whole, self.share)
 
     @cached_property
     def copies(self) -> Floats:

@@ -25,9 +25,13 @@ def open_books(s: State) -> None:
 
 
 @entry
-def list_needy(s: State) -> None:
+def list_jobs(s: State) -> None:
+    """After a change to `State.mine` or `State.horizon`."""
+    s.own_count = 0
     for job in range(len(s.mine)):
         file_if_needy(s, job)
+        s.own[s.own_count] = job
+        s.own_count += int(s.mine[job])
 
 
 @entry

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,40 @@ from formulations.problem import NONE, TIER_TOLERANCE, Floats, Ints
 from solvers.search.journal import first_changed_tier, keep, lift, take_back, valid
 from solvers.search.ledger import entry_of, excess
 from solvers.search.menu import Menu
-from solvers.search.moves import chain, clear, fill_up, lift_kin, lift_needy, own_node, put_down
+from solvers.search.moves import (
+    chain,
+    clear,
+    clear_some_device,
+    fill_up,
+    lift_kin,
+    lift_needy,
+    node_of,
+    own_job,
+    own_node,
+    put_down,
+)
 from solvers.search.room import worth
 from solvers.search.state import State, below, uniform
 
 _LATER_TIERS = 0.1  # what a tier weighs against the one before it
+
+
+class Mix(NamedTuple):
+    """How moves are drawn. The first four are chances, each given that none before it came up; the rest are chains."""
+
+    repack_devices: float
+    repack_nodes: float
+    empty_node: float
+    shuffle_kin: float
+    longer_chain: float
+    needy_first: float  # the chance that a move starts from a needy job
+    rivals: int  # or else, from the worst placed of a job and this many others
+    noise: float  # in the order by size in which jobs are put down
+    offers: int  # needy jobs that are offered the room left over
+
+
+FOR_A_TIER = Mix(0.45, 0.12, 0.06, 0.03, 0.55, 0.35, 2, 2.0, 8)
+FOR_THE_SCORE = Mix(0.02, 0.05, 0.05, 0.02, 0.4, 0.1, 1, 0.5, 2)
 
 
 @dataclass
@@ -22,97 +52,98 @@ class Aim:
     """What a stretch of search is after. The excess and the tiers before `focus` may never get worse."""
 
     focus: int  # a tier, or their number for the score
-    tier_weight: Floats  # from the focus on, they are weighed together with the next two
+    mix: Mix
+    tier_weight: Floats  # from the focus on, tiers are weighed together with the score and the worth of free room
     score_weight: float
-    worth_weight: float
-    enough: float  # the focus tier can go no lower
-    scale: float  # a typical difference in cost on the guiding menu
-    temperature: float
     halt: Ints  # another thread sets its one element to end the stretch
+    worth_weight: float = 0.0
+    resentment: float = 0.0  # what a needy job's grudge grows by, if it is the only one
+    enough: float = 0.0  # the stretch ends if the focus tier is this low
+    reach: float = 0.0  # by the guiding menu, how much dearer than its best a place may typically be to be tried
+    temperature: float = 0.0
 
 
 def make_aim(focus: int, tiers: int) -> Aim:
     weight = np.zeros(tiers)
     weight[focus : focus + 3] = (_LATER_TIERS ** np.arange(3))[: tiers - focus]
-    return by_reference(Aim(focus, weight, float(focus == tiers), 0.0, 0.0, 0.0, 0.0, np.zeros(1, np.int64)))
+    mix = FOR_THE_SCORE if focus == tiers else FOR_A_TIER
+    return by_reference(Aim(focus, mix, weight, float(focus == tiers), np.zeros(1, np.int64)))
 
 
 @entry
 def anneal(s: State, aim: Aim, guide: Menu, menu: Menu, moves: int) -> int:
     """Returns the number of moves tried."""
     for tried in range(moves):
-        if aim.halt[0] or (aim.focus < len(s.tier_total) and s.tier_total[aim.focus] <= aim.enough + TIER_TOLERANCE):
+        done = aim.focus < len(s.tier_total) and s.tier_total[aim.focus] <= aim.enough + TIER_TOLERANCE
+        if done or aim.halt[0] or not s.own_count:
             return tried
-        if _propose(s, aim, guide, menu) and valid(s) and _acceptable(s, aim):
-            s.stats[s.kind, 1] += 1
-            s.stats[s.kind, 2] += s.move.change[0] < -1e-9
+        s.heeds_rank, s.sample = int(below(s, 4) > 0), 2
+        made = (
+            _ruin(s, aim, guide) and put_down(s, menu, aim.mix.noise * uniform(s)) and fill_up(s, menu, aim.mix.offers)
+        )
+        if made and valid(s) and _acceptable(s, aim):
             keep(s)
         else:
             take_back(s)
-        s.stats[s.kind, 0] += 1
     return moves
 
 
 @kernel
-def _propose(s: State, aim: Aim, guide: Menu, menu: Menu) -> bool:
-    k = s.knob
-    for_tiers = aim.focus < len(s.tier_total)
-    job = s.needy[below(s, s.needy_count)] if s.needy_count and uniform(s) < k[4] else below(s, len(s.mine))
-    if not s.mine[job]:
-        return False
-    if k[15]:
-        for _ in range(int(k[15])):
-            other = below(s, len(s.mine))
-            if s.mine[other] and _regret(s, guide, other) > _regret(s, guide, job):
-                job = other
-    s.heeds_rank, s.sample = int(below(s, 4) > 0), int(k[9])
-    draw = uniform(s)
-    if draw < k[5]:
-        s.kind = 0
-        clear(s, _some_node(s, job), 1.0)
-        node = own_node(s)
-        if node != NONE:
-            clear(s, node, 1.0)
+def _ruin(s: State, aim: Aim, guide: Menu) -> bool:
+    mix = aim.mix
+    if uniform(s) < mix.repack_devices and clear_some_device(s):
+        for _ in range(1 + int(not below(s, 3))):
+            clear_some_device(s)
+        lift_needy(s, 1 + int(not below(s, 3)))
+        s.sample = 0
+        return True
+    job = _draw_job(s, aim, guide)
+    if uniform(s) < mix.repack_nodes:
+        clear(s, node_of(s, job), NONE)
+        clear(s, own_node(s), NONE)
         lift_needy(s, 2)
-        s.sample = 0 if uniform(s) < k[13] else s.sample
-    elif draw < k[5] + k[6]:
-        s.kind = 1
-        clear(s, _some_node(s, job), 1.0)
-        if s.move.lifted_count and below(s, 2):
-            job = s.move.lifted[below(s, s.move.lifted_count)]
-    elif draw < k[5] + k[6] + k[7]:
-        s.kind = 2
+        s.sample *= below(s, 2)
+    elif uniform(s) < mix.empty_node:
+        clear(s, node_of(s, job), NONE)
+    elif uniform(s) < mix.shuffle_kin:
         lift(s, job)
         for _ in range(1 + below(s, 3)):
             lift_kin(s, job)
     else:
         pushes = 1
-        while uniform(s) < k[10]:
+        while uniform(s) < mix.longer_chain:
             pushes += 1
-        s.kind = 2 + min(pushes, 3)
-        reach = aim.scale * k[11] * (1 / uniform(s) - 1)
-        if not chain(s, guide, job, pushes, reach):
-            return False
-    return put_down(s, menu, k[12] * uniform(s)) and fill_up(s, menu, int(k[14]) if for_tiers else 2)
+        return chain(s, guide, job, pushes, aim.reach * (1 / uniform(s) - 1))
+    return True
+
+
+@kernel
+def _draw_job(s: State, aim: Aim, guide: Menu) -> int:
+    if s.needy_count and uniform(s) < aim.mix.needy_first:
+        job = s.needy[below(s, s.needy_count)]
+        s.grudge[job] += aim.resentment / s.needy_count
+        return job
+    job, most = NONE, -math.inf
+    for _ in range(1 + aim.mix.rivals):
+        rival = own_job(s)
+        regret = _regret(s, guide, rival)
+        if job == NONE or regret > most:
+            job, most = rival, regret
+    return job
 
 
 @kernel
 def _regret(s: State, guide: Menu, job: int) -> float:
-    layout, option = s.layout, s.now.option[job]
-    cost = layout.costs.option[0, option] - guide.option_cost[guide.option[layout.templates.option_start[layout.template[job]]]]
+    """How much more the job's place costs than the best on the menu."""
+    layout = s.layout
+    own, tolls = layout.costs.option[0, s.now.option[job]], 0.0
     for slot in range(layout.slot_start[job], layout.slot_start[job + 1]):
         node, part = s.now.node[slot], s.part[slot]
         if node != NONE and layout.parts.node[part] == NONE:
-            cost += layout.costs.entry[0, entry_of(s, part, node)]
-            if len(guide.toll):
-                cost += guide.toll[layout.gauges.of_part[part], node]
-    return cost
-
-
-@kernel
-def _some_node(s: State, job: int) -> int:
-    node = s.now.node[s.layout.slot_start[job]] if s.layout.slot_start[job] < s.layout.slot_start[job + 1] else NONE
-    return node if node != NONE else max(own_node(s), 0)
+            own += layout.costs.entry[0, entry_of(s, part, node)]
+            tolls += guide.toll[layout.gauges.of_part[part], node] if len(guide.toll) else 0.0
+    best = guide.option[layout.templates.option_start[layout.template[job]]]
+    return guide.taste.own_cost * own + tolls - guide.option_cost[best]
 
 
 @kernel
@@ -127,7 +158,11 @@ def _acceptable(s: State, aim: Aim) -> bool:
     loss = aim.score_weight * move.change[0]
     for at in range(move.tier_count):
         loss += aim.tier_weight[move.tiers[at]] * move.tier_change[move.tiers[at]]
-    if aim.worth_weight:
-        for at in range(move.node_count):
-            loss += aim.worth_weight * (s.worth[move.nodes[at]] - worth(s, move.nodes[at], NONE, NONE))
+    for at in range(move.job_count if aim.resentment else 0):
+        job = move.jobs[at]
+        loss += s.grudge[job] * (
+            int(s.layout.grade[s.now.option[job]] > 0) - int(s.layout.grade[move.before.option[job]] > 0)
+        )
+    for at in range(move.node_count if aim.worth_weight else 0):
+        loss += aim.worth_weight * (s.worth[move.nodes[at]] - worth(s, move.nodes[at], NONE, NONE))
     return loss <= -aim.temperature * math.log(uniform(s))

@@ -62,7 +62,9 @@ def _has_pinned_parts(s: State, option: int) -> bool:
     """The menu leaves out what they change in their nodes' costs, so such an option may cost less than it says."""
     options = s.layout.options
     first = options.part_start[option]
-    return first != options.part_start[option + 1] and s.layout.parts.node[options.part[s.layout.seating[first]]] != NONE
+    return (
+        first != options.part_start[option + 1] and s.layout.parts.node[options.part[s.layout.seating[first]]] != NONE
+    )
 
 
 @kernel
@@ -110,7 +112,10 @@ def _seat_newcomers(s: State, menu: Menu, job: int, first: int, slack: float) ->
     option, total, gang = s.now.option[job], 0.0, OWN
     for at in range(first, options.part_start[option + 1]):
         part = options.part[layout.seating[at]]
-        slot, least = layout.slot_start[job] + layout.first_slot[layout.seating[at]], menu.choice_cost[menu.choice_start[part]]
+        slot, least = (
+            layout.slot_start[job] + layout.first_slot[layout.seating[at]],
+            menu.choice_cost[menu.choice_start[part]],
+        )
         scope, gauge = gang, layout.gauges.of_part[part]
         gang_level = options.level[option] if at == first else NONE
         for replica in range(parts.replicas[part]):

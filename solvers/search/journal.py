@@ -146,7 +146,8 @@ def file_if_needy(s: State, job: int) -> None:
     template = layout.template[job]
     has_choice = layout.templates.option_start[template + 1] - layout.templates.option_start[template] > 1
     idle = layout.options.part_start[option] == layout.options.part_start[option + 1]
-    needy, at = s.mine[job] and has_choice and (idle or layout.grade[option] > 0), s.needy_at[job]
+    lacking = (idle or layout.grade[option] > 0) and layout.first_tier[option] <= s.horizon
+    needy, at = s.mine[job] and has_choice and lacking, s.needy_at[job]
     if needy and at == NONE:
         s.needy[s.needy_count], s.needy_at[job] = job, s.needy_count
         s.needy_count += 1

@@ -68,6 +68,7 @@ class Layout(NamedTuple):
     plain: Flags  # [option]; at most one replica, a newcomer, and nothing to do with sums or limits
     may_evict: Flags  # [job]
     grade: Ints  # [option]; 0 for those of its template that add least to the tiers, and so on
+    first_tier: Ints  # [option]; that it adds to, or else their number
     stake: Ints  # [job]; the first tier that it can add to
     size: Floats  # [job]; in nodes, roughly
     resource_scale: Floats  # 1 / what a large node has
@@ -106,7 +107,9 @@ def lay_out(problem: Problem) -> Layout:
     witness_job, witness = ragged(templates.witness_start, problem.template)
 
     channels = [problem.score, *(problem.measures[name] for name in problem.limits)]
-    stacked = [np.stack(rows) if len(rows) > 1 else rows[0][None] for rows in zip(*(c[1:] for c in channels), strict=True)]
+    stacked = [
+        np.stack(rows) if len(rows) > 1 else rows[0][None] for rows in zip(*(c[1:] for c in channels), strict=True)
+    ]
     return by_reference(
         Layout(
             *(problem.nodes, problem.views, problem.template, templates, options, parts, problem.allowed),
@@ -124,8 +127,10 @@ def lay_out(problem: Problem) -> Layout:
             & (np.append(parts.level, NONE)[lead] == NONE)
             & (np.diff(options.sum_start) == 0)
             & (not problem.limits),
-            may_evict=_by_job(np.maximum, problem, options.clout) > templates.rank[problem.template[evictable]].min(initial=2**62),
+            may_evict=_by_job(np.maximum, problem, options.clout)
+            > templates.rank[problem.template[evictable]].min(initial=2**62),
             grade=_grades(problem, tiers),
+            first_tier=tiers.min(axis=1),
             stake=_by_job(np.minimum, problem, tiers.min(axis=1)),
             size=_by_job(np.maximum, problem, option_size).astype(float),
             resource_scale=resource_scale,

@@ -94,7 +94,9 @@ def _occupy(s: State, slot: int, sign: int) -> None:
     for channel in range(len(s.total)):
         cost = node_cost(s, channel, node, devices, fill)
         if parts.node[part] == NONE:
-            cost += layout.costs.entry[channel, parts.entry[part] + layout.views.node_class[s.layout.part_view[part], node]]
+            cost += layout.costs.entry[
+                channel, parts.entry[part] + layout.views.node_class[s.layout.part_view[part], node]
+            ]
         s.move.change[channel] += sign * cost
     if parts.tie_start[part] != parts.tie_start[part + 1]:
         count_in(s, slot, sign)

@@ -3,7 +3,7 @@
 import math
 
 from formulations.compiled import kernel
-from formulations.problem import NONE
+from formulations.problem import DEVICE, NONE
 from solvers.search.insertion import insert
 from solvers.search.journal import lift, touch
 from solvers.search.menu import Menu
@@ -29,21 +29,33 @@ def chain(s: State, guide: Menu, job: int, pushes: int, reach: float) -> bool:
 
 
 @kernel
-def clear(s: State, node: int, share: float) -> None:
-    """Lifts that share of the jobs on the node."""
+def clear(s: State, node: int, device: int) -> None:
+    """Lifts the jobs on the node, or only those on that device."""
+    if node == NONE:
+        return
     touch(s, node)
     slot = s.first[node]
-    first = s.move.lifted_count
-    count = 0
-    while slot != NONE:
+    while slot != NONE and s.move.lifted_count < _MOST_LIFTED:
         job = s.layout.slot_job[slot]
-        if s.mine[job] and count < len(s.scratch) and uniform(s) < share:
-            s.scratch[count] = job
-            count += 1
-        slot = s.following[slot]
-    for at in range(count):
-        if s.now.option[s.scratch[at]] != NONE and s.move.lifted_count - first < _MOST_LIFTED:
-            lift(s, s.scratch[at])
+        if s.mine[job] and (device == NONE or s.now.device[slot] == device):
+            lift(s, job)
+            slot = s.first[node]
+        else:
+            slot = s.following[slot]
+
+
+@kernel
+def clear_some_device(s: State) -> bool:
+    """That of a random share. Large ones are often passed over, as they have few ways to be combined."""
+    for _ in range(8):
+        job = own_job(s)
+        slot = s.layout.slot_start[job]
+        if slot < s.layout.slot_start[job + 1] and s.now.device[slot] != NONE:
+            left = 1 - s.layout.parts.share[s.part[slot]] * (1 / DEVICE)
+            if left > 0.6 * uniform(s):
+                clear(s, s.now.node[slot], s.now.device[slot])
+                return True
+    return False
 
 
 @kernel
@@ -58,10 +70,17 @@ def lift_needy(s: State, count: int) -> None:
 def lift_kin(s: State, job: int) -> None:
     """Lifts a job that shares a tally or a sum with one of this job's options."""
     layout, options = s.layout, s.layout.options
-    first, end = layout.templates.option_start[layout.template[job]], layout.templates.option_start[layout.template[job] + 1]
+    first, end = (
+        layout.templates.option_start[layout.template[job]],
+        layout.templates.option_start[layout.template[job] + 1],
+    )
     option, family, seen = first + below(s, end - first), NONE, 0
-    for listed in range(options.part_start[option], min(options.part_start[option + 1], options.part_start[option] + 8)):
-        for tie in range(layout.parts.tie_start[options.part[listed]], layout.parts.tie_start[options.part[listed] + 1]):
+    for listed in range(
+        options.part_start[option], min(options.part_start[option + 1], options.part_start[option] + 8)
+    ):
+        for tie in range(
+            layout.parts.tie_start[options.part[listed]], layout.parts.tie_start[options.part[listed] + 1]
+        ):
             seen += 1
             family = family if below(s, seen) else layout.ties.tally[tie]
     for term in range(options.sum_start[option], options.sum_start[option + 1]):
@@ -71,9 +90,21 @@ def lift_kin(s: State, job: int) -> None:
         first, end = layout.kin.start[family], layout.kin.start[family + 1]
         other = layout.kin.item[first + below(s, end - first)]
     else:
-        other = below(s, len(s.mine))
+        other = own_job(s)
     if other != job and s.mine[other] and not s.move.has_job[other]:
         lift(s, other)
+
+
+@kernel
+def own_job(s: State) -> int:
+    return s.own[below(s, s.own_count)]
+
+
+@kernel
+def node_of(s: State, job: int) -> int:
+    """Its first replica's, or any if it has none."""
+    slot = s.layout.slot_start[job]
+    return s.now.node[slot] if slot < s.layout.slot_start[job + 1] and s.now.node[slot] != NONE else own_node(s)
 
 
 @kernel

@@ -104,7 +104,7 @@ def _draw_node(s: State, menu: Menu, part: int, gauge: int, reach: float) -> int
         if key < least:
             best, least = node, key
         seen += 1
-        if seen >= s.knob[8] and least <= 0:
+        if seen >= 2 and least <= 0:
             break
     return best
 

@@ -5,6 +5,11 @@ from formulations.problem import DEVICE, NONE
 from solvers.search.sets import mark
 from solvers.search.state import IN_USE, State
 
+# The terms of `worth`.
+_PIECES, _SERVED, _BLOCKS = 1.0, 0.4, 0.02
+_BULK_BESIDE_GPUS, _BULK_ALONE = 0.1, 5.0
+_SLIVER = 0.3  # of a device; much less than this is of little use
+
 
 @kernel
 def fits(s: State, part: int, node: int) -> bool:
@@ -72,12 +77,18 @@ def tightest_device(s: State, share: int, node: int) -> int:
 
 @kernel
 def survey_devices(s: State, node: int) -> None:
-    gap, loose, squares = 0, 0.0, 0.0
+    gap, loose, pieces = 0, 0.0, 0.0
     for device in range(s.layout.nodes.device_start[node], s.layout.nodes.device_start[node + 1]):
         fill = s.device_fill[device]
-        left = max(DEVICE - fill, 0) if fill else 0
-        gap, loose, squares = max(gap, left), loose + left * (1 / DEVICE), squares + (left * (1 / DEVICE)) ** 2
-    s.gap[node], s.loose[node], s.loose_squares[node] = gap, loose, squares
+        if 0 < fill < DEVICE:
+            left = 1 - fill * (1 / DEVICE)
+            gap, loose, pieces = max(gap, DEVICE - fill), loose + left, pieces + _piece(left)
+    s.gap[node], s.loose[node], s.loose_worth[node] = gap, loose, pieces
+
+
+@kernel
+def _piece(left: float) -> float:
+    return left * left * (1 + _SLIVER) / (left + _SLIVER)
 
 
 @kernel
@@ -92,22 +103,22 @@ def worth(s: State, node: int, part: int, device: int) -> float:
     Room is worth more in one piece than in several, and a GPU is worth little without cores and memory beside it.
     """
     layout = s.layout
-    spare, loose, squares = float(s.spare[node]), s.loose[node], s.loose_squares[node]
+    spare, loose, pieces = float(s.spare[node]), s.loose[node], s.loose_worth[node]
     if part != NONE:
         spare -= layout.parts.whole[part]
         if device != NONE:
             share, left = layout.parts.share[part] * (1 / DEVICE), 1 - s.device_fill[device] * (1 / DEVICE)
             if not s.device_fill[device]:
-                spare, loose, squares = spare - 1, loose + 1, squares + 1
-            loose, squares = loose - share, squares - left**2 + (left - share) ** 2
+                spare, loose, pieces = spare - 1, loose + 1, pieces + 1
+            loose, pieces = loose - share, pieces - _piece(left) + _piece(left - share)
     served, bulk = spare + loose, 0.0
     for resource in range(len(layout.resource_scale)):
         free = max(s.free[node, resource] - (layout.parts.demand[part, resource] if part != NONE else 0), 0)
         bulk += (free * layout.resource_scale[resource]) ** 2
         if layout.appetite[resource]:
             served = min(served, free * layout.appetite[resource])
-    k = s.knob
-    return k[0] * (spare + squares) + k[1] * served + k[2] * min(served, spare) ** 2 + k[3] * bulk
+    gpus = _PIECES * (spare + pieces) + _SERVED * served + _BLOCKS * min(served, spare) ** 2
+    return gpus + (_BULK_BESIDE_GPUS if len(s.device_fill) else _BULK_ALONE) * bulk
 
 
 @kernel

@@ -33,7 +33,9 @@ def node_sets(problem: Problem) -> NodeSets:
     counts = np.concatenate((views.class_count, domain.max(axis=1, initial=NONE) + 1))
     base = starts(counts)
     rows = [*views.node_class, *domain]
-    member_start = starts(np.concatenate([np.bincount(r + 1, minlength=n + 1)[1:] for r, n in zip(rows, counts, strict=True)]))
+    member_start = starts(
+        np.concatenate([np.bincount(r + 1, minlength=n + 1)[1:] for r, n in zip(rows, counts, strict=True)])
+    )
     word_start = starts(np.minimum(np.diff(member_start), word_count(len(node_at))))
     sets = by_reference(
         NodeSets(

@@ -51,12 +51,13 @@ class State:
     device_fill: Ints
     gap: Ints  # [node]; the most that is free on one shared device
     loose: Floats  # [node]; devices' worth free on shared devices
-    loose_squares: Floats
+    loose_worth: Floats
     worth: Floats  # [node]; of its free room, as of the last move kept
     room_for: Ints  # [gauge, word]; as of the last move kept
     ever_room_for: Ints
     scope: Ints  # [row, word]
     mine: Flags  # [job]; those that this search may change
+    own: Ints  # the same, listed
     # Jobs that wait, or add more to the tiers than they must.
     needy: Ints
     needy_at: Ints
@@ -67,18 +68,18 @@ class State:
     group_cost: Floats
     total: Floats  # [channel]
     tier_total: Floats
-    best_tier_change: Floats
-    scratch: Ints
-    urgency: Floats
-    knob: Floats
-    stats: Ints
-    words: int
+    best_tier_change: Floats  # of the ways to evict that were tried for one job
+    grudge: Floats  # [job]; grows while it is needy, and counts against leaving it so
+    urgency: Floats  # [job]; the order in which lifted jobs are put down
+    words: int  # in a bit set of nodes
+    own_count: int
     random: int
-    kind: int = 0
+    horizon: int = 2**62  # the last tier that counts at present
     sample: int = 0  # how many nodes of a class are looked at for a seat
-    heeds_rank: int = 1
+    heeds_rank: int = 1  # whether this move lifts the lowest ranks first, and puts down the highest first
     needy_count: int = 0
     broken: int = 0  # hard ties and caps
+    # What `best_seat` found, besides the node.
     found_device: int = NONE
     found_cost: float = 0.0
 
@@ -118,12 +119,13 @@ def empty_state(problem: Problem, layout: Layout, seed: int) -> State:
             device_fill=np.minimum(fill, DEVICE),
             gap=np.zeros(nodes, np.int64),
             loose=np.zeros(nodes),
-            loose_squares=np.zeros(nodes),
+            loose_worth=np.zeros(nodes),
             worth=np.zeros(nodes),
             room_for=np.zeros((gauges, words), np.int64),
             ever_room_for=np.zeros((gauges, words), np.int64),
             scope=np.full((IN_USE + 1, words), -1),
             mine=np.ones(jobs, bool),
+            own=np.arange(jobs),
             needy=np.zeros(jobs, np.int64),
             needy_at=np.full(jobs, NONE),
             cell_key=np.full(table, NONE),
@@ -134,11 +136,10 @@ def empty_state(problem: Problem, layout: Layout, seed: int) -> State:
             total=np.zeros(len(layout.limit)),
             tier_total=np.zeros(tiers),
             best_tier_change=np.zeros(tiers),
-            scratch=np.zeros(256, np.int64),
+            grudge=np.zeros(jobs),
             urgency=np.zeros(jobs),
-            knob=np.zeros(32),
-            stats=np.zeros((8, 3), np.int64),
             words=words,
+            own_count=jobs,
             random=int(np.random.SeedSequence(seed % 2**64).generate_state(1, np.uint64)[0] >> 1),
         )
     )

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
-from formulations.problem import NONE, Assignment, Ints
-from solvers.search.adoption import IF_WITHIN_LIMITS, list_needy
+from formulations.problem import NONE, Flags
+from solvers.search.adoption import IF_WITHIN_LIMITS, list_jobs
 from solvers.search.annealing import Aim, anneal
 from solvers.search.menu import Menu
 from solvers.search.state import OWN
@@ -32,12 +32,15 @@ class Team:
         counts = domain.max(axis=1, initial=NONE) + 1
         useful = np.flatnonzero((counts >= 4 * self._most) & (counts < nodes))
         self._racks = domain[useful[counts[useful].argmax()]] if len(useful) else np.full(nodes, NONE)
+        self._jobs, self._horizon = np.ones(len(leader.problem.template), bool), len(leader.problem.tiers)
         self._home = leader.problem.fallback().node
 
     def close(self) -> None:
         self._pool.shutdown()
 
-    def round(self, aim: Aim, guide: Menu, menu: Menu, threads: int, seconds: float = 0.0, moves: int = _ENDLESS) -> int:
+    def round(
+        self, aim: Aim, guide: Menu, menu: Menu, threads: int, seconds: float = 0.0, moves: int = _ENDLESS
+    ) -> int:
         """Anneals until the time is up or each walker has tried that many moves. Returns the moves tried."""
         active = self._muster(min(threads, self._most))
         sharing = self.divided and len(active) > 1
@@ -53,22 +56,28 @@ class Team:
             self._unite(active)
         return tried
 
+    def attend_to(self, jobs: Flags, horizon: int) -> None:
+        """From now on only these jobs are changed, and only the tiers up to `horizon` draw attention to a job."""
+        self._jobs, self._horizon = jobs, horizon
+        for walker in self.walkers:
+            walker.state.grudge[:] = 0
+            self._confine(walker)
+
     def distinct(self) -> list[Walker]:
         """The walkers that have an assignment of their own."""
         return self.walkers[:1] if self.divided else self.walkers
 
-    def go_to(self, assignment: Assignment) -> None:
-        for walker in self.distinct():
-            walker.go_to(assignment)
+    def rally(self) -> None:
+        for walker in self.distinct()[1:]:
+            walker.go_to(self.leader.state.now)
 
     def _muster(self, count: int) -> list[Walker]:
         while len(self.walkers) < count:
             leader = self.leader
             self.walkers.append(Walker(leader.problem, leader.layout, self._seed + 7919 * len(self.walkers), leader))
-        for walker in self.walkers[1:count]:
-            walker.state.knob[:] = self.leader.state.knob
-            if self.divided:
-                walker.go_to(self.leader.state.now)
+            self._confine(self.walkers[-1])
+        for walker in self.walkers[1:count] if self.divided else ():
+            walker.go_to(self.leader.state.now)
         return self.walkers[:count]
 
     def _divide(self, active: list[Walker]) -> None:
@@ -84,18 +93,20 @@ class Team:
         for job, its_piece in seats:
             owner[job[owner[job] != its_piece]] = NONE
         for index, walker in enumerate(active):
-            _confine(walker, piece[layout.sets.node_at] == index, owner == index)
+            self._confine(walker, piece[layout.sets.node_at] == index, owner == index)
 
     def _unite(self, active: list[Walker]) -> None:
         """A piece is dropped if it no longer fits with the others, as can happen under a rule that spans pieces."""
         pieces = [(walker.state.now, np.flatnonzero(walker.state.mine)) for walker in active[1:]]
-        _confine(self.leader, np.ones(len(self._racks), bool), True)
+        self._confine(self.leader)
         for assignment, jobs in pieces:
             self.leader.adopt(assignment, together(jobs), IF_WITHIN_LIMITS)
 
-
-def _confine(walker: Walker, bits: Ints, jobs: Ints) -> None:
-    packed = np.packbits(bits, bitorder="little")
-    walker.state.scope[OWN].view(np.uint8)[: len(packed)] = packed
-    walker.state.mine[:] = jobs
-    list_needy(walker.state)
+    def _confine(self, walker: Walker, bits: Flags | None = None, jobs: Flags | bool = True) -> None:
+        state = walker.state
+        state.scope[OWN] = -1
+        if bits is not None:
+            packed = np.packbits(bits, bitorder="little")
+            state.scope[OWN].view(np.uint8)[: len(packed)] = packed
+        state.mine[:], state.horizon = self._jobs & jobs, self._horizon
+        list_jobs(state)

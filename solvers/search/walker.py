@@ -1,7 +1,5 @@
 """A search state as Python sees it."""
 
-import os
-
 import numpy as np
 
 from formulations.problem import LIMIT_TOLERANCE, NONE, Assignment, Floats, Ints, Problem
@@ -13,7 +11,6 @@ from solvers.search.menu import Menu
 from solvers.search.state import empty_state
 
 _CONSTRUCTION_SAMPLE = 12
-E = lambda name, default: float(os.environ.get(name, default))
 
 
 class Walker:
@@ -21,7 +18,6 @@ class Walker:
         """It starts where `like` is, or else with nothing changed."""
         self.problem, self.layout = problem, layout
         self.state = state = empty_state(problem, layout, seed)
-        state.knob[:4] = E("K0", 0.3), E("K1", 0.5), E("K2", 0.02), E("K3", 0.1)
         open_books(state)
         state.ever_room_for[:] = state.room_for
         self.go_to(start := like.assignment() if like else problem.fallback())

@@ -1,0 +1,95 @@
+"""What the phases of one search have in common, and one cycle of annealing."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solvers.budget import Budget, Meter
+from solvers.greedy import fill
+from solvers.proofs import Prices, Prover
+from solvers.record import Record
+from solvers.search.annealing import Aim
+from solvers.search.menu import Menu, Taste, make_menu
+from solvers.search.team import Team
+from solvers.search.walker import Walker
+
+MOVES_PER_WORK = 150_000
+_FEWEST_ROUNDS = 12
+_MOST_MOVES_PER_JOB = 5000  # in one cycle; past that, starting again does more than going slower
+_MOVES_PER_JOB_BUILT = 5
+
+
+class Recipe(NamedTuple):
+    aim: Aim
+    guide: Menu  # from which places to push into are drawn
+    menu: Menu  # by which lifted jobs are put down
+    hot: float
+    cold: float
+
+
+class Campaign:
+    def __init__(self, record: Record, budget: Budget, walker: Walker, cores_taken: Callable[[], int]) -> None:
+        self.record, self.problem, self.meter = record, record.problem, Meter(budget)
+        self.leader, self.team = walker, Team(walker, budget.threads, budget.seed)
+        self.prover = Prover(record, self.meter, walker.layout.gauges)
+        self.fallback = self.problem.fallback()
+        self.first_goals = record.goals
+        self.rebuilt: set[int] = set()  # the goals for which that has been tried
+        self._cores_taken = cores_taken
+
+    def close(self) -> None:
+        self.team.close()
+        self.prover.close()
+
+    def menu(self, taste: Taste, toll: NDArray[np.float32] | None = None) -> Menu:
+        return make_menu(self.leader.state, taste, toll)
+
+    @cached_property
+    def plain_menu(self) -> Menu:
+        return self.menu(Taste())
+
+    @property
+    def cost_per_job(self) -> float:
+        return max(self.record.goals[-1] / len(self.problem.template), 1e-9)
+
+    def rebuild(self, goal: int, menu: Menu) -> bool:
+        """A fresh greedy pass, once for each goal and if there is time. It leaves the leader there."""
+        work = _MOVES_PER_JOB_BUILT * len(self.problem.template) / MOVES_PER_WORK
+        if goal in self.rebuilt or self.meter.left() < 1.5 * work:
+            return False
+        self.rebuilt.add(goal)
+        self.leader.go_to(self.fallback)
+        fill(self.leader, menu)
+        self.meter.spend(work)
+        self.record.offer(self.leader.assignment(), self.leader.goals())
+        return True
+
+    def cool(self, best: Record, length: float, recipe: Callable[[], Recipe | None]) -> None:
+        """From where the leader is. `recipe` is asked before each round, and ends the cycle early with None."""
+        meter, team, jobs = self.meter, self.team, len(self.problem.template)
+        length = min(length, meter.left(), _MOST_MOVES_PER_JOB * jobs / MOVES_PER_WORK)
+        end = meter.left() - length
+        # Dividing the cluster and uniting it take time in proportion to the jobs, which a round must repay.
+        longest = max(min(length / _FEWEST_ROUNDS, 0.02 + 4e-6 * jobs), 2e-4 + 1e-6 * jobs)
+        team.rally()
+        while (left := meter.left() - end) > 1e-5 and (now := recipe()):
+            size = min(longest, left)
+            now.aim.temperature = now.cold * (now.hot / now.cold) ** max((left - size) / length, 0.0)
+            if meter.budget.repeatable:
+                moves = int(size * MOVES_PER_WORK) + 1
+                team.round(now.aim, now.guide, now.menu, 1, moves=moves)
+                meter.spend(moves / MOVES_PER_WORK)
+            else:
+                threads = max(meter.budget.threads - self.prover.busy - self._cores_taken(), 1)
+                team.round(now.aim, now.guide, now.menu, threads, seconds=size)
+            for walker in team.distinct():
+                if best.would_take(goals := walker.goals()):
+                    best.offer(walker.assignment(), goals)
+
+
+def arrived(proof: "Future[Prices | None]") -> Prices | None:
+    return proof.result() if proof.done() else None

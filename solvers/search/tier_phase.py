@@ -1,0 +1,74 @@
+"""Lowering one tier, while the goals before it are held."""
+
+import numpy as np
+
+from formulations.problem import TIER_TOLERANCE, Flags
+from solvers.greedy import fill
+from solvers.proofs import Prices
+from solvers.record import Record, better
+from solvers.search.adoption import IF_WITHIN_LIMITS
+from solvers.search.annealing import make_aim
+from solvers.search.campaign import Campaign, Recipe, arrived
+from solvers.search.menu import Menu, Taste
+from solvers.search.walker import one_by_one
+
+# In units of what a typical job adds to the tier.
+_HOT, _COLD = 0.025, 0.0025
+_WORTH, _REACH, _RESENTMENT = 0.1, 0.1, 0.0005
+_TIDINESS, _TIDINESS_AFRESH = 0.5, 0.02
+_THRIFT = 0.02  # what a typical job's part of the score counts for, so that the tier is not lowered at any price
+
+
+def lower_tier(campaign: Campaign, goal: int, length: float) -> None:
+    record, problem, leader, tier = campaign.record, campaign.problem, campaign.leader, goal - 1
+    proof = campaign.prover.tier(goal, campaign.meter.left() / 2)
+    costs = problem.options.tier_cost[problem.options.tier == tier]
+    unit = float(np.median(costs[costs > 0]))
+    thrift = _THRIFT * unit / campaign.cost_per_job
+    aim = make_aim(tier, len(problem.tiers))
+    aim.worth_weight, aim.reach, aim.resentment = _WORTH * unit, _REACH * unit, _RESENTMENT * unit
+    menus: dict[bool, tuple[Menu, Menu]] = {}
+
+    def recipe() -> Recipe | None:
+        aim.enough = record.floor(goal, record.caps(goal + 1))
+        if min(record.goals[goal], best.goals[goal]) <= aim.enough + TIER_TOLERANCE:
+            return None
+        prices = arrived(proof)
+        if (priced := prices is not None) not in menus:
+            toll = prices.toll if prices else None
+            menus[priced] = (
+                campaign.menu(Taste(thrift, 0), toll),
+                campaign.menu(Taste(thrift, 0, _TIDINESS * unit), toll),
+            )
+        return Recipe(aim, *menus[priced], _HOT * unit, _COLD * unit)
+
+    if goal not in record.open_goals():
+        return
+    if not _start_afresh(campaign, goal, arrived(proof), Taste(0, 0, _TIDINESS_AFRESH * unit)):
+        leader.go_to(record.assignment)
+    aside = _set_aside(campaign, tier)
+    best = Record(problem, leader.assignment(), leader.goals()) if aside.any() else record
+    campaign.team.attend_to(~aside, tier)
+    campaign.cool(best, length, recipe)
+    campaign.team.attend_to(np.ones_like(aside), len(problem.tiers))
+    if best is not record and best.goals[goal] < record.goals[goal] - TIER_TOLERANCE:
+        leader.go_to(best.assignment)
+        fill(leader, campaign.plain_menu)
+        record.offer(leader.assignment(), leader.goals())
+
+
+def _start_afresh(campaign: Campaign, goal: int, prices: Prices | None, taste: Taste) -> bool:
+    """Prices tell a greedy pass which scarce nodes to leave to whom, which annealing is slow to find out."""
+    first = campaign.first_goals
+    if not prices or goal in campaign.rebuilt or first[:goal].any():
+        return False
+    rebuilt = campaign.rebuild(goal, campaign.menu(taste, prices.toll))
+    return rebuilt and better(campaign.leader.goals()[: goal + 1], first[: goal + 1])
+
+
+def _set_aside(campaign: Campaign, tier: int) -> Flags:
+    """Pending jobs that add only to later tiers wait meanwhile, so that all their room is seen to be free."""
+    leader = campaign.leader
+    aside = (leader.layout.stake > tier) & (campaign.problem.option_replicas[campaign.fallback.option] == 0)
+    leader.adopt(campaign.fallback, one_by_one(np.flatnonzero(aside)), IF_WITHIN_LIMITS)
+    return aside & (leader.state.now.option == campaign.fallback.option)
