@@ -6,53 +6,65 @@ have no validators of its own, and no aliases.
 """
 
 import marshal
+import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain, cycle, repeat
-from operator import setitem
+from operator import itemgetter, setitem
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from instances.columns import row_by_row
+from instances.columns import Gathered
 from instances.limits import MAX_JOBS
 
 Built = TypeVar("Built", bound=BaseModel)
 
 LEAST_WORTHWHILE = 500  # entries; fewer don't repay building a validator for each field
-_SAMPLED = 200  # values of a column, to see whether it repeats itself
+_SAMPLED = 1000  # values of a column, to see whether it repeats itself
 _PLAIN_FORMAT = 2  # marshal's last without back-references, which make equal data differ
 
 
-def in_bulk(model: type[Built], entries: Any) -> Any:
-    """The entries as models; or as they were if few or faulty, for pydantic to validate and report in its own way."""
+def in_bulk(model: type[Built], entries: Any) -> tuple[list[Built], Gathered] | None:
+    """The entries as models, and their columns. None if few or faulty, for pydantic to deal with in its own way."""
     if not isinstance(entries, list) or not LEAST_WORTHWHILE <= len(entries) <= MAX_JOBS:
-        return entries
+        return None
     if set(map(type, entries)) != {dict}:
-        return entries
+        return None
     alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, keys in enumerate(map(tuple, entries)):
         alike[keys].append(index)
-    required = {name for name, field in model.model_fields.items() if field.is_required()}
-    if not all(required <= set(keys) <= model.model_fields.keys() for keys in alike):
-        return entries
-    placed = list(entries)
-    try:
-        for keys, indices in alike.items():
-            values = row_by_row(map(entries.__getitem__, indices), keys)
-            for offset, key in enumerate(keys):
-                values[offset :: len(keys)] = _validated(_column_validator(model, key), values[offset :: len(keys)])
-            _exhaust(map(setitem, repeat(placed), indices, constructed(model, keys, values)))
-    except ValidationError:
-        return entries
-    return placed
+    fields = model.model_fields
+    required = {name for name, field in fields.items() if field.is_required()}
+    if not all(required <= set(keys) <= fields.keys() for keys in alike):
+        return None
+    models: list[Built] = []
+    given = set().union(*alike)
+    columns: dict[str, list[Any]] = {name: [] for name in fields if name in given}
+    for keys, indices in alike.items():
+        values = list(chain.from_iterable(map(dict.values, map(entries.__getitem__, indices))))
+        for offset, key in enumerate(keys):
+            try:
+                column = _validated(_column_validator(model, key), values[offset :: len(keys)])
+            except ValidationError:
+                return None
+            values[offset :: len(keys)] = column
+            columns[key] += column
+        for key in given.difference(keys):
+            columns[key] += [fields[key].default] * len(indices)
+        models += constructed(model, keys, values)
+    if len(alike) == 1:
+        return models, columns
+    order = list(chain.from_iterable(alike.values()))
+    as_written = itemgetter(*sorted(range(len(order)), key=order.__getitem__))
+    return list(as_written(models)), {key: as_written(column) for key, column in columns.items()}
 
 
 def constructed(model: type[Built], keys: Sequence[str], values: Sequence[Any]) -> list[Built]:
     """Frozen models from valid values of these fields, row by row. As `model_construct`, with loops run by `map`."""
-    defaults = {name: field.default for name, field in model.model_fields.items()}
-    states = list(map(dict.copy, repeat(defaults, len(values) // len(keys))))
+    keys = [sys.intern(str(key)) for key in keys]  # found by identity, without comparing their text
+    states = list(map(dict.copy, repeat(_defaults(model), len(values) // len(keys))))
     _exhaust(map(setitem, chain.from_iterable(zip(*[states] * len(keys), strict=True)), cycle(keys), values))
     models = list(map(object.__new__, repeat(model, len(states))))
     slots: dict[str, Iterable[object]] = {
@@ -66,25 +78,36 @@ def constructed(model: type[Built], keys: Sequence[str], values: Sequence[Any]) 
     return models
 
 
-def _validated(validator: TypeAdapter[list[Any]], column: list[Any]) -> Iterable[Any]:
+def _validated(validator: TypeAdapter[list[Any]], column: list[Any]) -> list[Any]:
     """A value that a column repeats is checked once, and the rows share the result."""
-    sample = _contents(column[:_SAMPLED])
-    if 2 * len(set(sample)) >= len(sample):
+    if (keys := _contents(column)) is None or 2 * len(set(sample := keys[:_SAMPLED])) >= len(sample):
         return validator.validate_python(column)
-    keys = _contents(column) if len(column) > _SAMPLED else sample
     distinct = dict(zip(keys, column, strict=True))
     checked = validator.validate_python(list(distinct.values()))
-    return map(dict(zip(distinct, checked, strict=True)).__getitem__, keys)
+    return list(map(dict(zip(distinct, checked, strict=True)).__getitem__, keys))
 
 
-def _contents(values: list[Any]) -> Sequence[Any]:
-    """Keys that are equal only for values that read the same: `true` must not pass for the 1 it equals."""
-    if set(map(type, values)) <= {int, float, str}:
+def _contents(values: list[Any]) -> list[Any] | None:
+    """Keys that are equal only for values that read the same: `true` must not pass for the 1 it equals.
+
+    None for maps, which seldom repeat, or are checked as fast as they are compared.
+    """
+    if (types := set(map(type, values))) <= {int, float, str}:
         return values
+    return list(map(content, values)) if types == {list} else None
+
+
+def content(value: Any) -> object:
+    """Equal only for plain data of the same types, in the same order."""
     try:
-        return list(map(marshal.dumps, values, repeat(_PLAIN_FORMAT)))
-    except ValueError:  # not plain data
-        return range(len(values))
+        return marshal.dumps(value, _PLAIN_FORMAT)
+    except ValueError:
+        return object()
+
+
+@cache
+def _defaults(model: type[BaseModel]) -> dict[str, Any]:
+    return {name: field.default for name, field in model.model_fields.items()}
 
 
 @cache

@@ -1,6 +1,6 @@
 """Looks at thousands of like models a field at a time, which is much faster than a model at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, compress
 from operator import attrgetter, itemgetter
@@ -10,11 +10,14 @@ from pydantic import BaseModel
 
 Row = TypeVar("Row", bound=BaseModel)
 Result = TypeVar("Result")
+Gathered = Mapping[str, Sequence[Any]]  # a column for each field that some row sets
 
 
 class Columns(Generic[Row]):
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[Row], gathered: Gathered | None = None) -> None:
         self.rows = rows
+        if gathered is not None:
+            self.given, self._columns = set(gathered), gathered
 
     @cached_property
     def given(self) -> set[str]:
@@ -31,16 +34,12 @@ class Columns(Generic[Row]):
         return compress(enumerate(self.rows), self.column(field) if field in self.given else ())
 
     @cached_property
-    def _columns(self) -> dict[str, Sequence[Any]]:
+    def _columns(self) -> Gathered:
+        """Fetching a row from memory is the slow part, so each is visited once."""
         fields = list(self.given)
-        values = row_by_row(map(attrgetter("__dict__"), self.rows), fields)
+        picked = map(itemgetter(*fields), map(attrgetter("__dict__"), self.rows))
+        values = list(picked if len(fields) == 1 else chain.from_iterable(picked))
         return {field: values[offset :: len(fields)] for offset, field in enumerate(fields)}
-
-
-def row_by_row(rows: Iterable[Mapping[str, Any]], keys: Sequence[str]) -> list[Any]:
-    """The values of these keys, end to end. Fetching a row from memory is the slow part, so each is visited once."""
-    picked = map(itemgetter(*keys), rows)
-    return list(picked if len(keys) == 1 else chain.from_iterable(picked))
 
 
 def by_identity(values: Sequence[Any]) -> dict[int, Any]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from instances.cluster import Dataset, GpuType, Node
 from instances.collector import collector_paused
-from instances.columns import Columns
+from instances.columns import Columns, Gathered
 from instances.consistency import Written, inconsistencies
 from instances.devices import with_devices
 from instances.digest import digest
@@ -25,6 +25,13 @@ from instances.totals import excesses
 
 Slowdowns = dict[Name, dict[Name, dict[Name, PairSlowdown]]]  # by GPU type, the profile slowed, and its neighbour
 Entry = TypeVar("Entry", Node, Job)
+
+
+class InBulk(NamedTuple):
+    """As the context of a validation: the columns of the lists that come as models already."""
+
+    nodes: Gathered | None = None
+    jobs: Gathered | None = None
 
 
 class Instance(Model):
@@ -43,8 +50,9 @@ class Instance(Model):
     policy: Policy = Policy()
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
-        nodes, jobs = Columns(self.nodes), Columns(self.jobs)
+    def _complete(self, info: ValidationInfo) -> Self:
+        gathered = info.context if isinstance(info.context, InBulk) else InBulk()
+        nodes, jobs = Columns(self.nodes, gathered.nodes), Columns(self.jobs, gathered.jobs)
         _refuse(excesses(nodes, jobs))
         all_nodes = _expanded(self.nodes) if "count" in nodes.given else self.nodes
         nodes_by_name = _by_name(nodes if all_nodes is self.nodes else Columns(all_nodes))

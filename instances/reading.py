@@ -7,14 +7,13 @@ from instances.cluster import Node
 from instances.collector import collector_paused
 from instances.decoding import decode, read_file
 from instances.errors import InputError, from_source
-from instances.instance import Instance
+from instances.instance import InBulk, Instance
 from instances.jobs import Job
+from instances.known_nodes import KnownNodes
 from instances.plan import Plan
 from instances.validation import validated
 
 __all__ = ["decode", "load", "load_plan", "parse", "parse_plan", "to_instance", "to_plan"]
-
-_LISTS = (("nodes", Node), ("jobs", Job))
 
 
 def load(path: str | Path) -> Instance:
@@ -38,15 +37,18 @@ def parse_plan(data: bytes) -> Plan:
         return to_plan(decode(data))
 
 
-def to_instance(document: object) -> Instance:
+def to_instance(document: object, known: KnownNodes | None = None) -> Instance:
     if _has(document, "placements", "objectives"):
         raise InputError("is a plan, not an instance")
     if _has(document, "apiVersion", "kind"):
         raise InputError("is a Kubernetes object, not an instance")
     with collector_paused():
-        if isinstance(document, dict):
-            document = document | {key: in_bulk(model, document[key]) for key, model in _LISTS if key in document}
-        return validated(Instance, document)
+        if not isinstance(document, dict):
+            return validated(Instance, document)
+        nodes = known.in_bulk(document.get("nodes")) if known else in_bulk(Node, document.get("nodes"))
+        read = {key: each for key, each in (("nodes", nodes), ("jobs", in_bulk(Job, document.get("jobs")))) if each}
+        gathered = InBulk(**{key: columns for key, (_, columns) in read.items()})
+        return validated(Instance, document | {key: models for key, (models, _) in read.items()}, gathered)
 
 
 def to_plan(document: object) -> Plan:

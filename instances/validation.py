@@ -20,12 +20,12 @@ _NOT_REFERRED_TO = {"version": 1, "topology": (), "slowdowns": {}, "budgets": ()
 _MAX_ERRORS_READ = 500_000
 
 
-def validated(model: type[Built], document: object) -> Built:
+def validated(model: type[Built], document: object, context: object = None) -> Built:
     with collector_paused():
-        outcome = _attempt(model, document)
+        outcome = _attempt(model, document, context)
         if isinstance(outcome, list) and (empties := _nulls_for_empties(outcome)):
             document = _replaced(document, empties)
-            outcome = _attempt(model, document)
+            outcome = _attempt(model, document, context)
         if not isinstance(outcome, list):
             return outcome
         errors = without_echoes(outcome)
@@ -35,10 +35,10 @@ def validated(model: type[Built], document: object) -> Built:
         raise InputError(flaws)
 
 
-def _attempt(model: type[Built], document: object) -> Built | list[ErrorDetails]:
+def _attempt(model: type[Built], document: object, context: object = None) -> Built | list[ErrorDetails]:
     """The model, or the faults of single fields. Faults between fields are raised."""
     try:
-        return model.model_validate(document)
+        return model.model_validate(document, context=context)
     except ValidationError as failure:
         if (count := failure.error_count()) > _MAX_ERRORS_READ:
             raise InputError(f"has {count:,} faults, too many to list") from None

@@ -1,6 +1,7 @@
 """Request bodies: JSON or YAML, gzipped or not, whatever the content type says."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from fastapi import HTTPException, Request
@@ -9,8 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from instances.collector import collector_paused
 from instances.errors import Flaw, InputError, suggestion
 from instances.instance import Instance
+from instances.known_nodes import KnownNodes
 from instances.plan import Plan
 from instances.reading import decode, to_instance, to_plan
+
+_to_instance = partial(to_instance, known=KnownNodes())
 
 
 class _Envelope(BaseModel):
@@ -69,7 +73,7 @@ def unpack(body: bytes, envelope: type[Envelope]) -> Envelope:
         if is_envelope:
             parts = {key: _part(key, part) for key, part in given.items() if part is not None}
         else:
-            parts = {"instance": to_instance(document)}
+            parts = {"instance": _to_instance(document)}
         return cast(Envelope, envelope.model_construct(**parts))
 
 
@@ -100,7 +104,7 @@ def _to_name(document: object) -> str:
 
 
 _READERS: dict[str, Callable[[object], Any]] = {
-    "instance": to_instance,
+    "instance": _to_instance,
     "previous": to_plan,
     "plan": to_plan,
     "job": _to_name,

@@ -50,7 +50,7 @@ class Tables:
     def __init__(self, standing: Standing) -> None:
         self._standing: Standing = proxy(standing)  # which owns these tables
         self.jobs, self.nodes = standing.instance.jobs, standing.instance.nodes
-        self.job_index = dict(zip(standing.jobs, range(len(self.jobs)), strict=True))
+        self.job_index = standing.index
         self.node_index = standing.cluster.index
         self.types = list(standing.gpu_types)
         self.type_index = {name: index for index, name in enumerate(self.types)}

@@ -51,13 +51,13 @@ def build(standing: Standing) -> tuple[Problem, Legend]:
     sharing, neighbours = Sharing(standing, roster), Neighbours(standing, levels, roster)
     leaders = roster.leaders
 
-    ways, terms = Ways(standing, levels, roster), Terms(standing, leaders)
+    ways, terms = Ways(standing, levels, roster), Terms(standing, roster)
     hardware = Hardware(standing, levels, ways)
-    sites = Sites(standing, levels, hardware, ways, leaders, neighbours.folded)
+    sites = Sites(standing, levels, hardware, ways, roster, neighbours.folded)
     offers = Offers(standing, hardware, ways, terms, sites)
     with_energy = measures.is_wanted(policy, "energy")
     charges = offers.charges(with_energy)
-    waiting = Waiting(standing, leaders, ways, terms, sites, offers, charges)
+    waiting = Waiting(standing, roster, ways, terms, sites, offers, charges)
     charges = measures.added(charges, offers.extras(with_energy))
 
     menu = Menu(ways, terms, offers, waiting.can_miss, reserved_from(standing, roster, ways))

@@ -113,6 +113,8 @@ class _Newcomers:
         self._rank = replicas.slot[new] - problem.slot_start[self._job]
         self._roles = list(map(legend.roles.__getitem__, legend.role[part].tolist()))
         self.nodes = list(map(list(legend.levels.node_index).__getitem__, node.tolist()))
+        hosts = set(self.nodes)
+        staying = [seat for seat in staying if seat.node in hosts]
         self._devices = devices_given(
             legend.levels, node, problem.parts.whole[part], replicas.device[new], staying, leaving
         )

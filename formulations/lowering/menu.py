@@ -71,8 +71,10 @@ class Menu:
         single, template = self._single[self.part_way], self.part_template
         costs["completion"] = finish * np.repeat(single & terms.ends[template], lengths)
         if np.isfinite(terms.deadline).any():
-            lateness = np.maximum(finish - np.repeat(terms.deadline[template], lengths), 0)
-            costs["sla"] = lateness * np.repeat(single * terms.sla_weight[template], lengths)
+            due = np.flatnonzero(single & np.isfinite(terms.deadline)[template])
+            owner, entry = ragged(start, due)
+            costs["sla"] = np.zeros(len(finish))
+            costs["sla"][entry] = terms.lateness(template[due][owner], finish[entry])
         for cost in costs.values():
             cost *= allowed
         return start[:-1], allowed, costs

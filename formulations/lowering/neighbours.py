@@ -101,8 +101,8 @@ class Neighbours:
 
     def _of_newcomers(self) -> Iterable[_Count]:
         counts: dict[Hashable, _Count] = {}
-        for job in self._roster.leaders:
-            if (job.near or job.apart or job.spread) and self._may_arrive(job):
+        for job in map(self._roster.leaders.__getitem__, self._roster.having("near", "apart", "spread")):
+            if self._may_arrive(job):
                 for rule in rules_of(job):
                     count = self._blank(job, rule)
                     key = (count.kind, count.level, count.limit, count.marks.tobytes(), selector_key(rule))

@@ -5,6 +5,7 @@ from itertools import product
 
 from formulations.lowering.forms import Action, Form, Reach, gang_forms, gang_lots, gang_reaches, sizes_in_reach
 from formulations.lowering.levels import Levels
+from formulations.lowering.roster import Roster
 from formulations.problem import NONE
 from formulations.standing import Standing
 from instances.jobs import Job
@@ -17,23 +18,20 @@ def is_plain(standing: Standing, job: Job) -> bool:
     return not (job.elastic or job.spread_slowdown or standing.policy.spread_slowdown)
 
 
-class Likeness:
-    """Gives equal keys to pending jobs that have the same forms."""
-
-    def __init__(self, standing: Standing) -> None:
-        self._standing = standing
-        self._sizes: dict[Hashable, Sequence[int]] = {}
-
-    def of(self, job: Job) -> Hashable:
-        standing = self._standing
-        shape = standing.shapes[job.name]
-        if is_plain(standing, job):
-            return shape, job.traffic == 0
-        if (nodes := (shape, id(standing.suitable(job)))) not in self._sizes:  # the standing pools what is suitable
-            self._sizes[nodes] = sizes_in_reach(standing, job, held=0)
-        sizes = self._sizes[nodes] if job.deadline is None else shape.sizes
+def likenesses(standing: Standing, roster: Roster) -> list[Hashable]:
+    """By template: keys that are equal for pending jobs that have the same forms."""
+    shapes, silent = map(standing.shapes.__getitem__, roster.names), [each == 0 for each in roster.column("traffic")]
+    keys: list[Hashable] = list(zip(shapes, silent, strict=True))
+    in_reach: dict[Hashable, Sequence[int]] = {}
+    for at in range(len(keys)) if standing.policy.spread_slowdown else roster.having("elastic", "spread_slowdown"):
+        if (job := roster.leaders[at]).running:
+            continue
+        if (nodes := (keys[at], id(standing.suitable(job)))) not in in_reach:  # the standing pools what is suitable
+            in_reach[nodes] = sizes_in_reach(standing, job, held=0)
+        sizes = in_reach[nodes] if job.deadline is None else standing.shapes[job.name].sizes
         by_size = tuple([id(standing.suitable(job, size)) for size in sizes])
-        return nodes, by_size, job.traffic == 0, job.deadline is None, job.never_ends, job.spread_slowdown
+        keys[at] = nodes, by_size, job.deadline is None, job.never_ends, job.spread_slowdown
+    return keys
 
 
 def plain_forms(standing: Standing, levels: Levels, job: Job) -> Iterator[Form]:

@@ -32,22 +32,24 @@ class Room:
         self.room: list[Ints] = []
         self.demand: list[Ints] = []
 
-        left_out = [seat for seat in standing.running_seats if seat.job.name in roster.left_out]
+        left_out = standing.running_seats
+        if len(roster.left_out) < len(standing.running):
+            left_out = [seat for seat in left_out if seat.job.name in roster.left_out]
         nodes = [levels.node_index[seat.node] for seat in left_out]
         self._occupied = np.bincount(ints(nodes), minlength=len(hardware.kind)) > 0
         for resource in hardware.resources:
             capacities = [kind.capacity.get(resource, 0) for kind in hardware.kinds]
-            free = [capacities[kind] for kind in hardware.kind.tolist()]
+            free = list(map(capacities.__getitem__, standing.cluster.kind_index))
             for seat, node in zip(left_out, nodes, strict=True):
                 free[node] -= seat.role.demand.get(resource, 0)
             room, demand = self.scaled(resource, free)
             self.room.append(room)
             self.demand.append(demand)
 
-        first, node_list = levels.device_start.tolist(), standing.instance.nodes
+        first, gpu_type = levels.device_start.tolist(), standing.cluster.gpu_type_of
         fill = [0] * first[-1]
         for seat, node in zip(left_out, nodes, strict=True):
-            share = devices_taken(seat.role, node_list[node].gpu_type)[1] if seat.role.shares else DEVICE
+            share = devices_taken(seat.role, gpu_type[seat.node])[1] if seat.role.shares else DEVICE
             for device in seat.devices:
                 fill[first[node] + device] += share
         self.device_fill = np.minimum(ints(fill), DEVICE)

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from itertools import compress, count
+from itertools import chain, compress, count
+from operator import attrgetter
 from typing import Any
 
 from formulations.standing import Standing
@@ -24,9 +25,11 @@ class Roster:
         numbers: dict[Hashable, int] = defaultdict(count().__next__)
         template = list(map(numbers.__getitem__, zip(*_traits(standing), strict=True)))
         self.template = dict(zip(standing.pending, template, strict=True))  # by job name, in the order of `jobs`
-        firsts = dict(zip(reversed(template), reversed(self.jobs), strict=True))
-        self.leaders = list(map(firsts.__getitem__, range(len(firsts))))
-        self.evictable = _evictable(standing, self.leaders)
+        firsts = dict(zip(reversed(template), reversed(standing.pending), strict=True))
+        self.names = list(map(firsts.__getitem__, range(len(firsts))))  # of the leaders
+        self.leaders = list(map(standing.jobs.__getitem__, self.names))
+        self._standing, self._rows = standing, list(map(standing.index.__getitem__, self.names))
+        self.evictable = self._evictable()
         self.left_out = dict(standing.running)
         self.include(job for name, job in standing.running.items() if name in self.evictable)
         self.include(standing.flexible.values())
@@ -37,7 +40,36 @@ class Roster:
             if self.left_out.pop(job.name, None):
                 self.template[job.name] = len(self.leaders)
                 self.leaders.append(job)
+                self.names.append(job.name)
+                self._rows.append(self._standing.index[job.name])
                 self.jobs.append(job)
+
+    def column(self, field: str) -> list[Any]:
+        """By template."""
+        return list(map(self._standing.columns.column(field).__getitem__, self._rows))
+
+    def having(self, *fields: str) -> list[int]:
+        """The templates in which one of these fields, whose defaults are empty, is not."""
+        given = [self.column(field) for field in fields if field in self._standing.columns.given]
+        return sorted({template for column in given for template in compress(count(), column)})
+
+    def _evictable(self) -> set[str]:
+        """Optional jobs, and the preemptible ones that some job outranks."""
+        standing = self._standing
+        evictable = {name for name, job in standing.flexible.items() if job.value}
+        preemptible = [job for _, job in standing.columns.having("preemptible") if job.name in standing.running]
+        if not preemptible:
+            return evictable
+        fields, guaranteed, kept = ("name", "priority", "may_preempt", "value"), standing.guaranteed, standing.kept
+        damaged = (attrgetter(*fields)(job) for job in standing.flexible.values() if job.damaged)
+        ranks = {
+            (name in guaranteed, priority)
+            for name, priority, may_preempt, value in chain(zip(*map(self.column, fields), strict=True), damaged)
+            if may_preempt and not value and name not in kept
+        }
+        if top := max(ranks, default=None):
+            evictable.update(job.name for job in preemptible if standing.rank(job) < top)
+        return evictable
 
 
 def rules_of(job: Job) -> tuple[Rule, ...]:
@@ -83,16 +115,3 @@ _KEYED_FIELDS: Mapping[str, Callable[[Any], Hashable]] = {
     "elastic": lambda elastic: tuple(elastic.speedup.items()),
     **dict.fromkeys(("near", "apart", "spread"), lambda rules: tuple(map(_rule_traits, rules))),
 }
-
-
-def _evictable(standing: Standing, pending: Iterable[Job]) -> set[str]:
-    """Optional jobs, and the preemptible ones that some job outranks."""
-    evictable = {name for name, job in standing.flexible.items() if job.value}
-    if preemptible := [job for _, job in standing.columns.having("preemptible") if job.name in standing.running]:
-        damaged = (job for job in standing.flexible.values() if job.damaged)
-        evictors = (job for job in (*pending, *damaged) if job.may_preempt and not job.value)
-        ranks = {(job.name in standing.guaranteed, job.priority) for job in evictors if job.name not in standing.kept}
-        if ranks:
-            top = max(ranks)
-            evictable.update(job.name for job in preemptible if standing.rank(job) < top)
-    return evictable

@@ -5,8 +5,9 @@ out. Each taste has one *site* for each class of nodes, sorted by GPU type, so t
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from functools import reduce
+from itertools import count, repeat
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from formulations.lowering.hardware import Hardware
 from formulations.lowering.levels import Levels
 from formulations.lowering.neighbours import Folded
 from formulations.lowering.partitions import Partitions
-from formulations.lowering.roster import wishes_key
+from formulations.lowering.roster import Roster, wishes_key
 from formulations.lowering.ways import Ways
 from formulations.problem import NONE, Floats, Ints, Views, ragged, starts
 from formulations.standing import Standing
@@ -40,7 +41,7 @@ class Sites:
         levels: Levels,
         hardware: Hardware,
         ways: Ways,
-        leaders: Sequence[Job],
+        roster: Roster,
         folded: Mapping[str, tuple[Folded, ...]],
     ) -> None:
         self._standing, self._levels, self._hardware, self._folded = standing, levels, hardware, folded
@@ -50,7 +51,7 @@ class Sites:
         self._facts: dict[Hashable, int] = {}
         self._terms: dict[str, list[tuple[int, int, float]]] = defaultdict(list)
 
-        tastes, taste = self._tastes(ways, leaders)
+        tastes, taste = self._tastes(ways, roster)
         of_taste = [self._describe(number, *each) for number, each in enumerate(tastes)]
         examples = [partitions.all[number].examples for number in of_taste]
         self.node, self._start = joined(examples), starts([len(nodes) for nodes in examples])  # [site], [taste]
@@ -83,19 +84,22 @@ class Sites:
     def distances(self, dataset: str, nodes: Ints) -> Ints:
         return self._partitions.facts[self._distance("datasets", dataset)][nodes].astype(np.int64)
 
-    def _tastes(self, ways: Ways, leaders: Sequence[Job]) -> tuple[list[tuple[Job | None, Area]], Ints]:
+    def _tastes(self, ways: Ways, roster: Roster) -> tuple[list[tuple[Job | None, Area]], Ints]:
         """The distinct tastes, each as a job that has it and an area, and the taste of each lot."""
-        known: dict[Hashable, tuple[int, Job | None]] = {None: (0, None)}
-        flexible, folded, fetches = self._standing.flexible, self._folded, bool(self._standing.policy.transfer)
-        wishes = converted([job.prefer for job in leaders], wishes_key)
-        keys = (
-            (wish, job.datasets, fetches and job.image, folded.get(job.name))
-            if job.running is None or job.name in flexible
-            else None
-            for job, wish in zip(leaders, wishes, strict=True)
+        standing, names = self._standing, roster.names
+        images = roster.column("image") if standing.policy.transfer else repeat(None)
+        keys = zip(
+            converted(roster.column("prefer"), wishes_key),
+            roster.column("datasets"),
+            images,
+            map(self._folded.get, names),
+            strict=False,
         )
-        number = ints(known.setdefault(key, (len(known), job))[0] for key, job in zip(keys, leaders, strict=True))
-        lots, jobs = ways.lots, [job for _, job in known.values()]
+        fixed = standing.running.keys() - standing.flexible.keys()
+        numbers: dict[Hashable, int] = defaultdict(count(1).__next__)
+        listed = [0 if name in fixed else numbers[key] for name, key in zip(names, keys, strict=True)]
+        examples = dict(zip(reversed(listed), reversed(roster.leaders), strict=True))
+        lots, number, jobs = ways.lots, ints(listed), [None, *map(examples.__getitem__, numbers.values())]
         used, taste = np.unique(number[ways.template[lots.way]] * len(ways.areas) + lots.area, return_inverse=True)
         pairs = (divmod(key, len(ways.areas)) for key in used.tolist())
         return [(jobs[job], ways.areas[area]) for job, area in pairs], taste

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from formulations.lowering.arrays import distinct_rows, flags, floats
+from formulations.lowering.roster import Roster
 from formulations.problem import Floats, Ints
 from formulations.standing import Standing
 from formulations.standing.times import HOUR, slowing
 from instances.jobs import Job
 
 
-def start_times(
-    standing: Standing, leaders: Sequence[Job], template: Ints, gpu_type: Ints, size: Ints, spread: Ints
-) -> Floats:
-    time = _runtimes(standing, [job.runtime for job in leaders], template, gpu_type)
+def start_times(standing: Standing, roster: Roster, template: Ints, gpu_type: Ints, size: Ints, spread: Ints) -> Floats:
+    leaders = roster.leaders
+    time = _runtimes(standing, roster.column("runtime"), template, gpu_type)
 
     def scale(applies: Callable[[Job], object], by: Ints, factor: Callable[[Job, int], float]) -> None:
         rows = np.flatnonzero(flags(map(applies, leaders))[template])

@@ -1,11 +1,12 @@
 """What a waiting job is charged: the least of each term over its suitable nodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from formulations.lowering.arrays import reduced
 from formulations.lowering.offers import Offers
+from formulations.lowering.roster import Roster
 from formulations.lowering.sites import Sites
 from formulations.lowering.terms import Terms
 from formulations.lowering.ways import Ways
@@ -22,7 +23,7 @@ class Waiting:
     def __init__(
         self,
         standing: Standing,
-        leaders: Sequence[Job],
+        roster: Roster,
         ways: Ways,
         terms: Terms,
         sites: Sites,
@@ -33,7 +34,7 @@ class Waiting:
         self._unsuitable = np.where(offers.suitable, 0, np.inf)
         quickest = self._slowest_lot(self._least_by_lot(offers.finish))
         self._counts, possible = ways.exemplary & np.isfinite(quickest), ways.possible & np.isfinite(quickest)
-        templates, wait = np.arange(len(leaders)), standing.policy.wait / HOUR
+        templates, wait = np.arange(len(roster.leaders)), standing.policy.wait / HOUR
         charged = reduced(np.logical_or, self._counts, ways.start, False) & ~terms.optional
 
         soonest = reduced(np.minimum, np.where(possible, quickest, np.inf), ways.start, np.inf)
@@ -44,9 +45,9 @@ class Waiting:
         finish = wait + self._best(self._slowest_lot(self._least_by_lot(offers.busy)))
 
         costs = {name: self._best(self._per_gang(self._least_by_lot(charge))) for name, charge in charges.items()}
-        for template, job in enumerate(leaders):
-            if len(job.datasets) > 1 and charged[template] and "locality" in costs:
-                costs["locality"][template] = self._nearest_copies(standing, sites, template, job)
+        for template, datasets in enumerate(roster.column("datasets")):
+            if len(datasets) > 1 and charged[template] and "locality" in costs:
+                costs["locality"][template] = self._nearest_copies(standing, sites, template, roster.leaders[template])
         costs["locality"] = costs.get("locality", 0) + terms.traffic * self._best(ways.time * (ways.size > 1))
         costs |= {"completion": finish * terms.ends, "sla": terms.lateness(templates, finish)}
         self.costs = {name: cost * charged for name, cost in costs.items()} | {"missed": terms.weight * misses}

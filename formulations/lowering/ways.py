@@ -8,7 +8,7 @@ import numpy as np
 from formulations.lowering.arrays import flags, floats, ints, owner_starts
 from formulations.lowering.forms import Action, Area, Form, Lot
 from formulations.lowering.levels import Levels
-from formulations.lowering.pending import Likeness, is_plain, pending_forms, plain_forms, possible_forms
+from formulations.lowering.pending import is_plain, likenesses, pending_forms, plain_forms, possible_forms
 from formulations.lowering.roster import Roster
 from formulations.lowering.running import Holders
 from formulations.lowering.times import start_times
@@ -78,12 +78,12 @@ class Ways:
         self.lot_start = owner_starts(way, len(form))
 
         self.time = np.zeros(len(form))
-        own = flags(job.running or job.name in standing.kept for job in roster.leaders)[self.template]
+        own = flags(map({*standing.running, *standing.kept}.__contains__, roster.names))[self.template]
         self.time[own] = own_times
         timed = ~own & (self.action != Action.WAIT)
         spread = ints(each.reaches[-1].spread for each in forms)[form[timed]]
         self.time[timed] = start_times(
-            standing, roster.leaders, self.template[timed], self.gpu_type[timed], self.size[timed], spread
+            standing, roster, self.template[timed], self.gpu_type[timed], self.size[timed], spread
         )
 
     def does(self, *actions: Action) -> Flags:
@@ -99,14 +99,16 @@ class Ways:
 
     def _list(self, standing: Standing, levels: Levels, roster: Roster) -> tuple[Ints, Ints, list[float]]:
         """Each way's template and form, and the times of the ways of jobs that hold room."""
-        holders, likeness, kept = Holders(standing, levels), Likeness(standing), standing.kept
+        holders, holding = Holders(standing, levels), {*standing.running, *standing.kept}
         shared: dict[Hashable, range] = {}
         runs, times = [], list[float]()
-        for job in roster.leaders:
-            if job.running or job.name in kept:
+        for name, job, key in zip(roster.names, roster.leaders, likenesses(standing, roster), strict=True):
+            if name in holding:
                 added = self._add(_own_forms(standing, levels, holders, job, job.name in roster.evictable))
                 times += [_time(standing, job, self._forms[number]) for number in added]
-            elif not (added := shared.get(key := likeness.of(job), range(0))):
+            elif key in shared:
+                added = shared[key]
+            else:
                 forms = plain_forms if is_plain(standing, job) else pending_forms
                 added = shared[key] = self._add(forms(standing, levels, job))
             runs.append(added)

@@ -39,6 +39,7 @@ class Basis:
         self.policy = instance.policy
         self.jobs = instance.jobs_by_name
         nodes, self.columns = columns_of(instance)
+        self.index = dict(zip(self.jobs, range(len(self.jobs)), strict=True))
         self.pending = dict(self.jobs)  # promised jobs too
         self.running: dict[str, Job] = {}
         self.exiting: dict[str, Job] = {}

@@ -37,6 +37,7 @@ class Roster:
     def __init__(self, standing: Standing, layout: Layout, places: dict[str, Replicas]) -> None:
         self.layout, self._standing = layout, standing
         self.jobs = [standing.jobs[name] for name in places]
+        self._rows = np.fromiter(map(standing.index.__getitem__, places), np.int64)
         shapes, index = [standing.shapes[name] for name in places], layout.index
         self.roles = [role for shape in dict.fromkeys(shapes) for role in shape.roles]
         numbers = {role: number for number, role in enumerate(self.roles)}
@@ -108,9 +109,12 @@ class Roster:
             found[rule.in_][holders] = True
         return {key: holders & self.other_than(job) for key, holders in found.items()}
 
+    def _has(self, field: str) -> Flags:
+        return np.fromiter(map(bool, self._standing.columns.column(field)), bool)[self._rows]
+
     @cached_property
     def running(self) -> Flags:
-        return np.array([job.running is not None for job in self.jobs], bool)
+        return self._has("running")
 
     @cached_property
     def started(self) -> Flags:
@@ -120,11 +124,11 @@ class Roster:
 
     @cached_property
     def optional(self) -> Flags:
-        return np.array([job.value is not None for job in self.jobs], bool)
+        return self._has("value")
 
     @cached_property
     def preemptible(self) -> Flags:
-        return np.array([job.preemptible for job in self.jobs], bool)
+        return self._has("preemptible")
 
     @cached_property
     def queues(self) -> np.ndarray:
@@ -139,7 +143,7 @@ class Roster:
     def _ranks(self) -> tuple[Flags, Ints]:
         within = self._standing.guaranteed
         flags = self.where(lambda job: job.name in within) if within else np.zeros(len(self.jobs), bool)
-        return flags, np.array([job.priority for job in self.jobs], np.int64)
+        return flags, np.array(self._standing.columns.column("priority"), np.int64)[self._rows]
 
     @cached_property
     def _profiles(self) -> tuple[list[Job], Ints]:
