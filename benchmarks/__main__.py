@@ -14,8 +14,9 @@ from benchmarks.peers import comparison
 from benchmarks.rows import Cells, Run, Section
 from instances.writing import write_atomically
 
-# The promises come last, since the one on the time limit is judged on every request before it.
-SECTIONS = (targets.SECTION, held_out.SECTION, comparison.SECTION, promises.SECTION)
+# The time limit is judged on every request before it. The peers come after, since there Berth gets limits too short for
+# its greedy pass, which the promise does not cover.
+SECTIONS = (targets.SECTION, held_out.SECTION, promises.SECTION, comparison.SECTION)
 _FIGURE = "figures/quality-against-time.svg"
 
 

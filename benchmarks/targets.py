@@ -126,7 +126,7 @@ def _new_jobs(run: Run) -> Finding:
     excess = max(quick.score / long.score - 1 for quick, long in pairs)
     level = all(quick.figures.tiers <= long.figures.tiers for quick, long in pairs)
     times = f"median {statistics.median(seconds):.3f} s, p99 {p99:.3f} s, worst {seconds[-1]:.3f} s"
-    quality = f"{'same' if level else 'worse'} tiers, score {excess:+.2%} at worst"
+    quality = f"tiers {'no worse' if level else 'worse'}, score {excess:+.2%} at worst"
     return Finding(f"{times}; {quality}", p99 <= 0.2 and level and excess <= 0.01, p99)
 
 

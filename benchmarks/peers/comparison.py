@@ -85,10 +85,10 @@ SECTION = Section(
     ("instance", "method", "limit", "took", "plan", "from the reference"),
     [
         _Contest("openb-default", (0.5, 1, 2)),
-        _Contest("openb-whole", (0.5, 1, 2)),
+        _Contest("openb-whole", (0.5, 2)),
         _Contest("cloud-small-2", ()),
         _Contest("cloud-small-4", (2,)),
-        _Contest("cloud-medium-roomy", (0.1, 0.3, 1, 3)),
+        _Contest("cloud-medium-roomy", (0.1, 0.3, 1)),
         _Contest("cloud-large-roomy", (0.5, 1, 2, 5)),
     ],
 )
