@@ -61,6 +61,13 @@ def in_bulk(model: type[Built], entries: Any) -> tuple[list[Built], Gathered] | 
     return list(as_written(models)), {key: as_written(column) for key, column in columns.items()}
 
 
+def prepare(*models: type[BaseModel]) -> None:
+    """Builds now the validators that `in_bulk` would build on first use."""
+    for model in models:
+        for field in model.model_fields:
+            _column_validator(model, field)
+
+
 def constructed(model: type[Built], keys: Sequence[str], values: Sequence[Any]) -> list[Built]:
     """Frozen models from valid values of these fields, row by row. As `model_construct`, with loops run by `map`."""
     keys = [sys.intern(str(key)) for key in keys]  # found by identity, without comparing their text

@@ -7,8 +7,10 @@ import time
 
 from fastapi import HTTPException
 
-from instances import samples
+from instances import bulk, samples
+from instances.cluster import Node
 from instances.collector import OBJECTS_PER_COLLECTION
+from instances.jobs import Job
 from instances.reading import load
 from optimizer.solving import solve, warm_up
 
@@ -40,6 +42,7 @@ class Readiness:
         try:
             warm_up(lambda: log.info("Compiling the solvers; this is done once"), workers=True)
             # The readers and the checker also build things on first use.
+            bulk.prepare(Node, Job)
             solve(load(samples.path(samples.names()[0])), solver="greedy").model_dump_json()
             gc.collect()
             gc.freeze()  # or each full collection scans every module, in the middle of some request
