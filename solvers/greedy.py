@@ -19,10 +19,10 @@ def greedy(problem: Problem, seed: int = 0, earlier: Assignment | None = None) -
 
 
 def fill(walker: Walker, menu: Menu) -> None:
-    """Jobs that wait come first. Then those that have a place may leave it for a better one."""
+    """Jobs that lack something come first. Then running ones may leave their place for a better one."""
     layout, option = walker.layout, walker.state.now.option
-    seated = walker.problem.option_replicas[option] > 0
-    order = np.lexsort((-layout.size, layout.stake, seated))
+    content = (walker.problem.option_replicas[option] > 0) & (layout.grade[option] == 0)
+    order = np.lexsort((-layout.size, layout.stake, content))
     unchanged = option == walker.problem.templates.fallback[walker.problem.template]
     walker.build(menu, order[(unchanged | (layout.grade[option] > 0))[order]])
     # A job may have waited for one that came after it, to be near it.

@@ -14,6 +14,7 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import cpu_target
@@ -39,6 +40,14 @@ class _Fragment(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _QuickCache(FunctionCache):
+    """Loads without first registering all that numba can compile, which would double the time to start."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target_context)
 
 
 def kernel(function: Function, *, reordering: bool = False) -> Function:
@@ -86,7 +95,7 @@ def entry(function: Function) -> Function:
     if folder := _cache_folder(Path(function.__code__.co_filename).parent):
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            compiled.enable_caching()
+            compiled._cache = _QuickCache(function)
         finally:
             numba.config.CACHE_DIR = usual
     annotations = [kind for name, kind in function.__annotations__.items() if name != "return"]

@@ -6,22 +6,21 @@ from formulations.compiled import kernel
 from formulations.problem import AT_MOST, DEVICE, NONE
 from solvers.search.insertion import narrow
 from solvers.search.journal import lift, touch
-from solvers.search.ledger import entry_of, pick, seat
+from solvers.search.ledger import pick, seat
 from solvers.search.menu import Menu
 from solvers.search.room import fits, fits_back, has_devices, tightest_device
 from solvers.search.seats import best_seat
-from solvers.search.sets import has
 from solvers.search.state import GANG, OWN, PART, State, below, uniform
 from solvers.search.tallies import domain_of
+from solvers.search.targets import draw_first_node, draw_next_node, draw_option, may_lift
 
-_DRAWS = 12
 
 
 @kernel
 def push(s: State, menu: Menu, job: int, worst_grade: int, reach: float) -> bool:
     """Draws the lifted job's place from those that cost at most `reach` more than its best."""
     layout, options, parts = s.layout, s.layout.options, s.layout.parts
-    option = _draw_option(s, menu, job, worst_grade, reach)
+    option = draw_option(s, menu, job, worst_grade, reach)
     if option == NONE:
         return False
     pick(s, job, option, 1)
@@ -35,12 +34,12 @@ def push(s: State, menu: Menu, job: int, worst_grade: int, reach: float) -> bool
         scope, level, gauge = gang, options.level[option], layout.gauges.of_part[part]
         for replica in range(parts.replicas[part]):
             if anchor == NONE:
-                node = _draw_node(s, menu, part, layout.gauges.of_option[option], reach / parts.replicas[part])
+                node = draw_first_node(s, menu, job, part, reach / parts.replicas[part])
             else:
                 cutoff = menu.choice_cost[menu.choice_start[part]] + reach if below(s, 2) else math.inf
                 node = best_seat(s, menu, slot + replica, part, gauge, scope, cutoff)
                 if node == NONE:
-                    node = _draw_neighbour(s, menu, part, scope, level, anchor, reach)
+                    node = draw_next_node(s, menu, job, part, scope, level, anchor, reach)
             if node == NONE or not _take_seat(s, job, slot + replica, part, node):
                 return False
             if replica == 0:
@@ -56,77 +55,6 @@ def push(s: State, menu: Menu, job: int, worst_grade: int, reach: float) -> bool
 @kernel
 def _in_domain(s: State, level: int, node: int) -> bool:
     return level == NONE or s.layout.nodes.domain[level, node] != NONE
-
-
-@kernel
-def _draw_option(s: State, menu: Menu, job: int, worst_grade: int, reach: float) -> int:
-    """Of the best grade that has one, or now and then of the next."""
-    layout = s.layout
-    template = layout.template[job]
-    drawn, seen, least = NONE, 0, 0.0
-    for at in range(layout.templates.option_start[template], layout.templates.option_start[template + 1]):
-        option = menu.option[at]
-        if layout.grade[option] > worst_grade:
-            break
-        if menu.option_cost[option] == math.inf:
-            continue
-        if drawn != NONE and layout.grade[option] > layout.grade[drawn]:
-            if below(s, 3) or layout.options.part_start[option] == layout.options.part_start[option + 1]:
-                break
-            seen = 0
-        if not seen:
-            least = menu.option_cost[option]
-        if menu.option_cost[option] <= least + reach:
-            seen += 1
-            if not below(s, seen):
-                drawn = option
-    return drawn
-
-
-@kernel
-def _draw_node(s: State, menu: Menu, part: int, gauge: int, reach: float) -> int:
-    sets, first = s.layout.sets, menu.choice_start[part]
-    most, end = menu.choice_cost[first] + reach, first + 1
-    while end < menu.choice_end[part] and menu.choice_cost[end] <= most:
-        end += 1
-    best, least, seen = NONE, math.inf, 0
-    for _ in range(_DRAWS):
-        node_class = menu.choice_class[first + below(s, end - first)]
-        group = sets.view_base[s.layout.part_view[part]] + node_class
-        node = sets.member[sets.member_start[group] + below(s, sets.member_start[group + 1] - sets.member_start[group])]
-        if not has(sets, s.ever_room_for, gauge, node) or not has(sets, s.scope, OWN, node):
-            continue
-        cost = menu.taste.own_cost * s.layout.costs.entry[0, s.layout.parts.entry[part] + node_class]
-        if len(menu.toll):
-            cost += menu.toll[s.layout.gauges.of_part[part], node]
-        # A node that the job has just left is a last resort. Of the others, those with more free have less to lift.
-        key = max(cost - most, 0.0) + 1e9 * s.move.has_node[node] - 1e-9 * s.worth[node]
-        if key < least:
-            best, least = node, key
-        seen += 1
-        if seen >= 2 and least <= 0:
-            break
-    return best
-
-
-@kernel
-def _draw_neighbour(s: State, menu: Menu, part: int, scope: int, level: int, anchor: int, reach: float) -> int:
-    sets, gauge = s.layout.sets, s.layout.gauges.of_part[part]
-    if level == NONE:
-        return _draw_node(s, menu, part, gauge, reach)
-    group = sets.level_base[level] + s.layout.nodes.domain[level, anchor]
-    best, least = NONE, math.inf
-    count = sets.member_start[group + 1] - sets.member_start[group]
-    for _ in range(min(_DRAWS, 2 * count - 1)):
-        node = sets.member[sets.member_start[group] + below(s, count)]
-        listed = entry_of(s, part, node)
-        if listed != NONE and has(sets, s.ever_room_for, gauge, node) and has(sets, s.scope, scope, node):
-            cost = menu.taste.own_cost * s.layout.costs.entry[0, listed] + 1e9 * (node == anchor)
-            if len(menu.toll):
-                cost += menu.toll[gauge, node]
-            if cost < least:
-                best, least = node, cost
-    return best
 
 
 @kernel
@@ -169,7 +97,7 @@ def _draw_victim(s: State, job: int, part: int, node: int, device: int) -> int:
             helps = False
             for resource in range(len(layout.resource_scale)):
                 helps |= parts.demand[part, resource] > s.free[node, resource] and parts.demand[held, resource] > 0
-        if helps and other != job and s.mine[other] and not s.move.has_job[other]:
+        if helps and may_lift(s, job, other):
             key = uniform(s) - (layout.stake[other] if heeds_rank else 0)
             if key < least:
                 best, least = slot, key
@@ -190,7 +118,7 @@ def _lift_rivals(s: State, job: int, slot: int) -> None:
         turn = below(s, count)
         for step in range(min(count, 256)):
             other = layout.kin.item[first + (turn + step) % count]
-            if s.broken and other != job and s.mine[other] and not s.move.has_job[other]:
+            if s.broken and may_lift(s, job, other):
                 for held in range(layout.slot_start[other], layout.slot_start[other + 1]):
                     if s.now.node[held] != NONE and domain_of(s, tally, held) == domain:
                         lift(s, other)
@@ -205,7 +133,7 @@ def _take_home(s: State, job: int, slot: int, part: int) -> bool:
         victim, seen, at = NONE, 0, s.first[node]
         while at != NONE:
             other = s.layout.slot_job[at]
-            if parts.node[s.part[at]] == NONE and other != job and s.mine[other] and not s.move.has_job[other]:
+            if parts.node[s.part[at]] == NONE and may_lift(s, job, other):
                 seen += 1
                 if not below(s, seen):
                     victim = other

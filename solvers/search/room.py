@@ -7,7 +7,7 @@ from solvers.search.state import IN_USE, State
 
 # The terms of `worth`.
 _PIECES, _SERVED, _BLOCKS = 1.0, 0.4, 0.02
-_BULK_BESIDE_GPUS, _BULK_ALONE = 0.1, 5.0
+_BULK_BESIDE_GPUS, _BULK_ALONE = 0.1, 1.7
 _SLIVER = 0.3  # of a device; much less than this is of little use
 
 

@@ -70,6 +70,7 @@ class State:
     tier_total: Floats
     best_tier_change: Floats  # of the ways to evict that were tried for one job
     grudge: Floats  # [job]; grows while it is needy, and counts against leaving it so
+    freed: Ints  # [resource]; room to work in
     urgency: Floats  # [job]; the order in which lifted jobs are put down
     words: int  # in a bit set of nodes
     own_count: int
@@ -137,6 +138,7 @@ def empty_state(problem: Problem, layout: Layout, seed: int) -> State:
             tier_total=np.zeros(tiers),
             best_tier_change=np.zeros(tiers),
             grudge=np.zeros(jobs),
+            freed=np.zeros(problem.nodes.room.shape[1], np.int64),
             urgency=np.zeros(jobs),
             words=words,
             own_count=jobs,

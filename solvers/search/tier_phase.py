@@ -14,19 +14,19 @@ from solvers.search.walker import one_by_one
 
 # In units of what a typical job adds to the tier.
 _HOT, _COLD = 0.025, 0.0025
-_WORTH, _REACH, _RESENTMENT = 0.1, 0.1, 0.0005
-_TIDINESS, _TIDINESS_AFRESH = 0.5, 0.02
+_REACH, _RESENTMENT = 0.1, 0.0005
 _THRIFT = 0.02  # what a typical job's part of the score counts for, so that the tier is not lowered at any price
+# In units of what it adds for each GPU.
+_WORTH, _TIDINESS, _TIDINESS_AFRESH = 0.1, 0.5, 0.02
 
 
 def lower_tier(campaign: Campaign, goal: int, length: float) -> None:
     record, problem, leader, tier = campaign.record, campaign.problem, campaign.leader, goal - 1
     proof = campaign.prover.tier(goal, campaign.meter.left() / 2)
-    costs = problem.options.tier_cost[problem.options.tier == tier]
-    unit = float(np.median(costs[costs > 0]))
+    unit, rate = _typical_cost(campaign, tier)
     thrift = _THRIFT * unit / campaign.cost_per_job
     aim = make_aim(tier, len(problem.tiers))
-    aim.worth_weight, aim.reach, aim.resentment = _WORTH * unit, _REACH * unit, _RESENTMENT * unit
+    aim.worth_weight, aim.reach, aim.resentment = _WORTH * rate, _REACH * unit, _RESENTMENT * unit
     menus: dict[bool, tuple[Menu, Menu]] = {}
 
     def recipe() -> Recipe | None:
@@ -37,14 +37,14 @@ def lower_tier(campaign: Campaign, goal: int, length: float) -> None:
         if (priced := prices is not None) not in menus:
             toll = prices.toll if prices else None
             menus[priced] = (
-                campaign.menu(Taste(thrift, 0), toll),
-                campaign.menu(Taste(thrift, 0, _TIDINESS * unit), toll),
+                campaign.menu(Taste(0, 0), toll),
+                campaign.menu(Taste(thrift, 0, _TIDINESS * rate), toll),
             )
         return Recipe(aim, *menus[priced], _HOT * unit, _COLD * unit)
 
     if goal not in record.open_goals():
         return
-    if not _start_afresh(campaign, goal, arrived(proof), Taste(0, 0, _TIDINESS_AFRESH * unit)):
+    if not _start_afresh(campaign, goal, arrived(proof), Taste(0, 0, _TIDINESS_AFRESH * rate)):
         leader.go_to(record.assignment)
     aside = _set_aside(campaign, tier)
     best = Record(problem, leader.assignment(), leader.goals()) if aside.any() else record
@@ -55,6 +55,15 @@ def lower_tier(campaign: Campaign, goal: int, length: float) -> None:
         leader.go_to(best.assignment)
         fill(leader, campaign.plain_menu)
         record.offer(leader.assignment(), leader.goals())
+
+
+def _typical_cost(campaign: Campaign, tier: int) -> tuple[float, float]:
+    """What a job adds to the tier when it adds anything: in all, and for each GPU or like amount of room."""
+    problem = campaign.problem
+    by_option = (problem.options.tier_cost * (problem.options.tier == tier)).sum(axis=1)
+    cost = np.maximum.reduceat(by_option, problem.templates.option_start[:-1])[problem.template]
+    size = campaign.leader.layout.size[cost > 0] * np.diff(problem.nodes.device_start).max(initial=1)
+    return float(np.median(cost[cost > 0])), float(np.median(cost[cost > 0] / np.maximum(size, 0.01)))
 
 
 def _start_afresh(campaign: Campaign, goal: int, prices: Prices | None, taste: Taste) -> bool:
