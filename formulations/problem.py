@@ -214,7 +214,7 @@ class Problem:
         return Assignment(option, node, device)
 
 
-def starts(lengths: "Ints | list[int]") -> Ints:
+def starts(lengths: "Ints | Flags | list[int]") -> Ints:
     """Where each of a ragged list's items starts, and where the last ends."""
     return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
 

@@ -18,7 +18,7 @@ from instances.instance import Instance
 from instances.plan import Bounds, Plan, SolverInfo, Waiting
 from optimizer.explain.reasons import waiting_reasons
 from solvers import catalogue
-from solvers.budget import Budget
+from solvers.budget import Budget, Pace
 from solvers.cores import allowed_cores
 from solvers.record import OPTIMAL_GAP, Record
 from solvers.workers import TaskError
@@ -26,9 +26,10 @@ from solvers.workers import warm as start_workers
 
 SOLVERS = catalogue.NAMES
 
-# Writing a plan out, checking it and giving its reasons take about this long, for each second that lowering took.
-_WRAPPING_UP = 1.0
+_STANDING_PAPERWORK = 0.15  # for a node or a job that is only looked at, against a job that is decided
 
+# Writing the plan out, checking it and giving its reasons come after the search, and inside the time limit.
+_wrapping_up = Pace(seconds_per_unit=4e-5)
 _loading = threading.Lock()
 _log = logging.getLogger("berth")
 
@@ -80,7 +81,8 @@ def solve(
     started = began if started is None else started + (began - loading)
     digest, lowered = instance.digest, lower(instance)
     earlier = lowered.assignment(previous) if previous else None
-    deadline = started + time_limit - _WRAPPING_UP * (time.monotonic() - began)
+    paperwork = len(lowered.problem.template) + _STANDING_PAPERWORK * (len(instance.nodes) + len(instance.jobs))
+    deadline = started + time_limit - _wrapping_up.expected(paperwork)
     budget = Budget(
         deadline=deadline if work_limit is None else math.inf,
         work=work_limit,
@@ -101,7 +103,7 @@ def solve(
         raise InputError(f"solver: {error}") from None
     for note in record.notes:
         _log.warning(note)
-    with collector_paused():
+    with collector_paused(), _wrapping_up.timed(paperwork):
         plan = _plan(instance, lowered, record)
     name = SolverInfo(name=solver, seconds=round(time.monotonic() - started, 4))
     plan = plan.model_copy(update={"instance": digest, "solver": name})
@@ -171,5 +173,8 @@ def _plan(instance: Instance, lowered: Lowered, record: Record) -> Plan:
 
 
 def _unmet(plan: Plan, proved: bool) -> str:
-    misses = "; ".join(f"{each.name} is {each.value:.6g}, over its limit of {each.limit:g}" for each in plan.unmet_limits)
-    return f"policy.limits: {'no plan can meet them' if proved else 'no plan was found that meets them'}. In the nearest, {misses}"
+    misses = "; ".join(
+        f"{each.name} is {each.value:.6g}, over its limit of {each.limit:g}" for each in plan.unmet_limits
+    )
+    verdict = "no plan can meet them" if proved else "no plan was found that meets them"
+    return f"policy.limits: {verdict}. In the nearest, {misses}"

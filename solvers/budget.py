@@ -3,6 +3,8 @@
 import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 
@@ -53,3 +55,24 @@ class Meter:
     def spend(self, work: float) -> None:
         if self.budget.repeatable:
             self._spent += work
+
+
+class Pace:
+    """How long some chore takes on this machine, learned from the times that it has been done."""
+
+    _LEAST_TIMED = 300  # units; a smaller chore is mostly overhead
+    _MARGIN = 1.15
+
+    def __init__(self, seconds_per_unit: float) -> None:
+        self._seconds_per_unit = seconds_per_unit
+
+    def expected(self, units: float) -> float:
+        return self._MARGIN * self._seconds_per_unit * units
+
+    @contextmanager
+    def timed(self, units: float) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        if units >= self._LEAST_TIMED:
+            pace = min((time.monotonic() - began) / units, 3 * self._seconds_per_unit)
+            self._seconds_per_unit += (pace - self._seconds_per_unit) * (0.6 if pace > self._seconds_per_unit else 0.3)

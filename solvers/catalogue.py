@@ -12,8 +12,8 @@ from solvers.greedy import greedy
 from solvers.record import Bound, Record
 from solvers.search.adoption import list_jobs
 from solvers.search.annealing import anneal, make_aim
-from solvers.search.menu import Taste, make_menu
 from solvers.search.continuity import revert, spare_victims
+from solvers.search.menu import Taste, make_menu
 from solvers.search.phases import search
 
 NAMES = ("auto", "search", "greedy", "cpsat", "milp")
@@ -56,4 +56,4 @@ def load_kernels(sample: Problem) -> None:
     menu = make_menu(walker.state, Taste())
     list_jobs(walker.state)
     anneal(walker.state, make_aim(len(sample.tiers), len(sample.tiers)), menu, menu, 0)
-    next(Pricing(sample, Supply(sample), walker.goals()[:-1]).rounds(1))
+    Pricing(sample, Supply(sample), walker.goals()[:-1])

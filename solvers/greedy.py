@@ -1,4 +1,4 @@
-"""One pass over the jobs, by rank and then by size, in which each takes the best place that is left."""
+"""One pass in which each job takes the best place left: by rank, then the larger and the less flexible first."""
 
 import numpy as np
 
@@ -22,7 +22,8 @@ def fill(walker: Walker, menu: Menu) -> None:
     """Jobs that lack something come first. Then running ones may leave their place for a better one."""
     layout, option = walker.layout, walker.state.now.option
     content = (walker.problem.option_replicas[option] > 0) & (layout.grade[option] == 0)
-    order = np.lexsort((-layout.size, layout.stake, content))
+    choices = np.diff(layout.templates.option_start)[layout.template]
+    order = np.lexsort((-layout.size, choices, -np.frexp(layout.size)[1], layout.stake, content))
     unchanged = option == walker.problem.templates.fallback[walker.problem.template]
     walker.build(menu, order[(unchanged | (layout.grade[option] > 0))[order]])
     # A job may have waited for one that came after it, to be near it.

@@ -1,9 +1,9 @@
-"""Bounds from the relaxations, and their prices for the search. They are worked out beside it if a core is to spare."""
+"""Bounds from the relaxations, entered in the record, and their prices for the search."""
 
 import math
-from collections.abc import Callable
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +18,14 @@ from solvers.record import WAITING, Bound, Record
 from solvers.search.layout import Gauges
 
 # How much of each makes a unit of work, which is about a second.
-_CELLS_POOLED = 3e6
-_CELLS_PRICED = 4e8
+_CELLS_SET_UP = 4e6
+_CELLS_PRICED = 2.5e7
 _PIVOTS = 1e4
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 12, 120
+_FEWEST_ROUNDS, _MOST_ROUNDS = 10, 100
 _ROUND_OVERHEAD = 4e-4
+_WORTH_THREADS = 0.004  # a round's work
+_LEEWAY = 1.03
 
 
 class Prices(NamedTuple):
@@ -32,25 +34,29 @@ class Prices(NamedTuple):
 
 
 class Prover:
+    """Linear programs are solved beside the search if there is a core to spare. Nothing is worked out twice."""
+
     def __init__(self, record: Record, meter: Meter, gauges: Gauges) -> None:
         self._record, self._problem, self._meter = record, record.problem, meter
         self._replicas = gauges.demand, gauges.whole, gauges.share
         self._pool = ThreadPoolExecutor(1, "berth-bounds") if meter.budget.threads > 1 else None
-        self._asked: dict[tuple[int, bytes], Future[Prices | None]] = {}
+        self._programs: dict[tuple[int, bytes], Future[Prices | None]] = {}
+        self._priced: dict[bytes, Prices] = {}
         self._closed = False
         problem = self._problem
-        self._cells = len(problem.allowed) + problem.views.node_class.size + 8 * len(problem.options.level)
-        self._setting_up = self._cells / _CELLS_POOLED
+        cells = len(problem.allowed) + problem.views.node_class.size + 8 * len(problem.options.level)
+        self._setting_up, self._round = cells / _CELLS_SET_UP, _ROUND_OVERHEAD + cells / _CELLS_PRICED
 
     @property
     def busy(self) -> bool:
-        return not all(answer.done() for answer in self._asked.values())
+        return not all(answer.done() for answer in self._programs.values())
 
     def close(self) -> None:
+        """Raises what went wrong in the background, if anything did."""
         self._closed = True
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
-        for answer in self._asked.values():
+        for answer in self._programs.values():
             if answer.done() and not answer.cancelled():
                 answer.result()
 
@@ -58,66 +64,76 @@ class Prover:
         """Bounds one tier, given the goals before it."""
         options = self._problem.options
         cost = (options.tier_cost * (options.tier == goal - 1)).sum(axis=1)
-        return self._ask(goal, self._record.caps(goal), partial(self._minimise, cost, allowance))
+        return self._ask(goal, self._record.caps(goal), cost, allowance)
 
-    def waiting(self, allowance: float) -> "Future[Prices | None]":
+    def waiting(self, allowance: float) -> None:
         caps = self._record.caps(self._record.settled() + 1)
-        return self._ask(WAITING, caps, partial(self._minimise, self._problem.measures["waiting"].option, allowance))
+        self._ask(WAITING, caps, self._problem.measures["waiting"].option, allowance)
 
-    def score(self, allowance: float) -> "Future[Prices | None]":
-        """Lowering an open tier may raise later ones, so those are given some leeway, or the bound would lapse."""
-        last = self._problem.goal_count - 1
-        caps = self._record.caps(last)
-        caps[self._record.settled() + 1 :] *= 1.03
-        return self._ask(last, caps, partial(self._price, allowance))
+    def score(self, allowance: float, threads: int) -> Prices | None:
+        """None if the allowance is too small for prices that mean anything."""
+        caps = self._record.caps(self._problem.goal_count)
+        # Lowering an open tier may raise later ones, and then a bound that assumed them would lapse.
+        caps[self._record.settled() + 1 :] *= _LEEWAY
+        hands = threads if self._round > _WORTH_THREADS else 1
+        affordable = self._setting_up + _FEWEST_ROUNDS * self._round / hands <= allowance
+        if (key := caps.round(9).tobytes()) not in self._priced and self._setting_up <= allowance / 2:
+            with ThreadPoolExecutor(hands, "berth-prices") as pool:
+                pricing = self._price(caps, pool, hands, allowance if affordable else 0.0)
+            if affordable:
+                self._priced[key] = Prices(pricing.bound, pricing.toll(*self._replicas))
+        return self._priced.get(key)
 
-    def _ask(self, target: int, caps: Floats, work: Callable[[int, Floats], Prices | None]) -> "Future[Prices | None]":
-        if (key := (target, caps.round(9).tobytes())) not in self._asked:
+    def _price(self, caps: Floats, pool: ThreadPoolExecutor, hands: int, allowance: float) -> Pricing:
+        """Under a time limit the rounds are paced by the clock, so that the last is cold however slow they are."""
+        meter, goal, end = self._meter, len(caps), time.monotonic() + allowance
+        pricing = Pricing(self._problem, self._supply, caps, pool, hands)
+        meter.spend(self._setting_up)
+        began, rounds = (
+            time.monotonic(),
+            min(_MOST_ROUNDS, allowance / self._round if meter.budget.repeatable else math.inf),
+        )
+        for done in range(int(rounds) if allowance else 0):
+            elapsed = 0.0 if meter.budget.repeatable else (time.monotonic() - began) / max(end - began, 1e-9)
+            if elapsed > 1 or meter.budget.over() or self._record.score_proved():
+                break
+            pricing.adjust(max(done / rounds, elapsed))
+            meter.spend(self._round)
+            if done % 8 == 0:
+                self._record.prove(Bound(goal, caps, pricing.bound))
+        self._record.prove(Bound(goal, caps, pricing.bound))
+        return pricing
+
+    def _ask(self, target: int, caps: Floats, cost: Floats, allowance: float) -> "Future[Prices | None]":
+        if (key := (target, caps.round(9).tobytes())) not in self._programs:
             if self._pool:
-                self._asked[key] = self._pool.submit(work, target, caps)
+                self._programs[key] = self._pool.submit(self._minimise, target, caps, cost, allowance)
             else:
-                self._asked[key] = Future()
-                self._asked[key].set_result(work(target, caps))
-        return self._asked[key]
-
-    def _unwanted(self) -> bool:
-        return self._closed or self._meter.budget.over()
+                self._programs[key] = Future()
+                self._programs[key].set_result(self._minimise(target, caps, cost, allowance))
+        return self._programs[key]
 
     @cached_property
     def _supply(self) -> Supply:
-        self._meter.spend(self._setting_up / 4)
         return Supply(self._problem)
 
     @cached_property
     def _program(self) -> PooledProgram:
         self._meter.spend(self._setting_up)
-        return PooledProgram(self._problem, self._supply, int(np.clip(8000 * self._meter.left(), 1000, 12_000)))
+        return PooledProgram(self._problem, self._supply, int(np.clip(10_000 * self._meter.left(), 1000, 12_000)))
 
-    def _minimise(self, cost: Floats, allowance: float, target: int, caps: Floats) -> Prices | None:
-        allowance = min(allowance, self._meter.left())
-        if "_program" not in self.__dict__ and 2 * self._setting_up > allowance:
+    def _minimise(self, target: int, caps: Floats, cost: Floats, allowance: float) -> Prices | None:
+        meter = self._meter
+        allowance = min(allowance, meter.left())
+        if "_program" not in self.__dict__ and 1.5 * self._setting_up > allowance:
             return None
-        repeatable = self._meter.budget.repeatable
-        seconds, pivots = (math.inf, int(allowance * _PIVOTS) + 100) if repeatable else (allowance, 2**31 - 1)
-        bound = self._program.least(cost, caps, seconds, min(pivots, 2**31 - 1), self._unwanted)
-        self._meter.spend(self._program.iterations / _PIVOTS)
+        seconds, pivots = (math.inf, allowance * _PIVOTS + 100) if meter.budget.repeatable else (allowance, math.inf)
+        bound = self._program.least(cost, caps, seconds, int(min(pivots, 2**31 - 1)), self._unwanted)
+        meter.spend(self._program.iterations / _PIVOTS)
         if target == WAITING:
             bound += self._problem.measures["waiting"].constant
         self._record.prove(Bound(target, caps, bound))
         return Prices(bound, self._program.toll(*self._replicas))
 
-    def _price(self, allowance: float, target: int, caps: Floats) -> Prices | None:
-        allowance = min(allowance, self._meter.left())
-        if self._setting_up > allowance:
-            return None
-        pricing = Pricing(self._problem, self._supply, caps)
-        each = _ROUND_OVERHEAD + pricing.round_size / _CELLS_PRICED
-        rounds = min(int(allowance / each), _MOST_ROUNDS)
-        for done, bound in enumerate(pricing.rounds(rounds if rounds >= _FEWEST_ROUNDS else 0)):
-            self._meter.spend(each)
-            if done % 8 == 0:
-                self._record.prove(Bound(target, caps, bound))
-            if self._unwanted() or self._record.score_proved():
-                break
-        self._record.prove(Bound(target, caps, pricing.bound))
-        return Prices(pricing.bound, pricing.toll(*self._replicas)) if rounds >= _FEWEST_ROUNDS else None
+    def _unwanted(self) -> bool:
+        return self._closed or self._meter.budget.over()

@@ -159,9 +159,8 @@ def _cache_root() -> Path | None:
     """The first of these that is writable and ours: what is cached there gets run."""
     user = os.getuid() if hasattr(os, "getuid") else 0
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (pathlib's may raise)
-    if named := os.environ.get("BERTH_CACHE_DIR"):
-        if _writable(Path(named)):
-            return Path(named)
+    if (named := os.environ.get("BERTH_CACHE_DIR")) and _writable(Path(named)):
+        return Path(named)
     if _writable(Path(home, "berth")):
         return Path(home, "berth")
     try:

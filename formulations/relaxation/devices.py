@@ -26,7 +26,7 @@ class Packing:
         # At most as many devices leave each level, by taking a share, as arrive at it or start there.
         starting = np.zeros((len(empty), resolution + 1))
         np.add.at(starting, (group, free // self._unit), 1)
-        levels, level = np.unique(np.append(left, resolution), return_inverse=True)
+        levels = np.union1d(left, [resolution])
         row_of_level = np.zeros((len(empty), resolution + 1), np.int64)
         row_of_level[:, levels] = program.rows(starting[:, levels])
         devices = empty + starting.sum(axis=1)

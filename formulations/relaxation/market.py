@@ -8,7 +8,9 @@ the same way. The inner loops run over all shapes without a branch, so that they
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +45,10 @@ class Market(NamedTuple):
     end_class: Ints
     member_block: Ints  # each pair of a block and a class that it is in
     member_class: Ints
+    member_start: Ints  # [block]
     block_start: Ints
+    hand_blocks: Ints
+    hand_classes: Ints
     copies: NDArray[np.float32]  # [node, shape]
     usage: Floats  # [measure, shape]
     price: Floats  # [node, measure]
@@ -53,28 +58,64 @@ class Market(NamedTuple):
     steepness: Floats  # [node, measure]; how fast the load falls as its price rises
     option_demand: Floats
     coldness: Floats  # [shape]
-    row: Floats  # [shape]
+    row: Floats  # [hand, shape]
     toll: NDArray[np.float32]  # [node, shape]; later, the node's share of its block's demand
     blocks: Quotes
     classes: Quotes
     by_part: Quotes  # one column
 
 
+def trade(market: Market, temperature: float, in_parallel: Callable[..., Iterable[Any]] = map) -> float:
+    """Fills in the loads and the options' demands, and returns the sum of the jobs' cheapest choices.
+
+    `in_parallel` is like `map`. The market's hands each take a range of blocks, or of views, and write to no other's.
+    """
+    market.coldness[:] = 1 / (temperature * market.shape_size)
+    hands = range(len(market.row))
+    list(in_parallel(partial(_quote_blocks, market), hands))
+    list(in_parallel(partial(_quote_views, market), hands))
+    paid = _choose_options(market, temperature)
+    list(in_parallel(partial(_spread_over_classes, market), hands))
+    list(in_parallel(partial(_spread_over_nodes, market), hands))
+    return paid
+
+
 @entry
-def trade(market: Market, temperature: float) -> float:
-    """Fills in the loads and the options' demands, and returns the sum of the jobs' cheapest choices."""
-    for shape in range(len(market.shape_size)):
-        market.coldness[shape] = 1 / (temperature * market.shape_size[shape])
-    for block in range(len(market.block_start) - 1):
-        _quote_block(market, block)
-    _quote_classes(market)
-    total = 0.0
+def _quote_blocks(market: Market, hand: int) -> None:
+    for block in range(market.hand_blocks[hand], market.hand_blocks[hand + 1]):
+        _quote_block(market, hand, block)
+
+
+@entry
+def _quote_views(market: Market, hand: int) -> None:
+    first, end = market.hand_classes[hand], market.hand_classes[hand + 1]
+    _quote_classes(market, first, end)
+    for listed in range(len(market.shape)):
+        if market.shape[listed] != NONE and first <= market.first_class[listed] < end:
+            _quote_part(market, listed)
+
+
+@entry
+def _choose_options(market: Market, temperature: float) -> float:
+    paid = 0.0
     for template in range(len(market.jobs)):
-        total += market.jobs[template] * _choose(market, template, temperature)
-    _spread_over_blocks(market)
-    for block in range(len(market.block_start) - 1):
-        _load_nodes(market, block)
-    return total
+        paid += market.jobs[template] * _choose(market, template, temperature)
+    return paid
+
+
+@entry
+def _spread_over_classes(market: Market, hand: int) -> None:
+    for listed in range(len(market.shape)):
+        mine = market.hand_classes[hand] <= market.first_class[listed] < market.hand_classes[hand + 1]
+        if mine and market.shape[listed] != NONE and market.by_part.demand[listed, 0] > 1e-5:
+            _spread_part(market, listed)
+
+
+@entry
+def _spread_over_nodes(market: Market, hand: int) -> None:
+    for block in range(market.hand_blocks[hand], market.hand_blocks[hand + 1]):
+        _gather_demand(market, block)
+        _load_nodes(market, hand, block)
 
 
 @kernel
@@ -100,20 +141,20 @@ def _close(quotes: Quotes, row: int, column: int, coldness: float) -> None:
 
 
 @kernel
-def _quote_block(market: Market, block: int) -> None:
+def _quote_block(market: Market, hand: int, block: int) -> None:
     blocks, shapes, row = market.blocks, len(market.shape_size), market.row
     first, end = market.block_start[block], market.block_start[block + 1]
     _open(blocks, block, shapes)
     for node in range(first, end):
         for shape in range(shapes):
-            row[shape] = 0.0 if market.copies[node, shape] else NOWHERE
+            row[hand, shape] = 0.0 if market.copies[node, shape] else NOWHERE
         for measure in range(len(market.usage)):
             price = market.price[node, measure]
             for shape in range(shapes if price else 0):
-                row[shape] += price * market.usage[measure, shape]
+                row[hand, shape] += price * market.usage[measure, shape]
         for shape in range(shapes):
-            market.toll[node, shape] = row[shape]
-            blocks.cheapest[block, shape] = min(blocks.cheapest[block, shape], row[shape])
+            market.toll[node, shape] = row[hand, shape]
+            blocks.cheapest[block, shape] = min(blocks.cheapest[block, shape], row[hand, shape])
     for node in range(first, end):
         for shape in range(shapes):
             above = max(market.toll[node, shape] - blocks.cheapest[block, shape], 0.0)
@@ -121,55 +162,55 @@ def _quote_block(market: Market, block: int) -> None:
             market.toll[node, shape] = weight
             blocks.demand[block, shape] += weight
     for shape in range(shapes):
-        row[shape] = 1 / max(blocks.demand[block, shape], 1e-30)
+        row[hand, shape] = 1 / max(blocks.demand[block, shape], 1e-30)
         blocks.softened[block, shape] = blocks.cheapest[block, shape]
         _close(blocks, block, shape, market.coldness[shape])
     for node in range(first, end):
         for shape in range(shapes):
-            market.toll[node, shape] *= row[shape]
+            market.toll[node, shape] *= row[hand, shape]
 
 
 @kernel
-def _quote_classes(market: Market) -> None:
+def _quote_classes(market: Market, first: int, end: int) -> None:
     """Block by block, because a block's classes are mostly those of the block before, and so still in the cache."""
     blocks, classes, shapes = market.blocks, market.classes, len(market.shape_size)
-    for row in range(len(classes.demand)):
+    for row in range(first, end):
         _open(classes, row, shapes)
     for at in range(len(market.member_block)):
         block, row = market.member_block[at], market.member_class[at]
-        for shape in range(shapes):
+        for shape in range(shapes if first <= row < end else 0):
             classes.cheapest[row, shape] = min(classes.cheapest[row, shape], blocks.cheapest[block, shape])
             classes.softened[row, shape] = min(classes.softened[row, shape], blocks.softened[block, shape])
     for at in range(len(market.member_block)):
         block, row = market.member_block[at], market.member_class[at]
-        for shape in range(shapes):
+        for shape in range(shapes if first <= row < end else 0):
             above = blocks.softened[block, shape] - classes.softened[row, shape]
             classes.demand[row, shape] += _weight(above * market.coldness[shape])
-    for row in range(len(classes.demand)):
+    for row in range(first, end):
         for shape in range(shapes):
             _close(classes, row, shape, market.coldness[shape])
 
 
 @kernel
-def _spread_over_blocks(market: Market) -> None:
+def _gather_demand(market: Market, block: int) -> None:
     blocks, classes = market.blocks, market.classes
-    for at in range(len(market.member_block)):
-        block, row = market.member_block[at], market.member_class[at]
+    for at in range(market.member_start[block], market.member_start[block + 1]):
+        row = market.member_class[at]
         for shape in range(len(market.shape_size)):
             above = blocks.softened[block, shape] - classes.softened[row, shape]
             blocks.demand[block, shape] += classes.demand[row, shape] * _weight(above * market.coldness[shape])
 
 
 @summing_kernel
-def _load_nodes(market: Market, block: int) -> None:
+def _load_nodes(market: Market, hand: int, block: int) -> None:
     row, shapes = market.row, len(market.shape_size)
     for node in range(market.block_start[block], market.block_start[block + 1]):
         for shape in range(shapes):
-            row[shape] = market.toll[node, shape] * market.blocks.demand[block, shape]
+            row[hand, shape] = market.toll[node, shape] * market.blocks.demand[block, shape]
         for measure in range(len(market.usage)):
             load = steepness = 0.0
             for shape in range(shapes):
-                used = row[shape] * market.usage[measure, shape]
+                used = row[hand, shape] * market.usage[measure, shape]
                 load += used
                 steepness += used * market.usage[measure, shape] * market.coldness[shape]
             market.load[node, measure], market.steepness[node, measure] = load, steepness
@@ -184,8 +225,7 @@ def _choose(market: Market, template: int, temperature: float) -> float:
     for option in range(first, end):
         exact = softened = market.option_cost[option]
         for listed in range(options.part_start[option], options.part_start[option + 1]):
-            if market.shape[listed] != NONE and exact < NOWHERE:
-                _quote_part(market, listed)
+            if market.shape[listed] != NONE:
                 exact += market.parts.replicas[options.part[listed]] * market.by_part.cheapest[listed, 0]
                 softened += market.parts.replicas[options.part[listed]] * market.by_part.softened[listed, 0]
         demand[option] = softened
@@ -194,11 +234,9 @@ def _choose(market: Market, template: int, temperature: float) -> float:
         demand[option] = _weight((demand[option] - least) / (temperature * market.job_size[template]))
         total += demand[option]
     for option in range(first, end):
-        if demand[option]:
-            demand[option] *= market.jobs[template] / total
-            for listed in range(options.part_start[option], options.part_start[option + 1]):
-                if market.shape[listed] != NONE:
-                    _spread_over_classes(market, listed, demand[option])
+        demand[option] *= market.jobs[template] / total if total else 0.0
+        for listed in range(options.part_start[option], options.part_start[option + 1]):
+            market.by_part.demand[listed, 0] = demand[option] * market.parts.replicas[options.part[listed]]
     return cheapest
 
 
@@ -223,9 +261,9 @@ def _quote_part(market: Market, listed: int) -> None:
 
 
 @kernel
-def _spread_over_classes(market: Market, listed: int, jobs: float) -> None:
+def _spread_part(market: Market, listed: int) -> None:
     classes, shape, part = market.classes, market.shape[listed], market.options.part[listed]
-    offset, replicas = market.parts.entry[part] - market.first_class[listed], jobs * market.parts.replicas[part]
+    offset, replicas = market.parts.entry[part] - market.first_class[listed], market.by_part.demand[listed, 0]
     for row in range(market.first_class[listed], market.end_class[listed]):
         cost = market.entry_cost[offset + row] if market.allowed[offset + row] else NOWHERE
         above = cost + classes.softened[row, shape] - market.by_part.softened[listed, 0]

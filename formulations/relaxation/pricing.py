@@ -6,7 +6,7 @@ moves with the logarithm of demand over supply, while the jobs' choices are hard
 groups cost is never below 0, and is left out.
 """
 
-from collections.abc import Iterator
+from concurrent.futures import Executor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,10 +29,12 @@ class Pricing:
     A measure's price is its *base*, which stands for the node's own costs, plus its *rent*, which is never below 0.
     """
 
-    def __init__(self, problem: Problem, supply: Supply, caps: Floats) -> None:
+    def __init__(
+        self, problem: Problem, supply: Supply, caps: Floats, pool: Executor | None = None, hands: int = 1
+    ) -> None:
         score, options, parts, nodes = problem.score, problem.options, problem.parts, problem.nodes
-        self._supply = supply
-        self._market, order = market, _ = open_market(problem, supply)
+        self._supply, self._map = supply, pool.map if pool and hands > 1 else map
+        self._market, order = market, _ = open_market(problem, supply, hands)
         self._place = np.argsort(order)
         self._capacity = np.ascontiguousarray(supply.capacity[order].T)  # [measure, node], as are the prices
 
@@ -59,20 +61,17 @@ class Pricing:
         self._row_price = np.zeros(len(cap))
         self.bound = self._trade(1.0)
         self._unit_cost = self._typical_cost()
-        pairs = len(market.member_block) + 4 * len(order)
-        self.round_size = pairs * len(market.shape_size) + 10 * len(problem.allowed) + 60 * self._capacity.size
+        self._earlier = self._rent, self._row_price
 
-    def rounds(self, count: int) -> Iterator[float]:
-        """Yields the best bound so far after each."""
-        earlier_rent, earlier_row_price = self._rent, self._row_price
-        for temperature in self._unit_cost * np.geomspace(_HOTTEST, _COLDEST, count):
-            rent, row_price = self._rent, self._row_price
-            if (value := self._trade(temperature)) > self.bound:
-                self.bound, self._best_rent = value, rent
-            self._rent = self._next_rent(temperature, _MOMENTUM * (rent - earlier_rent))
-            self._row_price = self._next_row_price(temperature, _MOMENTUM * (row_price - earlier_row_price))
-            earlier_rent, earlier_row_price = rent, row_price
-            yield self.bound
+    def adjust(self, progress: float) -> None:
+        """One round. `progress` runs from 0 in the first to 1 in the last."""
+        temperature = self._unit_cost * _HOTTEST * (_COLDEST / _HOTTEST) ** progress
+        rent, row_price = self._rent, self._row_price
+        if (value := self._trade(temperature)) > self.bound:
+            self.bound, self._best_rent = value, rent
+        self._rent = self._next_rent(temperature, _MOMENTUM * (rent - self._earlier[0]))
+        self._row_price = self._next_row_price(temperature, _MOMENTUM * (row_price - self._earlier[1]))
+        self._earlier = rent, row_price
 
     def toll(self, demand: Ints, whole: Ints, share: Ints) -> NDArray[np.float32]:
         """[replica, node]; what such a replica's room is worth, the node's own cost included."""
@@ -86,7 +85,7 @@ class Pricing:
         pinned = (self._pinned_usage * price[:, self._pinned_node]).sum(axis=0)
         market.option_cost[:] = self._option_cost + totals(self._pinned_option, pinned, len(self._option_cost))
         market.option_cost[:] += totals(option, amount * self._row_price[row], len(self._option_cost))
-        paid = trade(market, temperature)
+        paid = trade(market, temperature, self._map)
         credit = np.maximum((self._rent * self._capacity).sum(axis=0) - self._opening, 0).sum()
         credit += (self._row_price * self._cap).sum()
         return float(self._constant + paid - credit - 1e-10 * (abs(self._constant) + abs(paid) + abs(credit)))
@@ -108,7 +107,7 @@ class Pricing:
         short = np.flatnonzero((np.maximum(rent, 0) * self._capacity).sum(axis=0) < self._opening)
         low, step, capacity = rent[:, short], step[:, short], self._capacity[:, short]
         active, count = capacity > 0, NONE
-        while len(short) and count != (count := np.count_nonzero(active)):
+        while len(short) and count != (count := int(active.sum())):
             missing = self._opening[short] - (low * capacity * active).sum(axis=0)
             raised = low + step * missing / ((step * capacity * active).sum(axis=0) + _TINY)
             active &= raised > 0

@@ -4,16 +4,17 @@ import numpy as np
 
 from formulations.compiled import by_reference
 from formulations.problem import NONE, Floats, Ints, Problem, starts
-from formulations.relaxation.market import Market, Quotes
+from formulations.relaxation.market import NOWHERE, Market, Quotes
 from formulations.relaxation.supply import Supply
 from formulations.rows import distinct_rows
 from formulations.valuation import totals
 
+_CACHE_LINE = 16  # doubles between the hands' rows, so that they share none
 _LEAST_SIZE = 1e-3
 _MOST_COPIES = 64  # A node's weight in the softened choice is how many replicas it holds, up to this.
 
 
-def open_market(problem: Problem, supply: Supply) -> tuple[Market, Ints]:
+def open_market(problem: Problem, supply: Supply, hands: int) -> tuple[Market, Ints]:
     """Also returns the Problem's nodes in the market's order."""
     options, parts, views = problem.options, problem.parts, problem.views
     nodes, shapes, measures = len(supply.spare), len(supply.whole), supply.capacity.shape[1]
@@ -34,7 +35,10 @@ def open_market(problem: Problem, supply: Supply) -> tuple[Market, Ints]:
         end_class=class_base[parts.view[options.part] + 1],
         member_block=member,
         member_class=class_base[view] + block_class[member, view],
+        member_start=starts(np.bincount(member, minlength=len(block_class))),
         block_start=starts(np.bincount(block)),
+        hand_blocks=_even_ranges(np.bincount(block) + np.bincount(member, minlength=len(block_class)) // 4, hands),
+        hand_classes=class_base[_even_ranges(np.bincount(view, minlength=len(views.class_count)), hands)],
         copies=np.minimum(supply.copies.T[order], _MOST_COPIES),
         usage=usage.T,
         price=np.zeros((nodes, measures)),
@@ -43,13 +47,18 @@ def open_market(problem: Problem, supply: Supply) -> tuple[Market, Ints]:
         steepness=np.zeros((nodes, measures)),
         option_demand=np.zeros(len(options.level)),
         coldness=np.zeros(shapes),
-        row=np.zeros(shapes),
+        row=np.zeros((hands, shapes + _CACHE_LINE)),
         toll=np.zeros((nodes, shapes), np.float32),
         blocks=Quotes(*np.zeros((3, len(block_class), shapes))),
         classes=Quotes(*np.zeros((3, class_base[-1], shapes))),
-        by_part=Quotes(*np.zeros((3, len(options.part), 1))),
+        by_part=Quotes(*np.full((3, len(options.part), 1), NOWHERE)),
     )
     return by_reference(market), order
+
+
+def _even_ranges(work: Ints, count: int) -> Ints:
+    """Where each of `count` ranges of about equal work starts, and where the last ends."""
+    return np.append(np.searchsorted(starts(work), np.arange(count) * work.sum() / count), len(work))
 
 
 def _size(supply: Supply, usage: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from formulations.problem import DEVICE, NODE_LEVEL, NONE, Floats, Ints, Problem, ragged, starts
 from formulations.rows import distinct_rows, rounded_down
@@ -51,7 +52,7 @@ class Supply:
         return np.column_stack((demand, whole + share / DEVICE, whole[:, None] // self.blocks))
 
     @cached_property
-    def copies(self) -> Floats:
+    def copies(self) -> NDArray[np.float32]:
         """[shape, node]; at most how many replicas fit there. 0 also where too few fit in the node's domain."""
         copies = np.empty((len(self.whole), len(self.spare)), np.float32)
         columns = np.ascontiguousarray(self.room.T)

@@ -12,6 +12,8 @@ SOLVER_TOLERANCE = 1e-5  # ten times what floating-point solvers usually ignore 
 
 _expression = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpression)
 
+_LARGEST_COST = 1e15  # solvers take 1e20 for infinity
+
 
 class Statement:
     """The objective is magnified until the attempt's tolerance is well above the solver's own, and has no constant."""
@@ -19,7 +21,9 @@ class Statement:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt, program = attempt, attempt.program.scaled()
         self._scale = 2.0 ** max(0, math.ceil(math.log2(SOLVER_TOLERANCE / attempt.tolerance)))
-        self.gap = attempt.tolerance * self._scale
+        while self._scale * np.abs(program.objective.coefficient).max(initial=0) > _LARGEST_COST:
+            self._scale /= 2
+        self.gap = max(attempt.tolerance * self._scale, SOLVER_TOLERANCE)
         self.problem = pulp.LpProblem("berth", pulp.LpMinimize)
 
         # PuLP 3 orders columns by name, and leaves out those that are in no row and not in the objective.

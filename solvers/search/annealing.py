@@ -77,7 +77,7 @@ def anneal(s: State, aim: Aim, guide: Menu, menu: Menu, moves: int) -> int:
         done = aim.focus < len(s.tier_total) and s.tier_total[aim.focus] <= aim.enough + TIER_TOLERANCE
         if done or aim.halt[0] or not s.own_count:
             return tried
-        s.heeds_rank, s.sample = int(below(s, 4) > 0), 2
+        s.heeds_rank, s.sample, s.domains_tried = int(below(s, 4) > 0), 2, 8
         made = (
             _ruin(s, aim, guide) and put_down(s, menu, aim.mix.noise * uniform(s)) and fill_up(s, menu, aim.mix.offers)
         )

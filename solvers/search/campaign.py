@@ -56,14 +56,22 @@ class Campaign:
     def cost_per_job(self) -> float:
         return max(self.record.goals[-1] / len(self.problem.template), 1e-9)
 
-    def rebuild(self, goal: int, menu: Menu) -> bool:
+    @property
+    def threads(self) -> int:
+        return max(self.meter.budget.threads - self.prover.busy - self._cores_taken(), 1)
+
+    def moves_per_job(self) -> float:
+        return self.meter.left() * self.threads * MOVES_PER_WORK / len(self.problem.template)
+
+    def rebuild(self, goal: int, taste: Taste, toll: NDArray[np.float32]) -> bool:
         """A fresh greedy pass, once for each goal and if there is time. It leaves the leader there."""
         work = _MOVES_PER_JOB_BUILT * len(self.problem.template) / MOVES_PER_WORK
-        if goal in self.rebuilt or self.meter.left() < 1.5 * work:
+        needed = work if self.meter.budget.repeatable else max(work, self.leader.building_seconds)
+        if goal in self.rebuilt or self.meter.left() < 1.5 * needed:
             return False
         self.rebuilt.add(goal)
         self.leader.go_to(self.fallback)
-        fill(self.leader, menu)
+        fill(self.leader, self.menu(taste, toll))
         self.meter.spend(work)
         self.record.offer(self.leader.assignment(), self.leader.goals())
         return True
@@ -84,8 +92,7 @@ class Campaign:
                 team.round(now.aim, now.guide, now.menu, 1, moves=moves)
                 meter.spend(moves / MOVES_PER_WORK)
             else:
-                threads = max(meter.budget.threads - self.prover.busy - self._cores_taken(), 1)
-                team.round(now.aim, now.guide, now.menu, threads, seconds=size)
+                team.round(now.aim, now.guide, now.menu, self.threads, seconds=size)
             for walker in team.distinct():
                 if best.would_take(goals := walker.goals()):
                     best.offer(walker.assignment(), goals)

@@ -12,6 +12,7 @@ from solvers.search.moves import chain, fill_up, put_down
 from solvers.search.state import State
 
 _EVICTION_TRIES = 12
+_DOMAINS_TRIED = 512
 
 
 @entry
@@ -20,7 +21,7 @@ def construct(s: State, menu: Menu, order: Lists, sample: int) -> None:
     s.heeds_rank = 1
     for at in range(len(order.item)):
         job = order.item[at]
-        s.sample = sample
+        s.sample, s.domains_tried = sample, _DOMAINS_TRIED
         lift(s, job)
         s.move.lifted_count = 0
         if insert(s, menu, job) and valid(s) and no_worse(s):
@@ -35,7 +36,7 @@ def construct(s: State, menu: Menu, order: Lists, sample: int) -> None:
 def _evict_for(s: State, menu: Menu, job: int) -> None:
     """Tries a few pushes, each from a seed of its own so that the best can be made again."""
     best_seed, found = 0, False
-    s.sample = 2
+    s.sample, s.domains_tried = 2, 8
     for tier in range(len(s.best_tier_change)):
         s.best_tier_change[tier] = 0.0
     for _ in range(_EVICTION_TRIES):

@@ -144,7 +144,7 @@ def _anchor(s: State, menu: Menu, slot: int, part: int, option: int, scope: int,
     level = layout.parts.level[part] if gang_level != NODE_LEVEL and layout.parts.level[part] != NONE else gang_level
     for word in range(s.words):
         s.scope[ANCHORS, word] = s.scope[scope, word]
-    for _ in range(4 + s.sample**2):
+    for _ in range(s.domains_tried):
         node = best_seat(s, menu, slot, part, gauge, ANCHORS, cutoff)
         if node == NONE:
             break

@@ -156,7 +156,7 @@ def fill_up(s: State, menu: Menu, tries: int) -> bool:
 def _may_fit_touched(s: State, menu: Menu, job: int) -> bool:
     layout = s.layout
     lead = layout.lead[menu.option[layout.templates.option_start[layout.template[job]]]]
-    for at in range(s.move.node_count if lead != NONE else 0):
+    for at in range(s.move.node_count if lead != NONE else 0):  # noqa: SIM110 (numba has no generator expressions)
         if fits(s, lead, s.move.nodes[at]):
             return True
     return False

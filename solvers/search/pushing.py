@@ -15,7 +15,6 @@ from solvers.search.tallies import domain_of
 from solvers.search.targets import draw_first_node, draw_next_node, draw_option, may_lift
 
 
-
 @kernel
 def push(s: State, menu: Menu, job: int, worst_grade: int, reach: float) -> bool:
     """Draws the lifted job's place from those that cost at most `reach` more than its best."""

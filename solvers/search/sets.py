@@ -1,4 +1,4 @@
-"""Sets of nodes, as lists and as sparse bit sets. A node's bit is its place in an order that keeps like nodes together."""
+"""Sets of nodes, as lists and as sparse bit sets. Like nodes get neighbouring bits, so a set has few words."""
 
 from typing import NamedTuple
 

@@ -77,6 +77,7 @@ class State:
     random: int
     horizon: int = 2**62  # the last tier that counts at present
     sample: int = 0  # how many nodes of a class are looked at for a seat
+    domains_tried: int = 0  # for a gang, before it is given up
     heeds_rank: int = 1  # whether this move lifts the lowest ranks first, and puts down the highest first
     needy_count: int = 0
     broken: int = 0  # hard ties and caps
@@ -98,8 +99,12 @@ def empty_state(problem: Problem, layout: Layout, seed: int) -> State:
         return Assignment(np.full(jobs, NONE), np.full(slots, NONE), np.full(slots, NONE))
 
     move = Move(
-        *(np.zeros(count, np.int64) for count in (jobs, nodes, tiers)),
-        *(np.zeros(count, bool) for count in (jobs, nodes, tiers)),
+        jobs=np.zeros(jobs, np.int64),
+        nodes=np.zeros(nodes, np.int64),
+        tiers=np.zeros(tiers, np.int64),
+        has_job=np.zeros(jobs, bool),
+        has_node=np.zeros(nodes, bool),
+        has_tier=np.zeros(tiers, bool),
         before=assignment(),
         tier_change=np.zeros(tiers),
         change=np.zeros(len(layout.limit)),

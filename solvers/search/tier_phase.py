@@ -69,9 +69,9 @@ def _typical_cost(campaign: Campaign, tier: int) -> tuple[float, float]:
 def _start_afresh(campaign: Campaign, goal: int, prices: Prices | None, taste: Taste) -> bool:
     """Prices tell a greedy pass which scarce nodes to leave to whom, which annealing is slow to find out."""
     first = campaign.first_goals
-    if not prices or goal in campaign.rebuilt or first[:goal].any():
+    if not prices or first[:goal].any():
         return False
-    rebuilt = campaign.rebuild(goal, campaign.menu(taste, prices.toll))
+    rebuilt = campaign.rebuild(goal, taste, prices.toll)
     return rebuilt and better(campaign.leader.goals()[: goal + 1], first[: goal + 1])
 
 

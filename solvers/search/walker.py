@@ -1,5 +1,7 @@
 """A search state as Python sees it."""
 
+import time
+
 import numpy as np
 
 from formulations.problem import LIMIT_TOLERANCE, NONE, Assignment, Floats, Ints, Problem
@@ -10,7 +12,7 @@ from solvers.search.layout import Layout, Lists
 from solvers.search.menu import Menu
 from solvers.search.state import empty_state
 
-_CONSTRUCTION_SAMPLE = 12
+_CONSTRUCTION_SAMPLE = 4
 
 
 class Walker:
@@ -18,6 +20,7 @@ class Walker:
         """It starts where `like` is, or else with nothing changed."""
         self.problem, self.layout = problem, layout
         self.state = state = empty_state(problem, layout, seed)
+        self.building_seconds = 0.0  # the longest that a greedy pass has taken
         open_books(state)
         state.ever_room_for[:] = state.room_for
         self.go_to(start := like.assignment() if like else problem.fallback())
@@ -36,7 +39,9 @@ class Walker:
         return not adopt(self.state, source, groups, condition)
 
     def build(self, menu: Menu, order: Ints) -> None:
+        began = time.monotonic()
         construct(self.state, menu, together(order), _CONSTRUCTION_SAMPLE)
+        self.building_seconds = max(self.building_seconds, time.monotonic() - began)
 
     def assignment(self) -> Assignment:
         now = self.state.now
