@@ -23,7 +23,7 @@ lint: $(INSTALLED)
 
 # Python 3.13 gets PuLP 4, whose interface differs. PYENV_VERSION matters only where pyenv provides python3.13.
 release-check: lint
-	BERTH_PROPERTY_SEEDS=10 $(MAKE) test
+	BERTH_PROPERTY_SEEDS=10 NUMBA_BOUNDSCHECK=1 $(MAKE) test
 	PYENV_VERSION=3.13 $(MAKE) test PYTHON=python3.13 VENV=.venv-3.13
 
 bench: $(INSTALLED)

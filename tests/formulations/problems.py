@@ -207,7 +207,7 @@ class _Draw:
             self.each(lambda: [draw.choice((-1, 2, 3, 4, 6)), draw.choice((4, 7, 12))]),
             [self.template() for _ in range(draw.randint(2, 3))],
             fills=self.fills,
-            occupied=self.each(lambda: draw.random() < 0.3),
+            occupied=[draw.random() < 0.3 or any(fills) for fills in self.fills],
             domains=self.domains,
             tallies=self.tallies,
             sums=self.sums,
