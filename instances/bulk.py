@@ -16,7 +16,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from instances.columns import Gathered
+from instances.columns import Columns
 from instances.limits import MAX_JOBS
 
 Built = TypeVar("Built", bound=BaseModel)
@@ -26,8 +26,8 @@ _SAMPLED = 1000  # values of a column, to see whether it repeats itself
 _PLAIN_FORMAT = 2  # marshal's last without back-references, which make equal data differ
 
 
-def in_bulk(model: type[Built], entries: Any) -> tuple[list[Built], Gathered] | None:
-    """The entries as models, and their columns. None if few or faulty, for pydantic to deal with in its own way."""
+def in_bulk(model: type[Built], entries: Any) -> Columns[Built] | None:
+    """The entries as models, with their columns. None if few or faulty, for pydantic to deal with in its own way."""
     if not isinstance(entries, list) or not LEAST_WORTHWHILE <= len(entries) <= MAX_JOBS:
         return None
     if set(map(type, entries)) != {dict}:
@@ -55,10 +55,10 @@ def in_bulk(model: type[Built], entries: Any) -> tuple[list[Built], Gathered] | 
             columns[key] += [fields[key].default] * len(indices)
         models += constructed(model, keys, values)
     if len(alike) == 1:
-        return models, columns
+        return Columns(tuple(models), columns)
     order = list(chain.from_iterable(alike.values()))
     as_written = itemgetter(*sorted(range(len(order)), key=order.__getitem__))
-    return list(as_written(models)), {key: as_written(column) for key, column in columns.items()}
+    return Columns(as_written(models), {key: as_written(column) for key, column in columns.items()})
 
 
 def prepare(*models: type[BaseModel]) -> None:
@@ -101,10 +101,10 @@ def _contents(values: list[Any]) -> list[Any] | None:
     """
     if (types := set(map(type, values))) <= {int, float, str}:
         return values
-    return list(map(content, values)) if types == {list} else None
+    return list(map(_content, values)) if types == {list} else None
 
 
-def content(value: Any) -> object:
+def _content(value: Any) -> object:
     """Equal only for plain data of the same types, in the same order."""
     try:
         return marshal.dumps(value, _PLAIN_FORMAT)

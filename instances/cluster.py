@@ -1,7 +1,10 @@
 """The hardware and the data on it."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Set
 from typing import Literal
 
+from instances.columns import Columns
 from instances.fields import (
     EMPTY,
     Amount,
@@ -58,3 +61,15 @@ class Node(Model):
     @property
     def takes_new_work(self) -> bool:
         return self.state != "cordoned" and self.closes_in is None
+
+
+def label_values(nodes: Columns[Node]) -> Mapping[str, Set[str]]:
+    """The values that each label has on some node."""
+
+    def gather() -> dict[str, set[str]]:
+        values = defaultdict(set)
+        for key, value in set().union(*map(dict.items, nodes.column("labels"))):
+            values[key].add(value)
+        return dict(values)
+
+    return nodes.kept("label values", gather)

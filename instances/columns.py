@@ -1,6 +1,6 @@
 """Looks at thousands of like models a field at a time, which is much faster than a model at a time."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, compress
 from operator import attrgetter, itemgetter
@@ -12,10 +12,13 @@ Row = TypeVar("Row", bound=BaseModel)
 Result = TypeVar("Result")
 Gathered = Mapping[str, Sequence[Any]]  # a column for each field that some row sets
 
+_MOST_KEPT = 128  # results, each about as large as a column
+
 
 class Columns(Generic[Row]):
     def __init__(self, rows: Sequence[Row], gathered: Gathered | None = None) -> None:
         self.rows = rows
+        self._kept: dict[Hashable, Any] = {}
         if gathered is not None:
             self.given, self._columns = set(gathered), gathered
 
@@ -32,6 +35,27 @@ class Columns(Generic[Row]):
     def having(self, field: str) -> Iterator[tuple[int, Row]]:
         """The rows in which a field with an empty default is not empty, with their indices."""
         return compress(enumerate(self.rows), self.column(field) if field in self.given else ())
+
+    def members(self, field: str) -> frozenset[Any]:
+        """All that is in a field of lists, or all the keys of a field of maps."""
+        return self.kept(("members", field), lambda: frozenset().union(*self.column(field)))
+
+    def kept(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Something that follows from the rows and the key alone, and that nobody changes. Threads may share it.
+
+        Epochs with the same nodes share their `Columns`, so this is how the cluster is kept from one to the next.
+        """
+        try:
+            result: Result = self._kept[key]
+        except KeyError:
+            result = compute()
+            if len(self._kept) >= _MOST_KEPT:
+                self._kept.clear()
+            self._kept[key] = result
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kept": {}}
 
     @cached_property
     def _columns(self) -> Gathered:

@@ -28,8 +28,8 @@ class Written(NamedTuple):
 def inconsistencies(instance: "Instance", written: Written, nodes_by_name: Mapping[str, Node]) -> Iterator[Flaw]:
     nodes, jobs, suggester = written.nodes, written.jobs, Suggester()
     yield from _topology_flaws(instance.topology)
-    for section, names in (("nodes", _names(nodes)), ("jobs", _names(jobs))):
-        yield from _duplicate_entries(section, getattr(instance, section), names)
+    yield from nodes.kept("duplicates", lambda: list(_duplicate_entries("nodes", nodes.rows, _names(nodes))))
+    yield from _duplicate_entries("jobs", jobs.rows, _names(jobs))
     for index, first in _repeats([budget.name for budget in instance.budgets]):
         yield Flaw.at(("budgets", index, "name"), f"duplicate of budgets[{first}]", instance.budgets[index].name)
     for index, path, cause in sorted(_node_faults(instance, nodes, suggester), key=lambda fault: fault[0]):
@@ -77,11 +77,13 @@ def _repeats(names: Iterable[str]) -> Iterator[tuple[int, int]]:
 
 def _node_faults(instance: "Instance", nodes: Columns[Node], suggester: Suggester) -> Iterator[tuple[int, Steps, str]]:
     for field, table in (("datasets", instance.datasets), ("images", instance.images)):
+        if table.keys() >= nodes.members(field):
+            continue
         for index, node in nodes.having(field):
             for name in getattr(node, field):
                 if name not in table:
                     yield index, (field,), _undeclared(name, field, table, suggester)
-    for index, node in nodes.having("resources"):
+    for index, node in () if nodes.members("resources").isdisjoint(_OWN_FIELDS) else nodes.having("resources"):
         for path, cause in _resource_faults(node):
             yield index, path, cause
 

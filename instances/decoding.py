@@ -38,13 +38,23 @@ def read_file(path: str | Path) -> bytes:
 
 def decode(data: bytes) -> Any:
     """The document in JSON or YAML bytes, gzipped or not. The content decides which, never a file's name."""
+    data = within_limits(data)
+    try:
+        return from_json(data)
+    except ValueError:
+        return _decode_text(to_text(data))
+
+
+def within_limits(data: bytes) -> bytes:
+    """Unzipped, and refused if too large to decode."""
     data = _unzipped(data)
     if len(data) > MAX_VALUES and sum(map(data.count, b",[{")) > MAX_VALUES:
         raise InputError(f"holds more than the limit of {MAX_VALUES:,} values")
-    try:
-        return jiter.from_json(data, catch_duplicate_keys=True)
-    except ValueError:
-        return _decode_text(to_text(data))
+    return data
+
+
+def from_json(data: bytes) -> Any:
+    return jiter.from_json(data, catch_duplicate_keys=True)
 
 
 def to_text(data: bytes) -> str:
@@ -84,7 +94,7 @@ def _decode_text(text: str) -> Any:
     if not _STARTS_AS_JSON.match(text):
         return read_yaml(text)
     try:
-        return jiter.from_json(text.encode(), catch_duplicate_keys=True)
+        return from_json(text.encode())
     except ValueError as error:
         as_json = InputError([_json_flaw(str(error))])
     if len(text) > _MAX_RETRIED_AS_YAML:

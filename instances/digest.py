@@ -21,10 +21,14 @@ _MOST_KEYS_AS_COLUMNS = 8
 def digest(model: BaseModel, gathered: Sequence[Columns[Any]] = ()) -> str:
     """Fields that have their default throughout are left out, so a new optional field changes no digest.
 
-    `gathered` saves time: these columns are used for any of the model's own lists that they were made from.
+    The model's own lists that `gathered` was made from are hashed one by one, so that an unchanged one is hashed once.
     """
     table = _table(Columns([model]), {id(columns.rows): columns for columns in gathered})
-    return f"sha256:{hashlib.sha256(to_json(table)).hexdigest()}"
+    return f"sha256:{_hashed(table)}"
+
+
+def _hashed(table: dict[str, Any]) -> str:
+    return hashlib.sha256(to_json(table)).hexdigest()
 
 
 def _table(rows: Columns[Any], known: Known) -> dict[str, Any]:
@@ -47,8 +51,8 @@ def _nested(values: Sequence[Any], known: Known) -> Any:
     """Models, or lists or maps of them, as their outline and one table of all that is inside."""
     if not values:
         return None
-    if id(values) in known:
-        return _table(known[id(values)], known)
+    if rows := known.get(id(values)):
+        return rows.kept("digest", lambda: _hashed(_table(rows, {})))
     if not all(present := list(map(is_not, values, repeat(None)))):
         return ["optional", present, _nested(list(compress(values, present)), known)]
     if isinstance(values[0], BaseModel):

@@ -1,11 +1,11 @@
 """What is legal in an instance but probably a mistake."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from instances.cluster import Node
+from instances.cluster import Node, label_values
 from instances.columns import Columns
 from instances.consistency import Written
 from instances.devices import held_replicas
@@ -96,11 +96,8 @@ class _Doubter:
             yield from self._gpu_type(("slowdowns",), next(iter(instance.slowdowns)))
 
     @cached_property
-    def _labels(self) -> dict[str, set[str]]:
-        values = defaultdict(set)
-        for key, value in set().union(*map(dict.items, self.nodes.column("labels"))):
-            values[key].add(value)
-        return dict(values)
+    def _labels(self) -> Mapping[str, Set[str]]:
+        return label_values(self.nodes)
 
     @cached_property
     def _keys(self) -> set[str]:
@@ -115,8 +112,8 @@ class _Doubter:
         return set(self.jobs.column("memory"))
 
     @cached_property
-    def _offered(self) -> set[str]:
-        return set().union(*self.nodes.column("resources"))
+    def _offered(self) -> frozenset[str]:
+        return self.nodes.members("resources")
 
     @cached_property
     def _profiles(self) -> set[str]:

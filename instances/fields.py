@@ -35,6 +35,11 @@ class _EmptyMap(dict[Any, Any]):
     def __hash__(self) -> int:  # type: ignore[override]
         return 0
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> core_schema.CoreSchema:
+        """So that a JSON schema can show it as a default."""
+        return core_schema.dict_schema()
+
     def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
         raise TypeError("an instance cannot be changed in place")
 

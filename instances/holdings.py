@@ -9,12 +9,12 @@ from instances.errors import Fault, Suggester, counted, quote
 from instances.jobs import Demand, HeldReplica, Job, Role
 
 
-def unusual_holders(jobs: Columns[Job], nodes: Mapping[str, Node]) -> list[tuple[int, Job]]:
+def unusual_holders(jobs: Columns[Job], nodes: Columns[Node]) -> list[tuple[int, Job]]:
     """The running and promised jobs that need a closer look. The rest, nearly all, are sound and name their devices."""
     unusual = dict(jobs.having("promised"))
     if "running" not in jobs.given:
         return list(unusual.items())
-    gpus_up = {name: node.gpus for name, node in nodes.items() if node.state != "launchable"}
+    gpus_up = nodes.kept("GPUs up", lambda: {node.name: node.gpus for node in nodes.rows if node.state != "launchable"})
     for field in ("roles", "elastic", "gpu_memory"):
         unusual.update((index, job) for index, job in jobs.having(field) if job.running)
     columns = zip(*map(jobs.column, ("running", "replicas", "gpus", "count")), strict=True)

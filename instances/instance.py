@@ -9,7 +9,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from instances.cluster import Dataset, GpuType, Node
 from instances.collector import collector_paused
-from instances.columns import Columns, Gathered
+from instances.columns import Columns
 from instances.consistency import Written, inconsistencies
 from instances.devices import with_devices
 from instances.digest import digest
@@ -30,8 +30,8 @@ Entry = TypeVar("Entry", Node, Job)
 class InBulk(NamedTuple):
     """As the context of a validation: the columns of the lists that come as models already."""
 
-    nodes: Gathered | None = None
-    jobs: Gathered | None = None
+    nodes: Columns[Node] | None = None
+    jobs: Columns[Job] | None = None
 
 
 class Instance(Model):
@@ -52,19 +52,20 @@ class Instance(Model):
     @model_validator(mode="after")
     def _complete(self, info: ValidationInfo) -> Self:
         gathered = info.context if isinstance(info.context, InBulk) else InBulk()
-        nodes, jobs = Columns(self.nodes, gathered.nodes), Columns(self.jobs, gathered.jobs)
+        nodes, jobs = gathered.nodes or Columns(self.nodes), gathered.jobs or Columns(self.jobs)
         _refuse(excesses(nodes, jobs))
-        all_nodes = _expanded(self.nodes) if "count" in nodes.given else self.nodes
-        nodes_by_name = _by_name(nodes if all_nodes is self.nodes else Columns(all_nodes))
-        written = Written(nodes, jobs, unusual_holders(jobs, nodes_by_name))
+        all_nodes = nodes.kept("expanded", lambda: Columns(_expanded(nodes.rows))) if "count" in nodes.given else nodes
+        nodes_by_name = all_nodes.kept("by name", lambda: _by_name(all_nodes))
+        written = Written(nodes, jobs, unusual_holders(jobs, all_nodes))
         _refuse(inconsistencies(self, written, nodes_by_name))
-        all_jobs = self.jobs
+        all_jobs = tuple(jobs.rows)
         if not jobs.given.isdisjoint(("count", "roles", "elastic")):
             all_jobs = _expanded([_sized(job) for job in all_jobs])
         if written.unusual_holders:
             all_jobs = with_devices(all_jobs, nodes_by_name, self.gpu_types)
         vars(self).setdefault("_written", written)
-        vars(self).update(nodes=all_nodes, jobs=all_jobs, nodes_by_name=nodes_by_name)  # frozen from here on
+        vars(self)["_columns"] = all_nodes, jobs if all_jobs is jobs.rows else Columns(all_jobs)
+        vars(self).update(nodes=all_nodes.rows, jobs=all_jobs, nodes_by_name=nodes_by_name)  # frozen from here on
         return self
 
     @cached_property
@@ -83,9 +84,8 @@ class Instance(Model):
     @cached_property
     def digest(self) -> str:
         """Names the content, whatever the file's format, key order and units, and whether it spells out defaults."""
-        written = vars(self)["_written"]
         with collector_paused():
-            return digest(self, gathered=(written.nodes, written.jobs))
+            return digest(self, columns_of(self))
 
     def to_document(self) -> dict[str, Any]:
         """Plain data that reads back as an equal instance. Defaults are left out."""
@@ -98,12 +98,8 @@ class Instance(Model):
 
 
 def columns_of(instance: Instance) -> tuple[Columns[Node], Columns[Job]]:
-    """Those that reading gathered, unless it went on to change the entries."""
-    nodes, jobs, _ = vars(instance)["_written"]
-    return (
-        nodes if nodes.rows is instance.nodes else Columns(instance.nodes),
-        jobs if jobs.rows is instance.jobs else Columns(instance.jobs),
-    )
+    columns: tuple[Columns[Node], Columns[Job]] = vars(instance)["_columns"]
+    return columns
 
 
 def _by_name(entries: Columns[Entry]) -> dict[str, Entry]:

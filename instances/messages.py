@@ -97,6 +97,8 @@ def _advice(kind: str, given: object) -> str:
 
 def _unknown_field(model: type[BaseModel], path: Steps) -> str:
     fields = _fields_at(model, path[:-1])
+    if path[-3:-2] == ("roles",) and path[-1] in _fields_at(model, path[:-3]):
+        return "belongs on the job, not on one of its roles"
     if nearest := suggestion(str(path[-1]), fields):
         return f"unknown field{nearest}"
     return f"unknown field; the fields here are {', '.join(fields)}"

@@ -5,11 +5,11 @@ from pathlib import Path
 from instances.bulk import in_bulk
 from instances.cluster import Node
 from instances.collector import collector_paused
+from instances.columns import Columns
 from instances.decoding import decode, read_file
 from instances.errors import InputError, from_source
 from instances.instance import InBulk, Instance
 from instances.jobs import Job
-from instances.known_nodes import KnownNodes
 from instances.plan import Plan
 from instances.validation import validated
 
@@ -37,7 +37,7 @@ def parse_plan(data: bytes) -> Plan:
         return to_plan(decode(data))
 
 
-def to_instance(document: object, known: KnownNodes | None = None) -> Instance:
+def to_instance(document: object) -> Instance:
     if _has(document, "placements", "objectives"):
         raise InputError("is a plan, not an instance")
     if _has(document, "apiVersion", "kind"):
@@ -45,10 +45,9 @@ def to_instance(document: object, known: KnownNodes | None = None) -> Instance:
     with collector_paused():
         if not isinstance(document, dict):
             return validated(Instance, document)
-        nodes = known.in_bulk(document.get("nodes")) if known else in_bulk(Node, document.get("nodes"))
-        read = {key: each for key, each in (("nodes", nodes), ("jobs", in_bulk(Job, document.get("jobs")))) if each}
-        gathered = InBulk(**{key: columns for key, (_, columns) in read.items()})
-        return validated(Instance, document | {key: models for key, (models, _) in read.items()}, gathered)
+        nodes = document.get("nodes")  # columns already, if `KnownNodes` decoded the document
+        read = InBulk(nodes if isinstance(nodes, Columns) else in_bulk(Node, nodes), in_bulk(Job, document.get("jobs")))
+        return validated(Instance, document | {key: each.rows for key, each in read._asdict().items() if each}, read)
 
 
 def to_plan(document: object) -> Plan:

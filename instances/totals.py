@@ -13,12 +13,10 @@ _HOUR = 3600
 
 
 def excesses(nodes: Columns[Node], jobs: Columns[Job]) -> Iterator[Flaw]:
-    node_counts, job_counts, sizes = _counts(nodes), _counts(jobs), _largest_sizes(jobs)
+    job_counts, sizes = _counts(jobs), _largest_sizes(jobs)
     replicas = list(map(mul, job_counts, sizes))
     totals = [
-        ("nodes", "nodes", node_counts, MAX_NODES),
-        ("nodes", "GPUs", list(map(mul, node_counts, nodes.column("gpus"))), MAX_DEVICES),
-        ("nodes", "bytes", _bytes_spelled_out(nodes), MAX_BYTES),
+        *nodes.kept("totals", lambda: _node_totals(nodes)),
         ("jobs", "jobs", job_counts, MAX_JOBS),
         ("jobs", "replicas", replicas, MAX_REPLICAS),
         ("jobs", "bytes", _bytes_spelled_out(jobs), MAX_BYTES),
@@ -31,6 +29,15 @@ def excesses(nodes: Columns[Node], jobs: Columns[Job]) -> Iterator[Flaw]:
             largest = parts.index(max(parts))
             share = f"{section}[{largest}] alone has {parts[largest]:,.0f}"
             yield Flaw.at((section,), f"the total of {unit} is {total:,.0f}, over the limit of {limit:,}; {share}")
+
+
+def _node_totals(nodes: Columns[Node]) -> list[tuple[str, str, Sequence[float], int]]:
+    counts = _counts(nodes)
+    return [
+        ("nodes", "nodes", counts, MAX_NODES),
+        ("nodes", "GPUs", list(map(mul, counts, nodes.column("gpus"))), MAX_DEVICES),
+        ("nodes", "bytes", _bytes_spelled_out(nodes), MAX_BYTES),
+    ]
 
 
 def _counts(entries: Columns[Node] | Columns[Job]) -> list[int]:

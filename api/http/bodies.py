@@ -1,7 +1,6 @@
 """Request bodies: JSON or YAML, gzipped or not, whatever the content type says."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar, cast
 
 from fastapi import HTTPException, Request
@@ -12,9 +11,9 @@ from instances.errors import Flaw, InputError, suggestion
 from instances.instance import Instance
 from instances.known_nodes import KnownNodes
 from instances.plan import Plan
-from instances.reading import decode, to_instance, to_plan
+from instances.reading import to_instance, to_plan
 
-_to_instance = partial(to_instance, known=KnownNodes())
+_known_nodes = KnownNodes()
 
 
 class _Envelope(BaseModel):
@@ -66,15 +65,22 @@ async def receive(request: Request) -> bytes:
 def unpack(body: bytes, envelope: type[Envelope]) -> Envelope:
     """A bare instance stands for an envelope that holds nothing else. The parts go through Berth's own readers."""
     with collector_paused():
-        document = decode(body)
+        document = _decoded(body)
         is_envelope = isinstance(document, dict) and not document.keys().isdisjoint(envelope.model_fields)
         given = document if is_envelope else {"instance": document}
         _require_fields(given, envelope)
         if is_envelope:
             parts = {key: _part(key, part) for key, part in given.items() if part is not None}
         else:
-            parts = {"instance": _to_instance(document)}
+            parts = {"instance": to_instance(document)}
         return cast(Envelope, envelope.model_construct(**parts))
+
+
+def _decoded(body: bytes) -> Any:
+    try:
+        return _known_nodes.decode(body)
+    except InputError as error:
+        raise InputError(Flaw(flaw.place or "body", flaw.cause) for flaw in error.flaws) from error
 
 
 def _require_fields(given: dict[str, Any], envelope: type[_Envelope]) -> None:
@@ -104,7 +110,7 @@ def _to_name(document: object) -> str:
 
 
 _READERS: dict[str, Callable[[object], Any]] = {
-    "instance": _to_instance,
+    "instance": to_instance,
     "previous": to_plan,
     "plan": to_plan,
     "job": _to_name,

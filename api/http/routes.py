@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 from starlette.background import BackgroundTask
 
+from api.http.answers import CheckAnswer, ExplainAnswer, SolveAnswer, written
 from api.http.bodies import CheckRequest, Envelope, ExplainRequest, SolveRequest, receive, unpack
 from api.http.errors import Failure
 from api.http.queries import ExplainQuery, SolveQuery
@@ -18,7 +19,7 @@ from instances.instance import Instance
 from instances.plan import Plan
 from optimizer import solving
 from optimizer.explain import Explanation, explain
-from optimizer.report.verdict import CheckResult, check_result
+from optimizer.report.verdict import check_result
 
 SCHEMA = "#/components/schemas/{model}"
 _REFUSED: dict[int | str, dict[str, Any]] = {status: {"model": Failure} for status in (413, 422, 503)}
@@ -55,7 +56,7 @@ async def readyz(request: Request) -> Status:
 @router.post(
     "/v1/solve",
     summary="Plan one epoch",
-    response_model=Plan,
+    response_model=SolveAnswer,
     responses=_REFUSED,
     openapi_extra=_body(Instance, SolveRequest),
 )
@@ -70,7 +71,7 @@ async def solve_epoch(request: Request, query: Annotated[SolveQuery, Query()]) -
 @router.post(
     "/v1/check",
     summary="Is a plan valid, and are its figures right?",
-    response_model=CheckResult,
+    response_model=CheckAnswer,
     responses=_REFUSED,
     openapi_extra=_body(CheckRequest),
 )
@@ -81,7 +82,7 @@ async def check_plan(request: Request) -> Response:
 @router.post(
     "/v1/explain",
     summary="Why does a job wait, or run where it does?",
-    response_model=Explanation,
+    response_model=ExplainAnswer,
     responses=_REFUSED,
     openapi_extra=_body(Instance, ExplainRequest),
 )
@@ -100,7 +101,8 @@ async def _answer(request: Request, envelope: type[Envelope], work: Callable[[En
 
     def respond() -> Response:
         kept = [unpack(body, envelope)]
-        document = work(kept[0], call).model_dump_json()
+        warnings = kept[0].instance.warnings  # before the work, so that its time limit covers them
+        document = written(work(kept[0], call), warnings)
         # Freeing a large instance takes milliseconds, which the caller need not wait for.
         return Response(document, media_type="application/json", background=BackgroundTask(kept.clear))
 

@@ -145,10 +145,15 @@ class Tables:
     @cached_property
     def balance(self) -> tuple[Ints, Floats]:
         """Each node's domain, and each domain's mark. The nodes that don't count are in a last, boundless one."""
-        even = self._standing.balance
-        index: dict[object, int] = {domain: number for number, domain in enumerate(even.marks)}
-        domains = [index.get(even.domain.get(name), len(index)) for name in self.node_index]
-        return ints(domains), np.array([*even.marks.values(), math.inf])
+        even, cluster = self._standing.balance, self._standing.cluster
+
+        def numbered() -> tuple[Ints, Ints]:
+            index: dict[object, int] = {domain: number for number, domain in enumerate(even.gpus)}
+            domains = [index.get(even.domain.get(name), len(index)) for name in self.node_index]
+            return ints(domains), ints(list(even.gpus.values()))
+
+        domains, gpus = cluster.kept(("balance table", self._standing.policy.balance_in, self.kinds), numbered)
+        return domains, np.append(even.target * gpus, math.inf)
 
     def take(self, role: Ints, kind: Ints) -> Floats:
         return self._take[role, self.gpu_type[kind]]

@@ -18,9 +18,9 @@ def write_balance(
     balance, index = standing.balance, levels.node_index
     level = levels.narrowed(levels.of(standing.policy.balance_in), flags(name in balance.domain for name in index))
     domain = levels.rows[level]
-    marks = np.zeros(len(balance.marks))
+    marks = np.zeros(len(balance.gpus))
     for name, each in balance.domain.items():
-        marks[domain[index[name]]] = balance.marks[each]
+        marks[domain[index[name]]] = balance.target * balance.gpus[each]
     for seat in standing.running_seats:
         if seat.job.name in roster.left_out and seat.node in balance.domain:
             marks[domain[index[seat.node]]] -= seat.take

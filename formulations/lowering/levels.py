@@ -9,7 +9,6 @@ import numpy as np
 from formulations.lowering.arrays import distinct_rows, ints
 from formulations.problem import DEVICE_LEVEL, NODE_LEVEL, NONE, Flags, Floats, Ints, starts
 from formulations.standing import Standing
-from instances.cluster import Dataset
 
 
 class Levels:
@@ -27,11 +26,14 @@ class Levels:
     def of(self, key: str | None) -> int:
         """The level of a label key, of `node`, or of None, which binds nothing."""
         if key is not None and key not in self._known:
-            domains = self._standing.cluster.domains(key).values()
-            numbers = {domain: number for number, domain in enumerate(filter(None, dict.fromkeys(domains)))}
-            level = self._add(key, ints(numbers[domain] if domain else NONE for domain in domains))
-            self._numbers[level] = numbers
+            row, numbers = self._standing.cluster.kept(("level", key), lambda: self._level(key))
+            self._numbers[self._add(key, row)] = numbers
         return self._known[key]
+
+    def _level(self, key: str) -> tuple[Ints, Mapping[Any, int]]:
+        domains = self._standing.cluster.domains(key).values()
+        numbers = {domain: number for number, domain in enumerate(filter(None, dict.fromkeys(domains)))}
+        return ints(numbers[domain] if domain else NONE for domain in domains), numbers
 
     def of_rule(self, key: str) -> int:
         return DEVICE_LEVEL if key == "gpu" else self.of(key)
@@ -75,13 +77,18 @@ class Levels:
         marks[[numbers[domain] for domain in domains]] = 1
         return marks
 
-    def distances(self, data: Dataset, holders: Iterable[str]) -> Ints:
-        """From each node to the nearest copy of the data."""
-        cached, at = ints(map(self.node_index.__getitem__, holders)), data.at or {}
+    def distances(self, field: str, name: str) -> Ints:
+        """From each node to the nearest copy of one of the "datasets" or "images"."""
+        cluster, levels = self._standing.cluster, list(map(self.of, self._topology))
+        home = cluster.home(field, name)
+        key = "distances", field, name, home
+        return cluster.kept(key, lambda: self._distances(levels, home, cluster.holders(field, name)))
+
+    def _distances(self, levels: Iterable[int], home: tuple[str | None, ...], holders: Iterable[str]) -> Ints:
+        cached = ints(map(self.node_index.__getitem__, holders))
         distance = np.full(len(self.node_index), len(self._topology) + 1)
-        for depth, key in enumerate(self._topology, 1):
-            level = self.of(key)
-            stored = self._numbers.get(level, {}).get(tuple(at.get(each) for each in self._topology[:depth]), NONE)
+        for depth, level in enumerate(levels, 1):
+            stored = self._numbers.get(level, {}).get(home[:depth], NONE)
             held = np.zeros(len(distance) + 1, bool)
             held[self.rows[level][cached]] = held[stored] = True
             held[NONE] = False

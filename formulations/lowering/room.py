@@ -14,7 +14,7 @@ from formulations.lowering.roster import Roster
 from formulations.lowering.ways import Ways
 from formulations.problem import DEVICE, Ints, Nodes
 from formulations.standing import Standing
-from instances.errors import InputError, quote
+from instances.errors import Flaw, InputError, quote
 
 MOST_UNITS = 2**53  # What a double holds exactly, which the linear solvers need.
 
@@ -25,7 +25,7 @@ class Room:
     def __init__(
         self, standing: Standing, levels: Levels, roster: Roster, hardware: Hardware, ways: Ways, menu: Menu
     ) -> None:
-        self._levels, self._menu = levels, menu
+        self._standing, self._levels, self._menu = standing, levels, menu
         self._role = ways.lots.role[menu.part_lot]
         self._roles = ways.roles
         self.most_replicas = int(ways.size.max(initial=0)) * len(roster.jobs)
@@ -59,11 +59,18 @@ class Room:
         demands = [role.demand.get(resource, 0) for role in self._roles]
         unit = math.gcd(*demands)
         if min(max(free, default=0), max(demands) * self.most_replicas) // unit >= MOST_UNITS:
-            raise InputError(f"the jobs' amounts of {quote(resource)} are too finely divided for nodes this large")
+            raise InputError([self._too_fine(resource, demands)])
         units = {amount: max(-1, min(amount // unit, MOST_UNITS)) for amount in {*free, *demands}}
-        return ints(map(units.__getitem__, free)), ints(map(units.__getitem__, demands))[
-            self._role
-        ] * self._menu.part_real
+        by_role = ints(map(units.__getitem__, demands))
+        return ints(map(units.__getitem__, free)), by_role[self._role] * self._menu.part_real
+
+    def _too_fine(self, resource: str, demands: Sequence[int]) -> Flaw:
+        """Names the job whose amount is the least round."""
+        largest = max(demands)
+        role = self._roles[min(range(len(demands)), key=lambda at: math.gcd(demands[at], largest))]
+        name = next(name for name, shape in self._standing.shapes.items() if role in shape.roles)
+        cause = f"the jobs' amounts of {quote(resource)} are too finely divided for nodes this large; round this one up"
+        return Flaw(f"job {quote(name)}", cause, ("jobs",))
 
     def nodes(self) -> Nodes:
         levels = self._levels

@@ -131,11 +131,7 @@ class Sites:
 
     def _distance(self, field: str, name: str) -> int:
         if (field, name) not in self._facts:
-            data, holders = (
-                getattr(self._standing.instance, field)[name],
-                self._standing.cluster.holders.get((field, name), ()),
-            )
-            self._facts[field, name] = self._partitions.fact(self._levels.distances(data, holders))
+            self._facts[field, name] = self._partitions.fact(self._levels.distances(field, name))
         return self._facts[field, name]
 
     def _unmatched(self, match: tuple[Expression, ...]) -> int:

@@ -1,21 +1,22 @@
 """The nodes: which are alike, which share a domain, and how far they are from each other and from data."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, count, repeat
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from formulations.standing.times import HOUR
-from instances.cluster import Dataset, Node
+from instances.cluster import Dataset, Node, label_values
 from instances.columns import Columns, by_identity
 from instances.instance import Instance
 from instances.jobs import Demand, Job
 from instances.quantities import milli
-from instances.selectors import Preference
+from instances.selectors import Expression, Preference
 
 Domain = str | tuple[str, ...]
+Result = TypeVar("Result")
 
 _TRAITS = (
     *("cpu", "memory", "gpus", "gpu_type", "cpu_speed", "price", "power"),
@@ -35,6 +36,14 @@ class Kind:
     boot: float  # hours; 0 unless launchable
 
 
+class _Questions(NamedTuple):
+    """All that some jobs ask about labels. So a selector on one host name splits off that host alone."""
+
+    values: frozenset[tuple[str, frozenset[str]]]  # a key, and those of its values that are named
+    comparisons: frozenset[Expression]
+    domain_keys: frozenset[str]
+
+
 class Cluster:
     def __init__(self, instance: Instance, nodes: Columns[Node], choosers: Sequence[Job]) -> None:
         """`choosers` are the jobs whose selectors and preferences may tell nodes apart."""
@@ -44,16 +53,24 @@ class Cluster:
         self._images: dict[str, Copies] = {}
         self.nodes = instance.nodes_by_name
         self.greatest_distance = len(instance.topology) + 1
-        self.kinds, self.kind_index = self._pool(choosers)
-        self.kind_of = dict(zip(self.nodes, map(self.kinds.__getitem__, self.kind_index), strict=True))
-        self.gpu_type_of = dict(zip(self.nodes, nodes.column("gpu_type"), strict=True))
-        self.index = dict(zip(self.nodes, range(len(self.nodes)), strict=True))
+        asked = _questions(nodes, choosers)
+        self.kinds, self.kind_index, self.kind_of = self.kept(("kinds", asked), lambda: self._pool(asked))
+        self.gpu_type_of = self.kept("GPU types", lambda: dict(zip(self.nodes, nodes.column("gpu_type"), strict=True)))
+        self.index = self.kept("index", lambda: dict(zip(self.nodes, range(len(self.nodes)), strict=True)))
+
+    def kept(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Something that follows from the nodes, the topology and the key alone. Other epochs share it."""
+        return self.columns.kept((self._instance.topology, key), compute)
 
     def domains(self, key: str) -> Mapping[str, Domain | None]:
         """Each node's domain, by its name. None where it is in none."""
-        if key not in self._domains:
+
+        def by_name() -> dict[str, Domain | None]:
             found = self.nodes if key == "node" else self._domains_of(self.columns.column("labels"), key)
-            self._domains[key] = dict(zip(self.nodes, found, strict=True))
+            return dict(zip(self.nodes, found, strict=True))
+
+        if key not in self._domains:
+            self._domains[key] = self.kept(("domains", key), by_name)
         return self._domains[key]
 
     @cached_property
@@ -73,30 +90,43 @@ class Cluster:
 
     def dataset(self, name: str) -> "Copies":
         if name not in self._datasets:
-            self._datasets[name] = self._locate(self._instance.datasets[name], self.holders["datasets", name])
+            self._datasets[name] = self._copies("datasets", name)
         return self._datasets[name]
 
     def image(self, name: str) -> "Copies":
         if name not in self._images:
-            self._images[name] = self._locate(self._instance.images[name], self.holders["images", name])
+            self._images[name] = self._copies("images", name)
         return self._images[name]
 
-    @cached_property
-    def holders(self) -> Mapping[tuple[str, str], Sequence[str]]:
-        """The nodes that cache each ("datasets", name) and ("images", name)."""
-        holders = defaultdict(list)
-        for field in ("datasets", "images"):
-            column = self.columns.column(field)
-            for node, names in compress(zip(self.nodes, column, strict=True), column):
-                for name in names:
-                    holders[field, name].append(node)
-        return holders
+    def holders(self, field: str, name: str) -> Sequence[str]:
+        """The nodes that cache one of the "datasets" or "images"."""
 
-    def _locate(self, data: Dataset, holders: Sequence[str]) -> "Copies":
-        held = [{level[name] for name in holders} for level in self.levels]
-        for domains, key in zip(held[1:], reversed(self._instance.topology), strict=True):
-            domains.update(self._domains_of([data.at or {}], key))
-        return Copies(data.size, [(level, domains - {None}) for level, domains in zip(self.levels, held, strict=True)])
+        def by_data() -> dict[str, list[str]]:
+            holders, column = defaultdict(list), self.columns.column(field)
+            for node, names in compress(zip(self.nodes, column, strict=True), column):
+                for each in names:
+                    holders[each].append(node)
+            return holders
+
+        return self.kept(("holders", field), by_data).get(name, ())
+
+    def home(self, field: str, name: str) -> tuple[str | None, ...]:
+        """The labels of the place that stores it, level by level of the topology."""
+        data: Dataset = getattr(self._instance, field)[name]
+        return tuple(map((data.at or {}).get, self._instance.topology))
+
+    def _copies(self, field: str, name: str) -> "Copies":
+        home = self.home(field, name)
+
+        def locate() -> list[set[Domain | None]]:
+            held = [set(map(level.get, self.holders(field, name))) - {None} for level in self.levels]
+            for depth, domains in enumerate(reversed(held[1:]), 1):
+                if None not in home[:depth]:
+                    domains.add(tuple(map(str, home[:depth])))
+            return held
+
+        held = self.kept(("copies", field, name, home), locate)
+        return Copies(getattr(self._instance, field)[name].size, list(zip(self.levels, held, strict=True)))
 
     def _domains_of(self, labels: Sequence[dict[str, str]], key: str) -> list[Domain | None]:
         topology = self._instance.topology
@@ -104,23 +134,24 @@ class Cluster:
         columns: list[list[Any]] = [list(map(dict.get, labels, repeat(label))) for label in keys]
         return [None if None in values else values for values in zip(*columns, strict=True)]
 
-    def _pool(self, jobs: Sequence[Job]) -> tuple[tuple[Kind, ...], list[int]]:
-        """The kinds, and the index of each node's."""
-        demands: list[Demand] = [*jobs, *[role for job in jobs for role in job.roles]]
-        nodes, wishes = self.columns, by_identity([job.prefer for job in jobs]).values()
+    def _pool(self, asked: _Questions) -> tuple[tuple[Kind, ...], Sequence[int], Mapping[str, Kind]]:
+        """The kinds, the index of each node's, and each node's by its name."""
+        nodes, labels = self.columns, self.columns.column("labels")
         columns: list[Sequence[Hashable]] = [nodes.column(field) for field in _TRAITS if field in nodes.given]
         if "resources" in nodes.given:
             columns.append([tuple(resources.items()) for resources in nodes.column("resources")])
         columns.append([closes_in is None for closes_in in nodes.column("closes_in")])
-        columns += _label_views(nodes.column("labels"), demands, chain.from_iterable(wishes))
-        for key in {demand.within for demand in demands} - {"node"}:
-            columns += [[domain is None for domain in self.domains(key).values()]] if key else []
+        for key, values in asked.values:
+            columns.append([each[key] if each.get(key) in values else key in each for each in labels])
+        columns += (list(map(comparison.holds, labels)) for comparison in asked.comparisons)
+        columns += ([domain is None for domain in self.domains(key).values()] for key in asked.domain_keys)
         numbers: dict[Hashable, int] = defaultdict(count().__next__)
         index = list(map(numbers.__getitem__, zip(*columns, strict=True)))
         alike: list[list[Node]] = [[] for _ in numbers]
         for number, node in zip(index, nodes.rows, strict=True):
             alike[number].append(node)
-        return tuple(map(_kind, count(), alike)), index
+        kinds = tuple(map(_kind, count(), alike))
+        return kinds, index, dict(zip(self.nodes, map(kinds.__getitem__, index), strict=True))
 
 
 class Copies:
@@ -163,10 +194,10 @@ def _kind(index: int, nodes: Sequence[Node]) -> Kind:
     )
 
 
-def _label_views(
-    labels: Sequence[dict[str, str]], demands: Sequence[Demand], preferences: Iterable[Preference]
-) -> list[Sequence[Hashable]]:
-    """Reduces labels to what these jobs ask of them, so that a selector on one host name splits off that host alone."""
+def _questions(nodes: Columns[Node], jobs: Sequence[Job]) -> _Questions:
+    """Without the keys and values that no node has, which tell none apart."""
+    demands: list[Demand] = [*jobs, *[role for job in jobs for role in job.roles]]
+    preferences: Iterable[Preference] = chain.from_iterable(by_identity([job.prefer for job in jobs]).values())
     named: dict[str, set[str]] = defaultdict(set)
     expressions = {expression for preference in preferences for expression in preference.match}
     for demand in demands:
@@ -176,8 +207,9 @@ def _label_views(
             expressions.update(*demand.node_affinity)
     for expression in expressions:
         named[expression.key].update(expression.values)
-    comparisons = [expression for expression in expressions if expression.operator in ("Gt", "Lt")]
-    return [
-        *([each[key] if each.get(key) in values else key in each for each in labels] for key, values in named.items()),
-        *(list(map(comparison.holds, labels)) for comparison in comparisons),
-    ]
+    present = label_values(nodes) if named else {}
+    return _Questions(
+        frozenset((key, frozenset(values & present[key])) for key, values in named.items() if key in present),
+        frozenset(each for each in expressions if each.operator in ("Gt", "Lt") and each.key in present),
+        frozenset({demand.within for demand in demands if demand.within} - {"node"}),
+    )

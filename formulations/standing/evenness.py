@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulations.standing.basis import Basis
-from formulations.standing.cluster import Domain
+from formulations.standing.cluster import Cluster, Domain
 from formulations.standing.loads import Seat
 from formulations.standing.shapes import Role
 from instances.jobs import Job
@@ -39,7 +39,8 @@ class Balance:
     """balance = Σ over domains of max(0, the GPUs taken there − its mark)."""
 
     domain: Mapping[str, Domain]  # by name, for the nodes that count
-    marks: Mapping[Domain, float]
+    gpus: Mapping[Domain, int]  # of those nodes
+    target: float  # the fraction of a domain's GPUs that is its mark
 
 
 def fair_share(basis: Basis, kept: Mapping[str, Job], evictable: Callable[[Job], bool]) -> FairShare:
@@ -64,19 +65,26 @@ def fair_share(basis: Basis, kept: Mapping[str, Job], evictable: Callable[[Job],
 
 
 def balance(basis: Basis) -> Balance:
-    level = basis.cluster.domains(basis.policy.balance_in)
+    cluster, key = basis.cluster, basis.policy.balance_in
+    domain, gpus = cluster.kept(("balance", key, cluster.kinds), lambda: _gpus_by_domain(cluster, key))
+    wanted = sum(seat.take for seat in basis.running_seats if seat.node in domain)
+    wanted += sum(basis.shapes[name].gpus_asked for name in basis.pending)
+    target = min(1, wanted / max(1, sum(gpus.values())))
+    return Balance(domain, gpus, target)
+
+
+def _gpus_by_domain(cluster: Cluster, key: str) -> tuple[Mapping[str, Domain], Mapping[Domain, int]]:
+    """The domain of each node that counts, and the GPUs of those in each domain."""
+    level = cluster.domains(key)
     domain: dict[str, Domain] = {}
-    gpus: dict[Domain, int] = defaultdict(int)
-    for kind in basis.cluster.kinds:
+    gpus: dict[Domain, int] = {}
+    for kind in cluster.kinds:
         if kind.takes_work and (count := kind.node.gpus):
             for node in kind.nodes:
                 if (found := level[name := node.name]) is not None:
                     domain[name] = found
-                    gpus[found] += count
-    wanted = sum(seat.take for seat in basis.running_seats if seat.node in domain)
-    wanted += sum(basis.shapes[name].gpus_asked for name in basis.pending)
-    target = min(1, wanted / max(1, sum(gpus.values())))
-    return Balance(domain, {each: target * count for each, count in gpus.items()})
+                    gpus[found] = gpus.get(found, 0) + count
+    return domain, gpus
 
 
 def _amounts(role: Role, gpus: float) -> Vector:

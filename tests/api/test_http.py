@@ -28,7 +28,7 @@ def client():
                 finally:
                     server.terminate()
                     server.wait(timeout=60)
-            assert "Traceback" not in log.result()
+            assert not re.search("Traceback|Warning", log.result())
         finally:
             server.kill()
 
@@ -94,6 +94,8 @@ BAD_JOB = {"jobs": [{"name": "train", "gpus": 1.5}]}
         ("solve", {"instance": BAD_JOB}, 'instance: jobs[0] "train": gpus'),
         ("solve", {"instance": EPOCH, "previos": {}}, 'did you mean "previous"?'),
         ("solve", '{"nodes": [', "line 1"),
+        ("solve", "", "body: is empty"),
+        ("solve", {"jobs": [{"name": "j", "roles": [{"name": "r", "gpu_types": ["T4"]}]}]}, "belongs on the job"),
         ("solve", '{"nodes": [{"name": "a", "price": NaN}]}', 'nodes[0] "a": price'),
         ("solve?time_limit=-1", EPOCH, "time_limit: must be greater than or equal to 0"),
         ("solve?time_limit=inf", EPOCH, "time_limit"),
@@ -110,6 +112,18 @@ def test_bad_input_is_named(client, route, body, message):
     answer = client.post(f"/v1/{route}", content=body if isinstance(body, str) else json.dumps(body))
     assert (answer.status_code, answer.json()["code"]) == (422, "bad_input")
     assert message in answer.json()["detail"]
+
+
+def test_every_answer_has_the_warnings(client):
+    nodes = [{"name": "a", "gpus": 1, "gpu_type": "A100"}]
+    typo = {"nodes": nodes, "jobs": [{"name": "j", "gpus": 1, "gpu_types": ["A10O"]}]}
+    plan = client.post("/v1/solve", json=typo).json()
+    verdict = client.post("/v1/check", json={"instance": typo, "plan": plan}).json()
+    explanation = client.post("/v1/explain?job=j&work_limit=0.1", json=typo).json()
+    warning = 'jobs[0] "j": gpu_types: "A10O" is on no node; did you mean "A100"?'
+    assert plan["warnings"] == verdict["warnings"] == explanation["warnings"] == [warning]
+    assert verdict["valid"]
+    assert "warnings" not in client.post("/v1/solve", json={"nodes": nodes}).json()
 
 
 def test_a_flaw_leads_to_its_field(client):
@@ -139,8 +153,10 @@ def test_a_long_solve_blocks_nobody_and_ends_with_its_caller(client):
 
 def test_every_reference_in_the_openapi_document_resolves(client):
     answer = client.get("/openapi.json")
+    schemas = answer.json()["components"]["schemas"]
     named = set(re.findall(r'"#/components/schemas/([^"]+)"', answer.text))
-    assert {"Instance", "Plan", "Explanation", "CheckResult"} <= named <= set(answer.json()["components"]["schemas"])
+    assert {"Instance", "SolveAnswer", "ExplainAnswer", "CheckAnswer"} <= named <= set(schemas)
+    assert {"placements", "warnings"} <= set(schemas["SolveAnswer"]["properties"])
 
 
 def test_a_port_in_use_is_bad_input(client, berth):

@@ -92,7 +92,7 @@ def test_amounts_are_in_the_largest_unit_that_is_exact():
 def test_room_that_64_bits_cannot_hold_is_fine_unless_the_jobs_could_fill_it():
     vast = [node("a", memory="7Ei")]
     assert nodes_of(round_trip(instance(vast, [job("x", memory="1m")]), decisions(put("x", "a"))).placements)
-    with pytest.raises(InputError, match='"memory" are too finely divided'):
+    with pytest.raises(InputError, match=r'^job "x": .* "memory" are too finely divided'):
         lower(instance(vast, [job("x", memory="1m"), job("y", memory="4Ei")]))
 
 

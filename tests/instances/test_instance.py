@@ -14,7 +14,6 @@ from instances.errors import InputError
 from instances.generator import generate
 from instances.instance import Instance
 from instances.jobs import Job
-from instances.known_nodes import KnownNodes
 from instances.plan import Plan
 from instances.policy import Weights
 from instances.quantities import milli, seconds
@@ -111,11 +110,11 @@ def test_spelled_out_defaults_and_pickling_keep_the_digest():
 @pytest.mark.parametrize(("section", "model"), [("nodes", Node), ("jobs", Job)])
 def test_bulk_validation_gives_what_pydantic_gives(section, model):
     entries = generate(bulk.LEAST_WORTHWHILE, load=0.3, additions=["all"]).to_document()[section]
-    (built, columns), expected = bulk.in_bulk(model, entries), [model.model_validate(entry) for entry in entries]
-    assert {field: list(column) for field, column in columns.items()} == {
+    columns, expected = bulk.in_bulk(model, entries), [model.model_validate(entry) for entry in entries]
+    assert {field: list(columns.column(field)) for field in columns.given} == {
         field: [getattr(each, field) for each in expected] for field in set().union(*entries)
     }
-    assert [(repr(each), each.model_fields_set) for each in built] == [
+    assert [(repr(each), each.model_fields_set) for each in columns.rows] == [
         (repr(each), each.model_fields_set) for each in expected
     ]
     decorators = model.__pydantic_decorators__
@@ -137,20 +136,6 @@ def test_a_repeated_list_is_not_mistaken_for_one_that_only_equals_it():
     assert len(to_instance({"jobs": jobs}).jobs) == len(jobs)
     with pytest.raises(InputError, match="weight: must be a number"):
         to_instance({"jobs": [*jobs, job("last", True), jobs[0] | {"name": "after"}]})
-
-
-def test_known_nodes_are_reused_only_while_their_content_is_the_same():
-    def cluster(cpu):
-        return {"nodes": [{"name": f"n{n}", "cpu": 1 if n else cpu} for n in range(bulk.LEAST_WORTHWHILE)]}
-
-    known = KnownNodes(lists=2)
-    first, again = to_instance(cluster(1), known), to_instance(cluster(1), known)
-    assert again.nodes[0] is first.nodes[0]
-    assert again.digest == to_instance(cluster(1)).digest
-    with pytest.raises(InputError, match="cpu: must be a number"):
-        to_instance(cluster(True), known)
-    assert [to_instance(cluster(cpu), known).nodes[0].cpu for cpu in (2, 3)] == [2, 3]
-    assert to_instance(cluster(1), known).nodes[0] is not first.nodes[0]
 
 
 def field_names(annotation):

@@ -1,0 +1,33 @@
+"""An answer is the document that the command line gives, with the warnings that the command line prints."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+from pydantic_core import to_json
+
+from instances.plan import Plan
+from optimizer.explain import Explanation
+from optimizer.report.verdict import CheckResult
+
+
+class _Warned(BaseModel):
+    warnings: tuple[str, ...] = Field(
+        default=(), description="What is legal in the instance but probably a mistake. Absent if there is nothing."
+    )
+
+
+class SolveAnswer(_Warned, Plan):
+    """The plan."""
+
+
+class CheckAnswer(_Warned, CheckResult):
+    """The verdict. Its figures are the true ones, and are null if the plan's decisions break a rule."""
+
+
+class ExplainAnswer(_Warned, Explanation):
+    """The explanation."""
+
+
+def written(result: BaseModel, warnings: Sequence[str]) -> bytes:
+    document = result.model_dump_json().encode()
+    return b'%s,"warnings":%s}' % (document.removesuffix(b"}"), to_json(warnings)) if warnings else document
