@@ -56,4 +56,4 @@ def load_kernels(sample: Problem) -> None:
     menu = make_menu(walker.state, Taste())
     list_jobs(walker.state)
     anneal(walker.state, make_aim(len(sample.tiers), len(sample.tiers)), menu, menu, 0)
-    Pricing(sample, Supply(sample), walker.goals()[:-1])
+    Pricing(Supply(sample), walker.goals()[:-1])

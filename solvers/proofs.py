@@ -3,13 +3,13 @@
 import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from formulations.problem import Floats
+from formulations.problem import TIER_TOLERANCE, Flags, Floats
+from formulations.relaxation.fixing import bound_to_stay, with_fixed
 from formulations.relaxation.pooled import PooledProgram
 from formulations.relaxation.pricing import Pricing
 from formulations.relaxation.supply import Supply
@@ -40,7 +40,9 @@ class Prover:
         self._record, self._problem, self._meter = record, record.problem, meter
         self._replicas = gauges.demand, gauges.whole, gauges.share
         self._pool = ThreadPoolExecutor(1, "berth-bounds") if meter.budget.threads > 1 else None
-        self._programs: dict[tuple[int, bytes], Future[Prices | None]] = {}
+        self._supplies: dict[bytes, Supply] = {}
+        self._programs: dict[bytes, PooledProgram] = {}
+        self._answers: dict[tuple[int, bytes], Future[Prices | None]] = {}
         self._priced: dict[bytes, Prices] = {}
         self._closed = False
         problem = self._problem
@@ -49,14 +51,14 @@ class Prover:
 
     @property
     def busy(self) -> bool:
-        return not all(answer.done() for answer in self._programs.values())
+        return not all(answer.done() for answer in self._answers.values())
 
     def close(self) -> None:
         """Raises what went wrong in the background, if anything did."""
         self._closed = True
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
-        for answer in self._programs.values():
+        for answer in self._answers.values():
             if answer.done() and not answer.cancelled():
                 answer.result()
 
@@ -87,7 +89,7 @@ class Prover:
     def _price(self, caps: Floats, pool: ThreadPoolExecutor, hands: int, allowance: float) -> Pricing:
         """Under a time limit the rounds are paced by the clock, so that the last is cold however slow they are."""
         meter, goal, end = self._meter, len(caps), time.monotonic() + allowance
-        pricing = Pricing(self._problem, self._supply, caps, pool, hands)
+        pricing = Pricing(self._supply(bound_to_stay(self._problem, caps)), caps, pool, hands)
         meter.spend(self._setting_up)
         began, rounds = (
             time.monotonic(),
@@ -105,35 +107,43 @@ class Prover:
         return pricing
 
     def _ask(self, target: int, caps: Floats, cost: Floats, allowance: float) -> "Future[Prices | None]":
-        if (key := (target, caps.round(9).tobytes())) not in self._programs:
+        if (key := (target, caps.round(9).tobytes())) not in self._answers:
             if self._pool:
-                self._programs[key] = self._pool.submit(self._minimise, target, caps, cost, allowance)
+                self._answers[key] = self._pool.submit(self._minimise, target, caps, cost, allowance)
             else:
-                self._programs[key] = Future()
-                self._programs[key].set_result(self._minimise(target, caps, cost, allowance))
-        return self._programs[key]
+                self._answers[key] = Future()
+                self._answers[key].set_result(self._minimise(target, caps, cost, allowance))
+        return self._answers[key]
 
-    @cached_property
-    def _supply(self) -> Supply:
-        return Supply(self._problem)
+    def _supply(self, staying: Flags) -> Supply:
+        if (key := staying.tobytes()) not in self._supplies:
+            self._supplies[key] = Supply(with_fixed(self._problem, staying))
+        return self._supplies[key]
 
-    @cached_property
-    def _program(self) -> PooledProgram:
-        self._meter.spend(self._setting_up)
-        return PooledProgram(self._problem, self._supply, int(np.clip(10_000 * self._meter.left(), 1000, 12_000)))
+    def _program(self, caps: Floats, allowance: float) -> PooledProgram | None:
+        staying = bound_to_stay(self._problem, caps)
+        if (key := staying.tobytes()) not in self._programs and 1.5 * self._setting_up <= allowance:
+            self._meter.spend(self._setting_up)
+            self._programs[key] = PooledProgram(self._supply(staying), int(np.clip(20_000 * allowance, 1000, 12_000)))
+        return self._programs.get(key)
 
     def _minimise(self, target: int, caps: Floats, cost: Floats, allowance: float) -> Prices | None:
         meter = self._meter
         allowance = min(allowance, meter.left())
-        if "_program" not in self.__dict__ and 1.5 * self._setting_up > allowance:
+        # A lower tier does without each option that alone adds as much. So the least is this bound, or else as it is.
+        reached, below = math.inf, caps.copy()
+        if target != WAITING:
+            reached = self._record.goals[target]
+            below[target] = reached - 2.5 * TIER_TOLERANCE
+        if not (program := self._program(below, allowance)):
             return None
         seconds, pivots = (math.inf, allowance * _PIVOTS + 100) if meter.budget.repeatable else (allowance, math.inf)
-        bound = self._program.least(cost, caps, seconds, int(min(pivots, 2**31 - 1)), self._unwanted)
-        meter.spend(self._program.iterations / _PIVOTS)
+        bound = program.least(cost, caps, seconds, int(min(pivots, 2**31 - 1)), self._unwanted)
+        meter.spend(program.iterations / _PIVOTS)
         if target == WAITING:
             bound += self._problem.measures["waiting"].constant
-        self._record.prove(Bound(target, caps, bound))
-        return Prices(bound, self._program.toll(*self._replicas))
+        self._record.prove(Bound(target, caps, min(bound, reached - TIER_TOLERANCE / 2)))
+        return Prices(bound, program.toll(*self._replicas))
 
     def _unwanted(self) -> bool:
         return self._closed or self._meter.budget.over()

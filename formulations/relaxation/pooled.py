@@ -9,17 +9,19 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from formulations.problem import DEVICE, NONE, TIER_TOLERANCE, Floats, Ints, Problem, ragged
+from formulations.problem import DEVICE, NONE, TIER_TOLERANCE, Floats, Ints, ragged
 from formulations.relaxation.devices import Packing
 from formulations.relaxation.pooling import pool
 from formulations.relaxation.program import Program
 from formulations.relaxation.supply import Supply, option_rows
 from formulations.valuation import SUM_TOLERANCE, totals
 
+_OVERRUN_PRICE = 1000  # times the dearest option's cost, for the most that one job can add to a tier
+
 
 class PooledProgram:
-    def __init__(self, problem: Problem, supply: Supply, most_columns: int) -> None:
-        self._problem, self._supply = problem, supply
+    def __init__(self, supply: Supply, most_columns: int) -> None:
+        problem, self._supply = supply.problem, supply
         options, parts = problem.options, problem.parts
         self._pools = pools = pool(problem, supply, most_columns)
         self._program = program = Program()
@@ -34,6 +36,11 @@ class PooledProgram:
         seated = program.rows(np.zeros(len(pools.most)))
         program.add(seated[pools.stream[listed[~pinned]]], picked[~pinned], parts.replicas[part[~pinned]])
         program.add(seated[stream], flow, -1.0)
+        capped = np.flatnonzero(pools.most_in_all < pools.most.sum(axis=1))
+        counted = np.isin(stream, capped)
+        program.add(
+            program.rows(pools.most_in_all[capped])[np.searchsorted(capped, stream[counted])], flow[counted], 1.0
+        )
 
         shape, home = pools.stream_shape[stream], part[pinned]
         column, group = np.append(flow, picked[pinned]), np.append(group, pools.group[parts.node[home]])
@@ -41,7 +48,9 @@ class PooledProgram:
             np.append(supply.whole[shape], parts.whole[home]),
             np.append(supply.share[shape], parts.share[home]),
         )
-        usage = supply.usage(np.concatenate((supply.demand[shape], parts.demand[home])), whole, share)
+        usage = np.concatenate(
+            (supply.usage(supply.demand, supply.whole, supply.share)[shape], supply.pinned_usage[home])
+        )
         capacity = np.zeros((pools.most.shape[1], usage.shape[1]))
         np.add.at(capacity, pools.group, supply.capacity)
         self._scale = 1 / np.maximum(usage.max(axis=0, initial=0), 1)
@@ -65,6 +74,11 @@ class PooledProgram:
         rows = program.rows(cap + SUM_TOLERANCE)
         program.add(rows[row[kept]], column_of[option[kept]], amount[kept])
         self._tier_rows = rows[: len(problem.tiers)]
+        # A tier may pass its cap at a high price. Then caps that can't be met give a high bound, and not none.
+        dearest = np.zeros(len(rows))
+        np.maximum.at(dearest, row, amount)
+        self._overrun = program.columns(np.full(len(problem.tiers), float(len(problem.template))))
+        program.add(self._tier_rows, self._overrun, -dearest[: len(problem.tiers)])
 
     @property
     def iterations(self) -> int:
@@ -77,7 +91,8 @@ class PooledProgram:
         self._program.set_upper(self._tier_rows, caps[1:] + 2 * TIER_TOLERANCE)
         cost = np.zeros(len(self._program.upper))
         cost[self._picked] = option_cost[self._pools.option]
-        return _rounded_up(self._program.least(cost, seconds, iterations, unwanted), cost[cost != 0])
+        steps, cost[self._overrun] = cost[cost != 0], _OVERRUN_PRICE * cost.max(initial=0)
+        return _rounded_up(self._program.least(cost, seconds, iterations, unwanted), steps)
 
     def toll(self, demand: Ints, whole: Ints, share: Ints) -> NDArray[np.float32]:
         """[replica, node]; what such a replica's room is worth to the cost last minimised."""

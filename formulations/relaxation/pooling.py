@@ -18,6 +18,7 @@ class Pools(NamedTuple):
     stream: Ints  # for each of the options' parts; NONE if pinned
     stream_shape: Ints
     most: Floats  # [stream, group]; how many replicas could go there
+    most_in_all: Floats  # [stream]; less than the sum if its replicas go into domains in whole gangs
     option: Ints  # one for each set of like options of like templates
     family: Ints  # for each of those, the set of like templates
     jobs: Floats  # [family]
@@ -27,28 +28,42 @@ def pool(problem: Problem, supply: Supply, most_flows: int) -> Pools:
     """With the finest groups that make at most about `most_flows` pairs of a stream and a group."""
     free = np.flatnonzero(~supply.pinned)
     masks, mask = _node_masks(problem, problem.options.part[free])
-    # A gang's need for one domain is dropped, so shapes that differ only in that are merged.
-    _, plain = distinct_rows(np.column_stack((supply.demand, supply.whole, supply.share)))
-    copies = np.zeros((plain.max(initial=NONE) + 1, len(supply.spare)), np.float32)
-    for shape, merged in enumerate(plain):
-        np.maximum(copies[merged], supply.copies[shape], out=copies[merged])
-    kinds, kind = distinct_rows(np.column_stack((plain[supply.shape[free]], mask)))
+    kinds, kind = distinct_rows(np.column_stack((_loosest_shapes(problem, supply)[free], mask)))
+    most_groups = max(3 * most_flows // max(len(kinds), 1), 8)
+    group = _groups(supply, masks, np.bincount(mask, minlength=len(masks)), most_groups)
 
-    group = _groups(
-        supply, masks, np.bincount(mask, minlength=len(masks)), max(3 * most_flows // max(len(kinds), 1), 8)
-    )
-    order = np.argsort(group, kind="stable")
-    first = starts(np.bincount(group))[:-1]
+    order, first = np.argsort(group, kind="stable"), starts(np.bincount(group))[:-1]
     reached = np.logical_or.reduceat(masks[:, order], first, axis=1)
-    most = np.add.reduceat(copies[:, order], first, axis=1, dtype=float)[kinds[:, 0]] * reached[kinds[:, 1]]
-    streams, stream_of_kind = distinct_rows(np.column_stack((kinds[:, 0], most)))
+    most = np.add.reduceat(supply.copies[:, order], first, axis=1, dtype=float)[kinds[:, 0]] * reached[kinds[:, 1]]
+    in_all = most.sum(axis=1)
+    for gang in np.flatnonzero(supply.level[kinds[:, 0]] != NONE)[: _MOST_MASK_CELLS // (10 * len(group))]:
+        shape, allowed = kinds[gang, 0], masks[kinds[gang, 1]]
+        domain, together = problem.nodes.domain[supply.level[shape]] + 1, supply.together[shape]
+        copies = supply.copies[shape] * allowed
+        whole_gangs = np.bincount(domain, copies) // together * together
+        most[gang] = np.bincount(group, np.minimum(copies, whole_gangs[domain]))
+        in_all[gang] = whole_gangs.sum()
+
+    # A gang's figures hold for its own nodes alone, so it is not merged with one that has the same figures on others.
+    own_nodes = np.where(supply.level[kinds[:, 0]] != NONE, kinds[:, 1], NONE)
+    streams, stream_of_kind = distinct_rows(np.column_stack((kinds[:, 0], own_nodes, in_all, most)))
     stream = np.full(len(supply.pinned), NONE)
     stream[free] = stream_of_kind[kind]
-    example = np.zeros(len(copies), np.int64)
-    example[plain] = np.arange(len(plain))
-    return Pools(
-        group, stream, example[streams[:, 0].astype(int)], streams[:, 1:], *_families(problem, supply, group, stream)
-    )
+    families = _families(problem, supply, group, stream)
+    return Pools(group, stream, streams[:, 0].astype(int), streams[:, 3:], streams[:, 2], *families)
+
+
+def _loosest_shapes(problem: Problem, supply: Supply) -> Ints:
+    """A gang that may spread out freely loses its options to stay close, which are no better for the tiers."""
+    options, templates = problem.options, problem.templates
+    template = np.repeat(np.arange(len(templates.rank)), np.diff(templates.option_start))[supply.listed_option]
+    unbound = ~supply.pinned & (np.append(supply.level, NONE)[supply.shape] == NONE)
+    _, like = distinct_rows(np.column_stack((supply.demand, supply.whole, supply.share)))
+    loosest = np.full(len(like) + 1, NONE)
+    loosest[like[supply.level == NONE]] = np.flatnonzero(supply.level == NONE)
+    looser = loosest[np.append(like, NONE)[supply.shape]]
+    may_spread = np.bincount(template, unbound & (options.level[supply.listed_option] == NONE), len(templates.rank)) > 0
+    return np.where(may_spread[template] & (looser != NONE), looser, supply.shape)
 
 
 def _node_masks(problem: Problem, part: Ints) -> tuple[np.ndarray, Ints]:
@@ -85,7 +100,8 @@ def _groups(supply: Supply, masks: np.ndarray, popularity: Ints, most: int) -> I
 def _families(problem: Problem, supply: Supply, group: Ints, stream: Ints) -> tuple[Ints, Ints, Floats]:
     options, parts, templates = problem.options, problem.parts, problem.templates
     part = options.part
-    usage = np.column_stack((parts.demand, parts.whole, parts.share, parts.replicas))
+    held = np.ascontiguousarray(supply.pinned_usage * (parts.node != NONE)[:, None]).view(np.int64)
+    usage = np.column_stack((parts.demand, parts.whole, parts.share, parts.replicas, held))
     part_print = sum(
         (fingerprints(column, salt) for salt, column in enumerate(usage.T)), np.zeros(len(usage), np.int64)
     )

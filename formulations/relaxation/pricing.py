@@ -11,7 +11,7 @@ from concurrent.futures import Executor
 import numpy as np
 from numpy.typing import NDArray
 
-from formulations.problem import DEVICE, NONE, TIER_TOLERANCE, Floats, Ints, Problem, starts
+from formulations.problem import DEVICE, NONE, TIER_TOLERANCE, Floats, Ints, starts
 from formulations.relaxation.market import NOWHERE, trade
 from formulations.relaxation.stalls import open_market
 from formulations.relaxation.supply import Supply, option_rows
@@ -29,9 +29,8 @@ class Pricing:
     A measure's price is its *base*, which stands for the node's own costs, plus its *rent*, which is never below 0.
     """
 
-    def __init__(
-        self, problem: Problem, supply: Supply, caps: Floats, pool: Executor | None = None, hands: int = 1
-    ) -> None:
+    def __init__(self, supply: Supply, caps: Floats, pool: Executor | None = None, hands: int = 1) -> None:
+        problem = supply.problem
         score, options, parts, nodes = problem.score, problem.options, problem.parts, problem.nodes
         self._supply, self._map = supply, pool.map if pool and hands > 1 else map
         self._market, order = market, _ = open_market(problem, supply, hands)
@@ -48,7 +47,7 @@ class Pricing:
 
         self._pinned_option, part = supply.listed_option[supply.pinned], options.part[supply.pinned]
         self._pinned_node = self._place[parts.node[part]]
-        self._pinned_usage = supply.usage(parts.demand[part], parts.whole[part], parts.share[part]).T
+        self._pinned_usage = supply.pinned_usage[part].T
         option, row, amount, cap = option_rows(problem, caps)
         self._terms, self._cap = (option, row, amount), cap + 2 * TIER_TOLERANCE
         self._term_size = np.repeat(market.job_size, np.diff(market.option_start))[option]

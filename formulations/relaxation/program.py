@@ -39,7 +39,7 @@ class Program:
     def least(self, cost: Floats, seconds: float, iterations: int, unwanted: Callable[[], bool]) -> float:
         """A lower bound, which is the optimum unless a limit is reached first."""
         highs = self._solver()
-        scale = max(float(np.abs(cost).max(initial=0)), 1e-12)
+        scale = float(np.median(np.abs(cost[cost != 0]))) if cost.any() else 1.0
         highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost / scale)
         highs.setOptionValue("time_limit", highs.getRunTime() + seconds)
         highs.setOptionValue("simplex_iteration_limit", iterations)

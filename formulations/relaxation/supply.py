@@ -29,7 +29,7 @@ class Supply:
         # Running jobs may overfill a node, so its capacity is at least what they hold.
         held = np.zeros_like(nodes.room)
         np.add.at(held, parts.node[running], parts.demand[running])
-        self.room = np.maximum(nodes.room, held)
+        self.room = np.maximum(nodes.room, held)  # and never below 0
         self.spare = np.diff(starts(nodes.device_fill == 0)[nodes.device_start])
         sharing, fill = running[parts.share[running] > 0], np.minimum(nodes.device_fill, DEVICE)
         left = np.where(fill > 0, DEVICE - fill, 0)
@@ -45,11 +45,37 @@ class Supply:
             [*([1] if parts.share.any() and parts.whole.any() else []), *common[sizes[common] > 0]], int
         )
         self.capacity = np.column_stack((self.room, self.spare + self.loose, self.spare[:, None] // self.blocks))
+        self._running = running
         self._find_shapes()
 
     def usage(self, demand: Ints, whole: Ints, share: Ints) -> Floats:
         """[replica, measure]"""
         return np.column_stack((demand, whole + share / DEVICE, whole[:, None] // self.blocks))
+
+    @cached_property
+    def pinned_usage(self) -> Floats:
+        """[part, measure]. A running replica spoils more of a block than it fills: one GPU taken is one node not whole.
+
+        So each device that running jobs hold is charged the least that any number of them cost their node per device.
+        """
+        nodes, parts, running = self.problem.nodes, self.problem.parts, self._running
+        usage = self.usage(parts.demand, parts.whole, parts.share)
+        if not len(running) or not len(self.blocks):
+            return usage
+        sharers = np.bincount(parts.device[running] + 1, minlength=len(nodes.device_fill) + 1)
+        opens = np.append(False, nodes.device_fill == 0) & (sharers > 0)
+        devices = parts.whole + (opens / np.maximum(sharers, 1))[parts.device + 1]
+        held = np.bincount(parts.node[running], devices[running], len(self.spare)).round()[:, None]
+        rate = np.zeros((len(self.spare), len(self.blocks)))
+        for count in range(1, int(held.max()) + 1):
+            lost = (self.spare[:, None] // self.blocks - (self.spare[:, None] - count) // self.blocks) / count
+            rate = np.where(count <= held, lost if count == 1 else np.minimum(rate, lost), rate)
+        blocks, filled = usage[:, -len(self.blocks) :], np.zeros_like(rate)
+        np.add.at(filled, parts.node[running], blocks[running])
+        blocks[:] = np.where(
+            (rate * held > filled)[parts.node], (1 - 1e-12) * rate[parts.node] * devices[:, None], blocks
+        )
+        return usage
 
     @cached_property
     def copies(self) -> NDArray[np.float32]:

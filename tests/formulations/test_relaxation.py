@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from formulations.lowering import lower
+from formulations.relaxation.fixing import bound_to_stay, with_fixed
 from formulations.relaxation.pooled import PooledProgram
 from formulations.relaxation.pricing import Pricing
 from formulations.relaxation.supply import Supply
@@ -13,8 +14,12 @@ from tests.formulations.problems import best_goals, random_case
 from tests.support.builders import instance, job, node, running, seeds
 
 
+def supply(problem, caps):
+    return Supply(with_fixed(problem, bound_to_stay(problem, caps)))
+
+
 def priced(problem, caps, *threads):
-    pricing = Pricing(problem, Supply(problem), caps, *threads)
+    pricing = Pricing(supply(problem, caps), caps, *threads)
     for progress in np.linspace(0, 1, 60):
         pricing.adjust(progress)
     return pricing.bound
@@ -22,7 +27,7 @@ def priced(problem, caps, *threads):
 
 def least(problem, cost, caps=None, pivots=10**6):
     caps = np.full(problem.goal_count - 1, math.inf) if caps is None else caps
-    return PooledProgram(problem, Supply(problem), 2000).least(cost, caps, math.inf, pivots, lambda: False)
+    return PooledProgram(supply(problem, caps), 2000).least(cost, caps, math.inf, pivots, lambda: False)
 
 
 def least_waiting(nodes, jobs):
@@ -56,6 +61,34 @@ def test_what_a_running_share_leaves_counts():
 
 def test_gpus_left_over_on_several_nodes_do_not_add_up():
     assert least_waiting([node("box", 3, count=2)], [job("pair", 2, count=3)]) == pytest.approx(2)
+
+
+def test_a_job_that_must_stay_keeps_its_node_from_being_whole():
+    jobs = [running(f"old{i}", 1, f"box-{i}", preemptible=True, priority=1) for i in range(2)]
+    jobs += [job("whole", 8), job("high", cpu=1, priority=2)]
+    problem = lower(instance([node("box", count=2, cpu=1)], jobs)).problem
+    caps = np.array([0.0, *(0.0 if name == "disruption" else math.inf for name in problem.tiers)])
+    assert least(problem, problem.measures["waiting"].option, caps) == pytest.approx(8)
+
+
+def test_whole_nodes_are_not_to_be_had_without_evicting():
+    jobs = [running(f"old{i}", 1, f"box-{i}", preemptible=True) for i in range(3)]
+    problem = lower(instance([node("box", count=3)], [*jobs, job("whole", 8, priority=1, count=3)])).problem
+    caps = np.array([0.0, *(1.0 if name == "disruption" else math.inf for name in problem.tiers)])
+    assert least(problem, problem.measures["waiting"].option, caps) == pytest.approx(16, abs=1e-3)
+
+
+def test_a_rack_holds_only_whole_gangs():
+    nodes = [node(f"in-{rack}", count=3, labels={"rack": rack}) for rack in "ab"]
+    assert least_waiting(nodes, [job("pair", 8, replicas=2, within="rack", count=3)]) == pytest.approx(16)
+
+
+def test_gangs_on_like_racks_of_their_own_are_not_counted_together():
+    nodes = [node(f"in-{rack}", count=2, labels={"rack": rack}) for rack in "abcdefghijkl"]
+    jobs = [job(f"for-{r}", 8, replicas=2, within="rack", node_selector={"rack": r}) for r in "abcdefghijkl"]
+    problem = lower(instance(nodes, jobs)).problem
+    coarsest = PooledProgram(Supply(problem), most_columns=1)
+    assert coarsest.least(problem.measures["waiting"].option, np.full(2, math.inf), math.inf, 999, lambda: False) <= 0
 
 
 def test_a_bound_rises_to_the_next_value_that_the_tier_can_take():
