@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, compress
-from operator import attrgetter, itemgetter
-from typing import Any, Generic, TypeVar
+from itertools import chain, compress, repeat
+from operator import attrgetter, is_not, itemgetter
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
@@ -13,6 +13,14 @@ Result = TypeVar("Result")
 Gathered = Mapping[str, Sequence[Any]]  # a column for each field that some row sets
 
 _MOST_KEPT = 128  # results, each about as large as a column
+
+
+class Inner(NamedTuple):
+    """The models inside one field of some rows, however deep in lists and maps."""
+
+    models: "Columns[Any]"
+    owner: Sequence[int]  # the row of each
+    outline: list[Any]  # the lengths, keys and gaps that were flattened away
 
 
 class Columns(Generic[Row]):
@@ -25,7 +33,7 @@ class Columns(Generic[Row]):
     @cached_property
     def given(self) -> set[str]:
         """The fields that some row sets. All others have their default throughout."""
-        return set().union(*by_identity(list(map(attrgetter("__pydantic_fields_set__"), self.rows))).values())
+        return set().union(*map(attrgetter("__pydantic_fields_set__"), self.rows))
 
     def column(self, field: str) -> Sequence[Any]:
         if field in self.given:
@@ -35,6 +43,9 @@ class Columns(Generic[Row]):
     def having(self, field: str) -> Iterator[tuple[int, Row]]:
         """The rows in which a field with an empty default is not empty, with their indices."""
         return compress(enumerate(self.rows), self.column(field) if field in self.given else ())
+
+    def inner(self, field: str) -> Inner:
+        return self.kept(("inner", field), lambda: _flattened(self.column(field)))
 
     def members(self, field: str) -> frozenset[Any]:
         """All that is in a field of lists, or all the keys of a field of maps."""
@@ -64,6 +75,26 @@ class Columns(Generic[Row]):
         picked = map(itemgetter(*fields), map(attrgetter("__dict__"), self.rows))
         values = list(picked if len(fields) == 1 else chain.from_iterable(picked))
         return {field: values[offset :: len(fields)] for offset, field in enumerate(fields)}
+
+
+def _flattened(values: Sequence[Any]) -> Inner:
+    owner: Sequence[int] = range(len(values))
+    outline: list[Any] = []
+    while values:
+        if not all(present := list(map(is_not, values, repeat(None)))):
+            outline += "optional", present
+            values, owner = list(compress(values, present)), list(compress(owner, present))
+        elif isinstance(values[0], BaseModel):
+            break
+        elif isinstance(values[0], dict):
+            outline += "maps", list(map(sorted, values))
+            values = [[entries[key] for key in sorted(entries)] for entries in values]
+        else:
+            outline += "lists", (lengths := list(map(len, values)))
+            if lengths.count(1) < len(lengths):
+                owner = list(chain.from_iterable(map(repeat, compress(owner, lengths), filter(None, lengths))))
+            values = list(chain.from_iterable(values))
+    return Inner(Columns(values), owner, outline)
 
 
 def by_identity(values: Sequence[Any]) -> dict[int, Any]:

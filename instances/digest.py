@@ -3,8 +3,8 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, compress, repeat
-from operator import is_not, ne
+from functools import cache
+from itertools import repeat
 from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
@@ -32,36 +32,34 @@ def _hashed(table: dict[str, Any]) -> str:
 
 
 def _table(rows: Columns[Any], known: Known) -> dict[str, Any]:
-    fields = type(rows.rows[0]).model_fields
-    table = {}
+    table: dict[str, Any] = {}
     for name in sorted(rows.given):
-        column, field = rows.column(name), fields[name]
-        if not any(map(ne, column, repeat(field.default))):
+        column, (default, form) = rows.column(name), _field(rows.rows[0].__class__, name)
+        if list(column) == [default] * len(column):
             continue
-        if _holds(field.annotation, lambda part: isinstance(part, type) and issubclass(part, BaseModel)):
-            table[name] = _nested(column, known)
-        elif _holds(field.annotation, lambda part: get_origin(part) is dict):
-            table[name] = _by_key(column) if field.annotation == Labels else _with_sorted_keys(column)
+        if form is not None:
+            table[name] = form(column)
+        elif entries := known.get(id(column[0])):
+            table[name] = _hashed_once(entries)
         else:
-            table[name] = column
+            inner = rows.inner(name)
+            table[name] = inner.outline, _table(inner.models, {})
     return table
 
 
-def _nested(values: Sequence[Any], known: Known) -> Any:
-    """Models, or lists or maps of them, as their outline and one table of all that is inside."""
-    if not values:
-        return None
-    if rows := known.get(id(values)):
-        return rows.kept("digest", lambda: _hashed(_table(rows, {})))
-    if not all(present := list(map(is_not, values, repeat(None)))):
-        return ["optional", present, _nested(list(compress(values, present)), known)]
-    if isinstance(values[0], BaseModel):
-        return _table(Columns(values), known)
-    if isinstance(values[0], dict):
-        inside = [entries[key] for entries in values for key in sorted(entries)]
-        return ["maps", list(map(sorted, values)), _nested(inside, known)]
-    joined = values[0] if len(values) == 1 else list(chain.from_iterable(values))
-    return ["lists", list(map(len, values)), _nested(joined, known)]
+def _hashed_once(entries: Columns[Any]) -> str:
+    return entries.kept("digest", lambda: _hashed(_table(entries, {})))
+
+
+@cache
+def _field(model: type[BaseModel], name: str) -> tuple[Any, Callable[[Sequence[Any]], Any] | None]:
+    """Its default, and what puts a column of it in one plain form. None if it holds models."""
+    field = model.model_fields[name]
+    if _holds(field.annotation, lambda part: isinstance(part, type) and issubclass(part, BaseModel)):
+        return field.default, None
+    if _holds(field.annotation, lambda part: get_origin(part) is dict):
+        return field.default, _by_key if field.annotation == Labels else _with_sorted_keys
+    return field.default, tuple
 
 
 def _by_key(maps: Sequence[dict[str, str]]) -> Any:

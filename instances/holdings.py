@@ -1,7 +1,8 @@
 """Faults in where a job says that it runs, or has been promised room."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress, repeat
 
 from instances.cluster import Node
 from instances.columns import Columns
@@ -17,19 +18,29 @@ def unusual_holders(jobs: Columns[Job], nodes: Columns[Node]) -> list[tuple[int,
     gpus_up = nodes.kept("GPUs up", lambda: {node.name: node.gpus for node in nodes.rows if node.state != "launchable"})
     for field in ("roles", "elastic", "gpu_memory"):
         unusual.update((index, job) for index, job in jobs.having(field) if job.running)
-    columns = zip(*map(jobs.column, ("running", "replicas", "gpus", "count")), strict=True)
-    for index, (running, size, gpus, count) in enumerate(columns):
-        if running is None:
-            continue
-        replicas, needed = running.replicas, math.ceil(gpus)
-        is_usual = count is None and len(replicas) == size
-        for replica in replicas:
-            if is_usual := is_usual and replica is not None and replica.role is None:
-                devices, present = replica.gpus, gpus_up.get(replica.node, -1)
-                is_usual = len(devices) == len({*devices}) == needed and (max(devices) if needed else -1) < present
-        if not is_usual:
-            unusual[index] = jobs.rows[index]
-    return sorted(unusual.items())
+    runs = jobs.inner("running")
+    replicas, sizes, counts = runs.models.inner("replicas"), jobs.column("replicas"), jobs.column("count")
+    owner = list(map(runs.owner.__getitem__, replicas.owner))
+    odd = {
+        index
+        for index, listed in zip(runs.owner, runs.models.column("replicas"), strict=True)
+        if len(listed) != sizes[index] or counts[index] is not None or not all(listed)
+    }
+    cases = list(
+        zip(
+            map(jobs.column("gpus").__getitem__, owner),
+            map(gpus_up.get, replicas.models.column("node"), repeat(-1)),
+            *map(replicas.models.column, ("gpus", "role")),
+            strict=True,
+        )
+    )
+    if faulty := {case for case in set(cases) if not _is_usual(*case)}:
+        odd.update(compress(owner, map(faulty.__contains__, cases)))
+    return sorted((unusual | {index: jobs.rows[index] for index in odd}).items())
+
+
+def _is_usual(asked: float, present: int, devices: Sequence[int], role: str | None) -> bool:
+    return role is None and len(devices) == len({*devices}) == math.ceil(asked) and max(devices, default=-1) < present
 
 
 def holding_faults(job: Job, field: str, nodes: Mapping[str, Node], suggester: Suggester) -> Iterator[Fault]:

@@ -60,7 +60,7 @@ class Tables:
 
     def _read_nodes(self, standing: Standing) -> None:
         self.kinds = standing.cluster.kinds
-        self.kind = ints(standing.cluster.kind_index)  # by node
+        self.kind = standing.cluster.kind_index  # by node
         firsts = [kind.node for kind in self.kinds]
         numbers = [(each.price, each.power / KILO, each.interruptions_per_hour, each.cpu_speed) for each in firsts]
         self.price, self.power, self.interruptions, self.cpu_speed = np.array(numbers).reshape(-1, 4).T  # by kind
@@ -76,7 +76,7 @@ class Tables:
         self.shapes = [shape for shape in shapes for _ in shape.roles]  # by role
         self.role_index = {role: index for index, role in enumerate(self.roles)}
         firsts = {shape: self.role_index[shape.roles[0]] for shape in shapes}
-        self.first_role = ints([firsts[shape] for shape in standing.shapes.values()])  # by job
+        self.first_role = ints(list(map(firsts.__getitem__, standing.shapes.values())))  # by job
         self.resources = list(dict.fromkeys(["cpu", *(name for role in self.roles for name in role.demand)]))
         self.demand = self._amounts([role.demand for role in self.roles])  # [resource, role]
         self.capacity = self._amounts([kind.capacity for kind in self.kinds])  # [resource, kind]
@@ -132,7 +132,9 @@ class Tables:
 
     @cached_property
     def running(self) -> Replicas:
-        return self.replicas(self._standing.running_seats)
+        seating = self._standing.seating
+        role = ints([self.role_index[role] for role in seating.roles])[seating.role]
+        return Replicas(seating.job, role, seating.node, seating.device_count, seating.devices)
 
     @cached_property
     def pays_idle(self) -> Flags:

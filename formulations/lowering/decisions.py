@@ -13,6 +13,7 @@ from formulations.lowering.handover import Handover
 from formulations.problem import Assignment, Ints, Problem, starts
 from formulations.standing import Seat
 from formulations.standing.reservation import Reserved
+from formulations.standing.seating import Seating
 from formulations.standing.times import HOUR
 from formulations.valuation import Replicas
 from instances.bulk import constructed
@@ -35,15 +36,14 @@ def decisions_of(problem: Problem, legend: Legend, assignment: Assignment) -> De
     changed = set(compress(names, active.tolist()))
     holders = np.flatnonzero(active & (actions != Action.START)).tolist()
     kept, leaving = _kept_and_leaving(legend, {at: Action(actions[at]) for at in holders}, sizes)
-    staying = (
-        [seat for seat in standing.running_seats if seat.job.name not in changed] if holders else standing.running_seats
-    )
-    staying = [*staying, *chain.from_iterable(kept.values())]
-    newcomers = _Newcomers(problem, legend, assignment, staying, leaving)
+    stayers = standing.seating.where(~np.isin(standing.seating.job, [standing.index[names[at]] for at in holders]))
+    held = list(chain.from_iterable(kept.values()))
+    newcomers = _Newcomers(problem, legend, assignment, stayers, held, leaving)
 
     after: Mapping[str, tuple[str, ...]] = {}
     evictions = []
     if leaving:
+        staying = [seat for seat in standing.running_seats if seat.job.name not in changed] + held
         arriving = [seat for seat in staying if not seat.job.running] + newcomers.seats()
         handover = Handover(legend, [seat for seat in staying if seat.job.running], leaving, arriving)
         clouts = dict(zip(names, problem.options.clout[assignment.option].tolist(), strict=True))
@@ -60,12 +60,9 @@ def decisions_of(problem: Problem, legend: Legend, assignment: Assignment) -> De
     for action, placement in zip(actions[placed].tolist(), placements, strict=True):
         lists[_LISTS[action]].append(placement)
 
-    in_use, nodes = {seat.node for seat in staying}.union(newcomers.nodes), standing.cluster.nodes
-    states, emptied, reserved = (
-        standing.cluster.columns.column("state"),
-        standing.releasable - in_use,
-        standing.reserved,
-    )
+    nodes, reserved = standing.cluster.nodes, standing.reserved
+    in_use = {*map(list(nodes).__getitem__, stayers.node.tolist()), *(seat.node for seat in held), *newcomers.nodes}
+    states, emptied = standing.cluster.columns.column("state"), standing.releasable - in_use
     return Decisions(
         **lists,
         evictions=tuple(evictions),
@@ -103,7 +100,13 @@ class _Newcomers:
     """The replicas that are not pinned, node by node."""
 
     def __init__(
-        self, problem: Problem, legend: Legend, assignment: Assignment, staying: Sequence[Seat], leaving: Sequence[Seat]
+        self,
+        problem: Problem,
+        legend: Legend,
+        assignment: Assignment,
+        stayers: Seating,
+        held: Sequence[Seat],
+        leaving: Sequence[Seat],
     ) -> None:
         self._legend, replicas = legend, Replicas(problem, assignment)
         new = np.flatnonzero(~replicas.pinned)
@@ -113,11 +116,8 @@ class _Newcomers:
         self._rank = replicas.slot[new] - problem.slot_start[self._job]
         self._roles = list(map(legend.roles.__getitem__, legend.role[part].tolist()))
         self.nodes = list(map(list(legend.levels.node_index).__getitem__, node.tolist()))
-        hosts = set(self.nodes)
-        staying = [seat for seat in staying if seat.node in hosts]
-        self._devices = devices_given(
-            legend.levels, node, problem.parts.whole[part], replicas.device[new], staying, leaving
-        )
+        whole, shared = problem.parts.whole[part], replicas.device[new]
+        self._devices = devices_given(legend.levels, node, whole, shared, stayers, held, leaving)
 
     def seats(self) -> list[Seat]:
         jobs, gpu_type = self._legend.roster.jobs, self._legend.standing.cluster.gpu_type_of

@@ -18,7 +18,7 @@ class Hardware:
     def __init__(self, standing: Standing, levels: Levels, ways: Ways) -> None:
         self._standing, self._levels, self._ways = standing, levels, ways
         self.kinds = kinds = standing.cluster.kinds
-        self.kind = ints(standing.cluster.kind_index)  # [node]
+        self.kind = standing.cluster.kind_index  # [node]
         self.gpus = ints(kind.node.gpus for kind in kinds)
         self.gpu_type = ints(ways.gpu_types.index(kind.node.gpu_type) for kind in kinds)
         self.takes_work = flags(kind.takes_work for kind in kinds)
@@ -70,9 +70,9 @@ class Hardware:
     def pays_idle(self) -> Flags:
         """[node]: if it is in use after the plan."""
         standing, index = self._standing, self._levels.node_index
-        pays = ((self.price > 0) | (self.kilowatts > 0))[self.kind]
-        pays[[index[name] for name in standing.held_at_start - standing.releasable]] = False
-        return pays
+        held = np.bincount(standing.seating.node, minlength=len(index)) > 0
+        held[[index[name] for name in standing.releasable]] = False
+        return ((self.price > 0) | (self.kilowatts > 0))[self.kind] & ~held
 
     @cached_property
     def idles_by_cpu(self) -> Flags:

@@ -160,8 +160,8 @@ class Neighbours:
         return foldable and all(job.name in self._roster.left_out for job in count.members)
 
     def _fold(self, count: _Count) -> None:
-        domain, index = self._levels.rows[count.level], self._levels.node_index
-        nodes = ints(index[seat.node] for job in count.members for seat in self._standing.seats(job))
+        domain, index, seating = self._levels.rows[count.level], self._standing.index, self._standing.seating
+        nodes = seating.node[np.isin(seating.job, [index[job.name] for job in count.members])]
         has_member = np.isin(domain, domain[nodes]) & (domain != NONE)
         fails = has_member if count.kind == AT_MOST else ~has_member
         by_weight = {weight: Folded(fails, weight) for _, weight in count.watchers}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from formulations.lowering.arrays import ints
 from formulations.lowering.forms import devices_taken
@@ -32,27 +33,28 @@ class Room:
         self.room: list[Ints] = []
         self.demand: list[Ints] = []
 
-        left_out = standing.running_seats
-        if len(roster.left_out) < len(standing.running):
-            left_out = [seat for seat in left_out if seat.job.name in roster.left_out]
-        nodes = [levels.node_index[seat.node] for seat in left_out]
-        self._occupied = np.bincount(ints(nodes), minlength=len(hardware.kind)) > 0
+        included = [standing.index[name] for name in roster.names if name in standing.running]
+        left_out = standing.seating.where(~np.isin(standing.seating.job, included))
+        self._occupied = np.bincount(left_out.node, minlength=len(hardware.kind)) > 0
         for resource in hardware.resources:
-            capacities = [kind.capacity.get(resource, 0) for kind in hardware.kinds]
-            free = list(map(capacities.__getitem__, standing.cluster.kind_index))
-            for seat, node in zip(left_out, nodes, strict=True):
-                free[node] -= seat.role.demand.get(resource, 0)
-            room, demand = self.scaled(resource, free)
+            free = _exact([kind.capacity.get(resource, 0) for kind in hardware.kinds])[hardware.kind]
+            taken = _exact([role.demand.get(resource, 0) for role in left_out.roles])[left_out.role]
+            np.subtract.at(free, left_out.node, taken)
+            room, demand = self.scaled(resource, free.tolist())
             self.room.append(room)
             self.demand.append(demand)
 
-        first, gpu_type = levels.device_start.tolist(), standing.cluster.gpu_type_of
-        fill = [0] * first[-1]
-        for seat, node in zip(left_out, nodes, strict=True):
-            share = devices_taken(seat.role, gpu_type[seat.node])[1] if seat.role.shares else DEVICE
-            for device in seat.devices:
-                fill[first[node] + device] += share
-        self.device_fill = np.minimum(ints(fill), DEVICE)
+        types = len(ways.gpu_types)
+        shares = ints(
+            devices_taken(role, name)[1] if role.shares else DEVICE
+            for role in left_out.roles
+            for name in ways.gpu_types
+        )
+        share = shares[left_out.role * types + hardware.gpu_type[hardware.kind[left_out.node]]]
+        device = np.repeat(levels.device_start[left_out.node], left_out.device_count) + left_out.devices
+        fill = np.zeros(levels.device_start[-1], np.int64)
+        np.add.at(fill, device, np.repeat(share, left_out.device_count))
+        self.device_fill = np.minimum(fill, DEVICE)
 
     def scaled(self, resource: str, free: Sequence[int]) -> tuple[Ints, Ints]:
         """These amounts and each part's demand, in the demands' common unit. Rounding room down loses nothing."""
@@ -79,6 +81,11 @@ class Room:
 
     def demands(self) -> Ints:
         return _side_by_side(self.demand, len(self._role))
+
+
+def _exact(amounts: Sequence[int]) -> NDArray[np.object_]:
+    """Thousandths of a byte may pass 64 bits."""
+    return np.array(amounts, object)
 
 
 def _side_by_side(columns: Sequence[Ints], rows: int) -> Ints:

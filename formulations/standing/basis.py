@@ -3,13 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import compress
+from operator import not_
 
 from formulations.standing.admission import Admission, Refusal, Suitable, narrowed
 from formulations.standing.cluster import Cluster, Domain, Kind
 from formulations.standing.labels import matches_any
 from formulations.standing.loads import Seat
+from formulations.standing.seating import Seating, seating
 from formulations.standing.shapes import LEAST_DEFAULT_WEIGHT, Role, Shape, all_gpu_types, shapes_by_job
 from formulations.standing.times import HOUR, finishes, slowing
 from instances.fields import NEVER
@@ -41,16 +43,13 @@ class Basis:
         nodes, self.columns = columns_of(instance)
         self.index = dict(zip(self.jobs, range(len(self.jobs)), strict=True))
         self.pending = dict(self.jobs)  # promised jobs too
-        self.running: dict[str, Job] = {}
-        self.exiting: dict[str, Job] = {}
-        held = self.columns.column("running")
-        for name, running in compress(zip(self.jobs, held, strict=True), held):
-            (self.exiting if running.exiting else self.running)[name] = self.pending.pop(name)
+        runs, owner, _ = self.columns.inner("running")
+        names = list(map(self.columns.column("name").__getitem__, owner))
+        self.running = dict(zip(names, map(self.pending.pop, names), strict=True))
+        self.exiting = {name: self.running.pop(name) for name in compress(names, runs.column("exiting"))}
         loose = {job.name for field in ("movable", "elastic", "value") for _, job in self.columns.having(field)}
-        loose.update(
-            name for name, running in zip(self.jobs, held, strict=True) if running and not all(running.replicas)
-        )
-        self.flexible = {name: job for name, job in self.running.items() if name in loose}
+        loose.update(compress(names, map(not_, map(all, runs.column("replicas")))))
+        self.flexible = {name: job for name, job in self.running.items() if name in loose} if loose else {}
         self.gpu_types = all_gpu_types(instance.gpu_types, nodes)
         self.cluster = Cluster(instance, nodes, self._choosers())
         self.shapes = shapes_by_job(self.columns, self.gpu_types)  # by job name
@@ -250,19 +249,13 @@ class Basis:
         return frozenset(seat.node for seat in self.running_seats)
 
     @cached_property
+    def seating(self) -> Seating:
+        """`running_seats`, as arrays."""
+        return seating(self.columns, self.shapes, self.cluster)
+
+    @cached_property
     def running_seats(self) -> Sequence[Seat]:
-        columns, seats, new = self.columns, list[Seat](), partial(tuple.__new__, Seat)
-        gpu_type = self.cluster.gpu_type_of
-        rows = zip(columns.rows, self.shapes.values(), held := columns.column("running"), strict=True)
-        for job, shape, running in compress(rows, held):
-            if running.exiting:
-                continue
-            if len(replicas := running.replicas) == 1:
-                role, node = shape.roles[0], replicas[0].node
-                seats.append(new((job, role, node, replicas[0].gpus, role.take[gpu_type[node]])))
-            else:
-                seats += self.seats(job)
-        return seats
+        return [seat for job in self.running.values() for seat in self.seats(job)]
 
     @cached_property
     def releasable(self) -> frozenset[str]:

@@ -7,6 +7,9 @@ from functools import cached_property
 from itertools import chain, compress, count, repeat
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from formulations.standing.times import HOUR
 from instances.cluster import Dataset, Node, label_values
 from instances.columns import Columns, by_identity
@@ -134,7 +137,7 @@ class Cluster:
         columns: list[list[Any]] = [list(map(dict.get, labels, repeat(label))) for label in keys]
         return [None if None in values else values for values in zip(*columns, strict=True)]
 
-    def _pool(self, asked: _Questions) -> tuple[tuple[Kind, ...], Sequence[int], Mapping[str, Kind]]:
+    def _pool(self, asked: _Questions) -> tuple[tuple[Kind, ...], NDArray[np.int64], Mapping[str, Kind]]:
         """The kinds, the index of each node's, and each node's by its name."""
         nodes, labels = self.columns, self.columns.column("labels")
         columns: list[Sequence[Hashable]] = [nodes.column(field) for field in _TRAITS if field in nodes.given]
@@ -151,7 +154,7 @@ class Cluster:
         for number, node in zip(index, nodes.rows, strict=True):
             alike[number].append(node)
         kinds = tuple(map(_kind, count(), alike))
-        return kinds, index, dict(zip(self.nodes, map(kinds.__getitem__, index), strict=True))
+        return kinds, np.array(index, np.int64), dict(zip(self.nodes, map(kinds.__getitem__, index), strict=True))
 
 
 class Copies:

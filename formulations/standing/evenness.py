@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,8 +68,10 @@ def fair_share(basis: Basis, kept: Mapping[str, Job], evictable: Callable[[Job],
 def balance(basis: Basis) -> Balance:
     cluster, key = basis.cluster, basis.policy.balance_in
     domain, gpus = cluster.kept(("balance", key, cluster.kinds), lambda: _gpus_by_domain(cluster, key))
-    wanted = sum(seat.take for seat in basis.running_seats if seat.node in domain)
-    wanted += sum(basis.shapes[name].gpus_asked for name in basis.pending)
+    seating, counts = basis.seating, np.array([kind.takes_work and kind.node.gpus > 0 for kind in cluster.kinds], bool)
+    inside = cluster.kept(("in a domain", key), lambda: np.array(list(map(bool, cluster.domains(key).values())), bool))
+    wanted = sum(seating.take[inside[seating.node] & counts[cluster.kind_index[seating.node]]].tolist())
+    wanted += sum(map(attrgetter("gpus_asked"), map(basis.shapes.__getitem__, basis.pending)))
     target = min(1, wanted / max(1, sum(gpus.values())))
     return Balance(domain, gpus, target)
 

@@ -14,9 +14,9 @@ class Layout:
     def __init__(self, standing: Standing) -> None:
         self._cluster = cluster = standing.cluster
         self.names = list(cluster.nodes)
-        self.index = {name: index for index, name in enumerate(self.names)}
+        self.index = cluster.index
         self.kinds = cluster.kinds
-        self.kind = np.array([cluster.kind_of[name].index for name in self.names], np.int64)
+        self.kind = cluster.kind_index
         self.types = list(standing.gpu_types)
         self.gpu_type = np.array([self.types.index(kind.node.gpu_type) for kind in self.kinds], np.int64)[self.kind]
         self.gpus = np.array([kind.node.gpus for kind in self.kinds], np.int64)[self.kind]
