@@ -1,6 +1,6 @@
 """Looks at thousands of like models a field at a time, which is much faster than a model at a time."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, compress, repeat
 from operator import attrgetter, is_not, itemgetter
@@ -70,11 +70,15 @@ class Columns(Generic[Row]):
 
     @cached_property
     def _columns(self) -> Gathered:
-        """Fetching a row from memory is the slow part, so each is visited once."""
         fields = list(self.given)
-        picked = map(itemgetter(*fields), map(attrgetter("__dict__"), self.rows))
-        values = list(picked if len(fields) == 1 else chain.from_iterable(picked))
-        return {field: values[offset :: len(fields)] for offset, field in enumerate(fields)}
+        return dict(zip(fields, fields_of(self.rows, *fields), strict=True))
+
+
+def fields_of(models: Iterable[BaseModel], *fields: str) -> list[list[Any]]:
+    """A column for each field. Fetching a model from memory is the slow part, so each is visited once."""
+    picked = map(itemgetter(*fields), map(attrgetter("__dict__"), models))
+    values = list(picked if len(fields) == 1 else chain.from_iterable(picked))
+    return [values[offset :: len(fields)] for offset in range(len(fields))]
 
 
 def _flattened(values: Sequence[Any]) -> Inner:

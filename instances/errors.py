@@ -12,6 +12,7 @@ MAX_FLAWS = 1000
 MAX_FLAWS_SHOWN = 50
 MAX_QUOTED_LENGTH = 80
 _PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,79}")
+_PLAIN_TEXT = re.compile(rf"[A-Za-z0-9_./-]{{0,{MAX_QUOTED_LENGTH - 2}}}")
 
 Steps = tuple[str | int, ...]
 Fault = tuple[Steps, str]  # a path within some entry, and a cause
@@ -64,6 +65,8 @@ def from_source(source: str | Path) -> Iterator[None]:
 
 def quote(value: object) -> str:
     """A user's value, fit for a message: short, on one line, and with no terminal escapes."""
+    if isinstance(value, str) and _PLAIN_TEXT.fullmatch(value):
+        return f'"{value}"'
     if isinstance(value, dict):
         return "a map"
     if isinstance(value, list | tuple):

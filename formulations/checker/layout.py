@@ -6,7 +6,7 @@ Ordinary, well-formed placements, which are nearly all, are read together into c
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,10 @@ from formulations.checker.tables import NO_REPLICAS, Replicas, Tables, ints, tab
 from formulations.problem import Flags, Floats, Ints, starts
 from formulations.standing import Change, Seat, Standing
 from formulations.standing.loads import by_node
+from instances.columns import fields_of
 from instances.errors import Flaw, quote
 from instances.jobs import Job
-from instances.plan import Decisions, Placement
+from instances.plan import Decisions, Placement, Replica
 
 _Split = tuple[Sequence[Seat], Sequence[Seat]]  # stayers, and newcomers
 
@@ -42,8 +43,9 @@ class Layout:
         self._reader, self._gangs = Reader(standing), dict[str, Gang]()
         self._on: dict[str, _Split] = {}
         self._spread_out: dict[int, Sequence[Mapping[str, Sequence[Seat]]]] = {}
-        ordinary, self.ordinary = _ordinary(table, decisions.placements)
-        refuse(self._read(ordinary))
+        names, lists = fields_of(decisions.placements, "job", "replicas")
+        ordinary, self.ordinary = _ordinary(table, names, lists)
+        refuse(self._read(names, ordinary))
         self.unusual = list(self._gangs.values())
         self.new = self.ordinary.joined(table.replicas([seat for gang in self.unusual for seat in gang.new]))
         # By job, for those that are listed:
@@ -121,14 +123,14 @@ class Layout:
     def _position(self) -> dict[str, int]:
         return {entry.job: index for index, entry in enumerate(self.decisions.placements)}
 
-    def _read(self, ordinary: Flags) -> Faults:
+    def _read(self, names: Sequence[str], ordinary: Flags) -> Faults:
         standing, decisions, reader = self.standing, self.decisions, self._reader
         for index, eviction in enumerate(decisions.evictions):
             if (job := standing.running.get(eviction.job)) is None or job.name in self.evicted:
                 yield Flaw.at(("evictions", index), self._why_not(eviction.job), eviction.job)
             else:
                 self.evicted[job.name], self.leaving[job.name] = job, standing.seats(job)
-        self.listed = {entry.job: entry for entry in compress(decisions.placements, ordinary.tolist())}
+        self.listed = dict(compress(zip(names, decisions.placements, strict=True), ordinary.tolist()))
         for field, indices, jobs, read in (
             ("placements", np.flatnonzero(~ordinary).tolist(), standing.pending, reader.start),
             ("moves", range(len(decisions.moves)), standing.running, reader.move),
@@ -165,28 +167,26 @@ class Layout:
         return "the job is not running" if name in self.standing.pending else "the job is running already"
 
 
-def _ordinary(table: Tables, entries: Sequence[Placement]) -> tuple[Flags, Replicas]:
+def _ordinary(table: Tables, names: Sequence[str], lists: Sequence[Sequence[Replica]]) -> tuple[Flags, Replicas]:
     """Which entries `Reader.start` would read as like newcomers at their job's stated size, and their replicas."""
-    if not (entries and table.jobs and table.nodes):
-        return np.zeros(len(entries), bool), NO_REPLICAS
-    job = ints([table.job_index.get(entry.job, -1) for entry in entries])
-    lists = [entry.replicas for entry in entries]
-    replicas, size = list(chain.from_iterable(lists)), ints(list(map(len, lists)))
-    held = [replica.gpus for replica in replicas]
+    if not (names and table.jobs and table.nodes):
+        return np.zeros(len(names), bool), NO_REPLICAS
+    job, size = ints(list(map(table.job_index.get, names, repeat(-1)))), ints(list(map(len, lists)))
+    nodes, held, roles = fields_of(chain.from_iterable(lists), "node", "gpus", "role")
     rows = Replicas(
         np.repeat(job, size),
         np.repeat(table.first_role[job], size),
-        ints([table.node_index.get(replica.node, -1) for replica in replicas]),
+        ints(list(map(table.node_index.get, nodes, repeat(-1)))),
         ints(list(map(len, held))),
         ints(list(chain.from_iterable(held))),
     )
     kind = table.kind[rows.node]
     odd = (rows.node < 0) | (rows.device_count != np.ceil(table.take(rows.role, kind)))
-    odd[[row for row, replica in enumerate(replicas) if replica.role is not None]] = True
-    owner: Ints = np.repeat(np.arange(len(replicas)), rows.device_count)
+    odd[[row for row, role in enumerate(roles) if role is not None]] = True
+    owner: Ints = np.repeat(np.arange(len(nodes)), rows.device_count)
     odd[owner[(rows.devices < 0) | (rows.devices >= table.gpus[kind][owner])]] = True
     odd[owner[1:][(np.diff(owner) == 0) & (np.diff(rows.devices) <= 0)]] = True  # ascending, so distinct
     once = np.bincount(job + 1)[job + 1] == 1
     ordinary = (job >= 0) & once & (size == table.size[job]) & table.plain[job]
-    ordinary[np.repeat(np.arange(len(entries)), size)[odd]] = False
+    ordinary[np.repeat(np.arange(len(names)), size)[odd]] = False
     return ordinary, rows if ordinary.all() else rows.where(np.repeat(ordinary, size))

@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from formulations.standing import standing
 from instances.collector import collector_paused
+from instances.columns import fields_of
 from instances.instance import Instance
 from instances.jobs import Job
 from instances.plan import Decisions, Reason
@@ -17,8 +18,7 @@ from optimizer.explain.reasons.scene import Scene
 def waiting_reasons(instance: Instance, decisions: Decisions, *, settled: bool) -> dict[str, Reason]:
     """For each pending job not placed and each damaged gang left as it is. `settled`: the tiers are proved."""
     stand = standing(instance)
-    served = {placement.job for placement in (*decisions.placements, *decisions.resizes)}
-    served.update(eviction.job for eviction in decisions.evictions)
+    served = set(fields_of((*decisions.placements, *decisions.resizes, *decisions.evictions), "job")[0])
     damaged = {name: job for name, job in stand.flexible.items() if job.damaged}
     waiting = [job for name, job in (stand.pending | damaged).items() if name not in served]
     if not waiting:
@@ -53,8 +53,7 @@ class Diagnosis:
     def _for_want_of_room(self, job: Job, need: Need) -> Reason | None:
         """None if it would fit with every job gone that it outranks."""
         scene = self._scene
-        displaced, victims = scene.outranked(job)
-        if need.fits(scene.now.without(displaced | victims).room):
+        if need.fits(scene.without_outranked(job).room):
             return None
         once_fitted = need.fits(scene.now.before_starts.room)
         never = None if once_fitted else never_fits(scene.standing, job, need, scene.empty)

@@ -28,6 +28,7 @@ class Layout:
         self.price = self.by_kind([kind.node.price for kind in self.kinds])
         self._domains: dict[str | None, Ints] = {None: np.zeros(len(self.names), np.int64)}
         self._caps: dict[tuple[Kind, ...], Floats] = {}
+        self._kinds_among: dict[bytes, Sequence[tuple[Kind, int]]] = {}
         self._groups: dict[tuple[bool, tuple[str, ...]], Ints] = {}
 
     def by_kind(self, values: Sequence[float]) -> Floats:
@@ -40,6 +41,13 @@ class Layout:
             chosen[[kind.index for kind in kinds]] = PLENTY
             self._caps[kinds] = chosen[self.kind]
         return self._caps[kinds]
+
+    def kinds_among(self, nodes: Flags) -> Sequence[tuple[Kind, int]]:
+        """Each kind that has some of these nodes, and how many."""
+        if (key := np.packbits(nodes).tobytes()) not in self._kinds_among:
+            counts = np.bincount(self.kind[nodes], minlength=len(self.kinds)).tolist()
+            self._kinds_among[key] = [(kind, count) for kind, count in zip(self.kinds, counts, strict=True) if count]
+        return self._kinds_among[key]
 
     def domains(self, key: str | None) -> Ints:
         """Each node's domain, numbered from 0, or NONE. With no key all are in one."""

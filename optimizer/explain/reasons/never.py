@@ -3,8 +3,6 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
-
 from formulations.standing import Refusal, Role, Standing
 from instances.errors import quote
 from instances.jobs import Job
@@ -38,11 +36,9 @@ _RULES = {
 
 def ruled_out(standing: Standing, job: Job, part: Part, need: Need) -> dict[str, int]:
     """How many nodes each rule removes. A node counts for the first rule that it fails."""
-    layout, counts = need.layout, defaultdict[str, int](int)
-    barred = np.bincount(layout.kind[part.node_cap == 0], minlength=len(layout.kinds)).tolist()
-    for kind, count in zip(layout.kinds, barred, strict=True):
-        if count:
-            counts[standing.refusal(job, part.role, kind) or GANG] += count
+    counts: dict[str, int] = defaultdict(int)
+    for kind, count in need.layout.kinds_among(part.node_cap == 0):
+        counts[standing.refusal(job, part.role, kind) or GANG] += count
     return {rule: counts[rule] for rule in _RULES if rule in counts}
 
 

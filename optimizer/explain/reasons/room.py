@@ -17,11 +17,11 @@ _SERIALS = count()
 
 
 class Lack(NamedTuple):
-    """What one replica lacks on each node."""
+    """What one replica lacks of one resource, on each node."""
 
-    resources: list[str]
-    amounts: Floats  # [resource, node], in natural units
-    distance: Floats  # the sum of those, each as a fraction of what it asks for
+    amount: Floats  # in natural units
+    fraction: Floats  # of what it asks for
+    where: Flags
 
 
 def whole_devices(role: Role) -> int:
@@ -50,14 +50,15 @@ class Room:
 
     def nearest(self, role: Role, nodes: Flags) -> tuple[int, dict[str, float], dict[str, int]]:
         """Of these nodes: the one that lacks least for a replica, what it lacks, and how many lack each resource."""
-        if (key := demand_of(role)) not in self._lacks:
-            self._trim(self._lacks)
-            self._lacks[key] = self._lack(role)
-        resources, amounts, distance = self._lacks[key]
-        best = int(np.where(nodes, distance, np.inf).argmin())
-        short = {name: round(lack, 9) for name, lack in zip(resources, amounts[:, best].tolist(), strict=True) if lack}
-        counts = [int(np.count_nonzero(row)) for row in (amounts > 0) & nodes]
-        return best, short, {name: many for name, many in zip(resources, counts, strict=True) if many}
+        lacks = {"gpus": self._gpus_lacked(role)} if role.uses_gpus else {}
+        lacks |= {resource: self._lacked(resource, amount) for resource, amount in role.demand.items()}
+        distance = np.where(nodes, 0, np.inf)
+        for lack in lacks.values():
+            distance += lack.fraction
+        best = int(distance.argmin())
+        short = {name: round(amount, 9) for name, lack in lacks.items() if (amount := lack.amount.item(best))}
+        counts = {name: many for name, lack in lacks.items() if (many := int(np.count_nonzero(lack.where & nodes)))}
+        return best, short, counts
 
     def less(self, role: Role, replicas: Floats, device_cap: Floats | None = None) -> "Room":
         """What is left once each node has taken that many replicas, on its lowest devices that fit."""
@@ -104,18 +105,22 @@ class Room:
         seats = np.floor(np.maximum(1 + SHARE_TOLERANCE - self.fill, 0) / take)
         return seats if cap is None else np.minimum(seats, cap)
 
-    def _lack(self, role: Role) -> Lack:
-        resources = ["gpus", *role.demand]
-        amounts, distance = np.zeros((len(resources), len(self.layout.names))), np.zeros(len(self.layout.names))
-        if role.uses_gpus:
+    def _gpus_lacked(self, role: Role) -> Lack:
+        if (key := (role.shares, *role.take.values())) not in self._lacks:
+            self._trim(self._lacks)
             take = self.layout.take(role) if role.gpu_memory else role.take[None]
             lack = take - (self._largest_share if role.shares else self._idle_devices)
-            amounts[0] = lack * (lack > SHARE_TOLERANCE)
-            distance += amounts[0] / take
-        for row, (resource, amount) in enumerate(role.demand.items(), 1):
-            amounts[row] = np.maximum(amount - self.free.get(resource, 0), 0) / 1000
-            distance += amounts[row] * (1000 / amount)
-        return Lack(resources, amounts, distance)
+            lack *= lack > SHARE_TOLERANCE
+            self._lacks[key] = Lack(lack, lack / take, lack > 0)
+        return self._lacks[key]
+
+    def _lacked(self, resource: str, amount: int) -> Lack:
+        if (key := (resource, amount)) not in self._lacks:
+            self._trim(self._lacks)
+            free = self.free[resource] if resource in self.free else np.zeros(len(self.layout.names))
+            lack = np.maximum(amount - free, 0) / 1000
+            self._lacks[key] = Lack(lack, lack * (1000 / amount), lack > 0)
+        return self._lacks[key]
 
     def _trim(self, cache: dict[Hashable, Floats] | dict[Hashable, Lack]) -> None:
         if len(cache) * len(self.layout.names) > _CELLS_KEPT:

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
+from operator import is_not
 
 import numpy as np
 
 from formulations.problem import Flags, Floats, Ints
 from formulations.standing import Rank, Standing
+from instances.columns import fields_of
 from instances.jobs import HeldReplica, Job
 from instances.plan import Decisions, Replica
 from instances.selectors import JobSelector, Rule
@@ -26,8 +28,8 @@ def whereabouts(standing: Standing, decisions: Decisions) -> dict[str, Replicas]
     }
     for eviction in decisions.evictions:
         present.pop(eviction.job, None)
-    for placement in (*decisions.moves, *decisions.resizes, *decisions.placements):
-        present[placement.job] = placement.replicas
+    listed = (*decisions.moves, *decisions.resizes, *decisions.placements)
+    present.update(zip(*fields_of(listed, "job", "replicas"), strict=True))
     return present
 
 
@@ -36,23 +38,25 @@ class Roster:
 
     def __init__(self, standing: Standing, layout: Layout, places: dict[str, Replicas]) -> None:
         self.layout, self._standing = layout, standing
-        self.jobs = [standing.jobs[name] for name in places]
-        self._rows = np.fromiter(map(standing.index.__getitem__, places), np.int64)
-        shapes, index = [standing.shapes[name] for name in places], layout.index
-        self.roles = [role for shape in dict.fromkeys(shapes) for role in shape.roles]
+        rows = list(map(standing.index.__getitem__, places))
+        self._rows = np.array(rows, np.int64)
+        self.jobs = list(map(standing.instance.jobs.__getitem__, rows))
+        shapes = list(map(list(standing.shapes.values()).__getitem__, rows))
+        distinct = dict.fromkeys(shapes)
+        self.roles = [role for shape in distinct for role in shape.roles]
         numbers = {role: number for number, role in enumerate(self.roles)}
+        firsts = {shape: numbers[shape.roles[0]] for shape in distinct}
         ranks = list(chain.from_iterable(places.values()))
-        live = np.array([replica is not None for replica in ranks], bool)
-        replicas = [replica for replica in ranks if replica is not None]
-        job = np.repeat(np.arange(len(places)), np.array(list(map(len, places.values())), np.int64))
-        role = np.array([numbers[shape.roles[0]] for shape in shapes], np.int64)[job]
-        for unlike in [number for number, shape in enumerate(shapes) if len(shape.roles) > 1]:
+        live = np.fromiter(map(is_not, ranks, repeat(None)), bool)
+        job = np.repeat(np.arange(len(places)), np.fromiter(map(len, places.values()), np.int64))
+        role = np.fromiter(map(firsts.__getitem__, shapes), np.int64)[job]
+        for unlike in np.flatnonzero(self._has("roles")).tolist():
             first, shape = np.searchsorted(job, unlike), shapes[unlike]
             role[first : first + shape.size] = [numbers[each] for each in shape.roles_by_rank(shape.size)]
         self.job, self.role = job[live], role[live]
-        self.node = np.array([index[replica.node] for replica in replicas], np.int64)
-        held = [replica.gpus for replica in replicas]
-        device_count, devices = np.array(list(map(len, held)), np.int64), list(chain.from_iterable(held))
+        nodes, held = fields_of(filter(None, ranks), "node", "gpus")
+        self.node = np.fromiter(map(layout.index.__getitem__, nodes), np.int64)
+        device_count, devices = np.fromiter(map(len, held), np.int64), list(chain.from_iterable(held))
         self.holder = np.repeat(np.arange(len(self.job)), device_count)  # the replica that holds each of `device`
         self.device = layout.device_start[self.node[self.holder]] + np.array(devices, np.int64)
         takes = np.array([[role.take[name] for name in layout.types] for role in self.roles]).reshape(
@@ -110,6 +114,8 @@ class Roster:
         return {key: holders & self.other_than(job) for key, holders in found.items()}
 
     def _has(self, field: str) -> Flags:
+        if field not in self._standing.columns.given:
+            return np.zeros(len(self._rows), bool)
         return np.fromiter(map(bool, self._standing.columns.column(field)), bool)[self._rows]
 
     @cached_property

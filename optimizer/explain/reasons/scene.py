@@ -45,6 +45,7 @@ class Scene:
         self._needs: dict[Hashable, Need] = {}
         self._no_room: dict[Need, Reason] = {}
         self._lower: dict[Hashable, tuple[Flags, Flags]] = {}
+        self._cleared: tuple[tuple[Flags, Flags], Occupancy] | None = None
 
     def need(self, job: Job) -> Need:
         if job.running:
@@ -91,6 +92,13 @@ class Scene:
                 victims = roster.running & (roster.optional | roster.preemptible & roster.below(clout))
             self._lower[key] = displaced, victims
         return self._lower[key]
+
+    def without_outranked(self, job: Job) -> Occupancy:
+        """Only the last is kept, since jobs come rank by rank."""
+        outranked = self.outranked(job)
+        if self._cleared is None or self._cleared[0] is not outranked:
+            self._cleared = outranked, self.now.without(outranked[0] | outranked[1])
+        return self._cleared[1]
 
     def _first_bar(self, job: Job, need: Need, occupancy: Occupancy) -> Bar | None:
         narrowed = need
