@@ -12,6 +12,7 @@ from typing import NamedTuple
 from formulations.checker import evaluate
 from formulations.compiled import compiling_announced
 from formulations.lowering import Lowered, lower
+from formulations.standing import standing
 from instances.collector import collector_paused
 from instances.errors import InputError, quote, suggestion
 from instances.instance import Instance
@@ -26,10 +27,8 @@ from solvers.workers import warm as start_workers
 
 SOLVERS = catalogue.NAMES
 
-_STANDING_PAPERWORK = 0.15  # for a node or a job that is only looked at, against a job that is decided
-
 # Writing the plan out, checking it and giving its reasons come after the search, and inside the time limit.
-_wrapping_up = Pace(seconds_per_unit=4e-5)
+_wrapping_up = Pace(seconds_per_unit=3e-5)
 _loading = threading.Lock()
 _log = logging.getLogger("berth")
 
@@ -81,7 +80,7 @@ def solve(
     started = began if started is None else started + (began - loading)
     digest, lowered = instance.digest, lower(instance)
     earlier = lowered.assignment(previous) if previous else None
-    paperwork = len(lowered.problem.template) + _STANDING_PAPERWORK * (len(instance.nodes) + len(instance.jobs))
+    paperwork = _paperwork(instance, lowered)
     deadline = started + time_limit - _wrapping_up.expected(paperwork)
     budget = Budget(
         deadline=deadline if work_limit is None else math.inf,
@@ -140,6 +139,12 @@ def _check_settings(solver: str, threads: int | None, **amounts: float | None) -
             raise InputError(f"{name}: must be a finite number, 0 or more, not {amount}")
     if threads is not None and threads < 1:
         raise InputError(f"threads: must be at least 1, not {threads}")
+
+
+def _paperwork(instance: Instance, lowered: Lowered) -> float:
+    """Counted in jobs decided. Nodes and running jobs are only looked at; reasons are worked out for each shape."""
+    shapes = len(set(standing(instance).shapes.values()))
+    return len(lowered.problem.template) + 0.1 * (len(instance.nodes) + len(instance.jobs)) + 3 * shapes
 
 
 def _progress(record: Record, seconds: float) -> Progress:

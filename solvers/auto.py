@@ -33,5 +33,9 @@ def auto(record: Record, budget: Budget, walker: Walker) -> None:
     elif not record.finished():
         with ThreadPoolExecutor(1, "berth-exact") as pool:
             exact = pool.submit(solve_exactly, record, replace(budget, threads=1), _BACKEND)
-            search(record, budget, walker, cores_taken=lambda: not exact.done())
+            try:
+                search(record, budget, walker, cores_taken=lambda: not exact.done())
+            except BaseException:
+                budget.stop.set()
+                raise
             exact.result()

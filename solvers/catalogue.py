@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from formulations.problem import Assignment, Problem
+import numpy as np
+
+from formulations.problem import TIER_TOLERANCE, Assignment, Floats, Problem
 from formulations.relaxation.pricing import Pricing
 from formulations.relaxation.supply import Supply
 from solvers.auto import auto
@@ -17,6 +19,7 @@ from solvers.search.menu import Taste, make_menu
 from solvers.search.phases import search
 
 NAMES = ("auto", "search", "greedy", "cpsat", "milp")
+_WORTH_A_CHANGE = 1e-3  # of the score
 
 
 def run(
@@ -30,7 +33,8 @@ def run(
     """`name` may also be "milp:" and the name of one of PuLP's solvers."""
     walker = greedy(problem, budget.seed, earlier)
     record = Record(problem, walker.assignment(), walker.goals(), gap, on_change)
-    if not len(problem.template):
+    first = record.best
+    if not len(problem.template) or not len(problem.nodes.occupied):  # there is nothing to decide
         for goal, value in enumerate(record.goals):
             record.prove(Bound(goal, record.caps(0), value))
     if on_change:
@@ -42,12 +46,18 @@ def run(
     elif name != "greedy":
         solve_exactly(record, budget, {"cpsat": "cpsat", "milp": "highs"}.get(name) or name.removeprefix("milp:"))
 
-    walker.go_to(record.assignment)
+    walker.go_to(first[0] if earlier is not None and _hardly_better(record, first[1]) else record.assignment)
     if earlier is not None:
         revert(walker, earlier)
     spare_victims(walker)
     record.best = walker.assignment(), walker.goals()
     return record
+
+
+def _hardly_better(record: Record, goals: Floats) -> bool:
+    """Is the record too little better than a warm start with these goals to be worth the upheaval?"""
+    level = np.allclose(record.goals[:-1], goals[:-1], rtol=0, atol=TIER_TOLERANCE)
+    return level and not record.finished() and record.goals[-1] >= goals[-1] * (1 - _WORTH_A_CHANGE)
 
 
 def load_kernels(sample: Problem) -> None:

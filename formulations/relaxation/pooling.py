@@ -36,7 +36,7 @@ def pool(problem: Problem, supply: Supply, most_flows: int) -> Pools:
     reached = np.logical_or.reduceat(masks[:, order], first, axis=1)
     most = np.add.reduceat(supply.copies[:, order], first, axis=1, dtype=float)[kinds[:, 0]] * reached[kinds[:, 1]]
     in_all = most.sum(axis=1)
-    for gang in np.flatnonzero(supply.level[kinds[:, 0]] != NONE)[: _MOST_MASK_CELLS // (10 * len(group))]:
+    for gang in np.flatnonzero(supply.level[kinds[:, 0]] != NONE)[: _MOST_MASK_CELLS // (10 * len(group) + 1)]:
         shape, allowed = kinds[gang, 0], masks[kinds[gang, 1]]
         domain, together = problem.nodes.domain[supply.level[shape]] + 1, supply.together[shape]
         copies = supply.copies[shape] * allowed

@@ -72,20 +72,22 @@ def make_aim(focus: int, tiers: int) -> Aim:
 
 @entry
 def anneal(s: State, aim: Aim, guide: Menu, menu: Menu, moves: int) -> int:
-    """Returns the number of moves tried."""
-    for tried in range(moves):
+    """Returns the number of moves tried, in which a large move counts as several."""
+    tried = 0
+    while tried < moves:
         done = aim.focus < len(s.tier_total) and s.tier_total[aim.focus] <= aim.enough + TIER_TOLERANCE
         if done or aim.halt[0] or not s.own_count:
-            return tried
+            break
         s.heeds_rank, s.sample, s.domains_tried = int(below(s, 4) > 0), 2, 8
         made = (
             _ruin(s, aim, guide) and put_down(s, menu, aim.mix.noise * uniform(s)) and fill_up(s, menu, aim.mix.offers)
         )
+        tried += 1 + s.move.node_count // 8 * 4 + s.move.job_count // 16
         if made and valid(s) and _acceptable(s, aim):
             keep(s)
         else:
             take_back(s)
-    return moves
+    return tried
 
 
 @kernel

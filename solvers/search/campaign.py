@@ -19,6 +19,7 @@ from solvers.search.walker import Walker
 
 MOVES_PER_WORK = 150_000
 _FEWEST_ROUNDS = 12
+_HELPER_PAYS = 10  # in a cycle this many times as long as it takes to set a walker up
 _MOST_MOVES_PER_JOB = 5000  # in one cycle; past that, starting again does more than going slower
 _MOVES_PER_JOB_BUILT = 5
 
@@ -79,20 +80,21 @@ class Campaign:
     def cool(self, best: Record, length: float, recipe: Callable[[], Recipe | None]) -> None:
         """From where the leader is. `recipe` is asked before each round, and ends the cycle early with None."""
         meter, team, jobs = self.meter, self.team, len(self.problem.template)
-        length = min(length, meter.left(), _MOST_MOVES_PER_JOB * jobs / MOVES_PER_WORK)
-        end = meter.left() - length
+        start = meter.left()
+        length = min(length, start, _MOST_MOVES_PER_JOB * jobs / MOVES_PER_WORK)
+        end = start - length
         # Dividing the cluster and uniting it take time in proportion to the jobs, which a round must repay.
         longest = max(min(length / _FEWEST_ROUNDS, 0.02 + 4e-6 * jobs), 2e-4 + 1e-6 * jobs)
         team.rally()
+        helped = length > _HELPER_PAYS * self.leader.setting_up_seconds or len(team.walkers) > 1
         while (left := meter.left() - end) > 1e-5 and (now := recipe()):
             size = min(longest, left)
             now.aim.temperature = now.cold * (now.hot / now.cold) ** max((left - size) / length, 0.0)
             if meter.budget.repeatable:
                 moves = int(size * MOVES_PER_WORK) + 1
-                team.round(now.aim, now.guide, now.menu, 1, moves=moves)
-                meter.spend(moves / MOVES_PER_WORK)
+                meter.spend(max(team.round(now.aim, now.guide, now.menu, 1, moves=moves), moves) / MOVES_PER_WORK)
             else:
-                team.round(now.aim, now.guide, now.menu, self.threads, seconds=size)
+                team.round(now.aim, now.guide, now.menu, self.threads if helped else 1, seconds=size)
             for walker in team.distinct():
                 if best.would_take(goals := walker.goals()):
                     best.offer(walker.assignment(), goals)

@@ -12,6 +12,7 @@ from solvers.search.moves import chain, fill_up, put_down
 from solvers.search.state import State
 
 _EVICTION_TRIES = 12
+_MANY_NODES = 256
 _DOMAINS_TRIED = 512
 
 
@@ -45,7 +46,10 @@ def _evict_for(s: State, menu: Menu, job: int) -> None:
             best_seed, found = seed, True
             for tier in range(len(s.best_tier_change)):
                 s.best_tier_change[tier] = s.move.tier_change[tier]
+        unwieldy = s.move.node_count > _MANY_NODES
         take_back(s)
+        if unwieldy and found:
+            break
     if found:
         s.random = best_seed
         if _push_in(s, menu, job) and no_worse(s):

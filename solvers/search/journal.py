@@ -86,7 +86,8 @@ def valid(s: State) -> bool:
     for at in range(move.node_count):
         node = move.nodes[at]
         for listed in range(layout.dependants.start[node], layout.dependants.start[node + 1]):
-            if not justified(s, layout.dependants.item[listed]):
+            job = layout.dependants.item[listed]
+            if not move.has_job[job] and not justified(s, job):
                 return False
     for at in range(move.job_count):
         job = move.jobs[at]

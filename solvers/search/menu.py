@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from formulations.compiled import by_reference, entry
+from formulations.compiled import by_reference, entry, kernel
 from formulations.problem import DEVICE, NONE, Floats, Ints, starts
 from formulations.rows import distinct_rows
 from solvers.search.sets import has
@@ -82,12 +82,9 @@ def _list_choices(s: State, menu: Menu, pools: Ints, pool: Ints, pool_start: Int
             listed = parts.entry[part] + node_class
             cost = least[pool_start[pool[part]] + node_class] + menu.taste.own_cost * costs.entry[0, listed]
             if layout.allowed[listed] and cost < math.inf:
-                at = end
-                while at > first and menu.choice_cost[at - 1] > cost:
-                    menu.choice_cost[at], menu.choice_class[at] = menu.choice_cost[at - 1], menu.choice_class[at - 1]
-                    at -= 1
-                menu.choice_cost[at], menu.choice_class[at] = cost, node_class
+                menu.choice_cost[end], menu.choice_class[end] = cost, node_class
                 end += 1
+        _sort_choices(menu, first, end)
         menu.choice_end[part] = end
 
     for option in range(len(options.level)):
@@ -98,3 +95,20 @@ def _list_choices(s: State, menu: Menu, pools: Ints, pool: Ints, pool_start: Int
                 first = menu.choice_start[part]
                 cost += parts.replicas[part] * menu.choice_cost[first] if menu.choice_end[part] > first else math.inf
         menu.option_cost[option] = cost
+
+
+@kernel
+def _sort_choices(menu: Menu, first: int, end: int) -> None:
+    """Shell's sort, as kernels can't allocate."""
+    stride = 1
+    while 9 * stride < end - first:
+        stride = 3 * stride + 1
+    while stride:
+        for start in range(first + stride, end):
+            cost, node_class, at = menu.choice_cost[start], menu.choice_class[start], start
+            while at - stride >= first and menu.choice_cost[at - stride] > cost:
+                menu.choice_cost[at] = menu.choice_cost[at - stride]
+                menu.choice_class[at] = menu.choice_class[at - stride]
+                at -= stride
+            menu.choice_cost[at], menu.choice_class[at] = cost, node_class
+        stride //= 3

@@ -143,7 +143,8 @@ def fill_up(s: State, menu: Menu, tries: int) -> bool:
         node = move.nodes[at]
         for listed in range(layout.dependants.start[node], layout.dependants.start[node + 1]):
             job = layout.dependants.item[listed]
-            if s.mine[job] and layout.options.needs_cause[s.now.option[job]] and not _insert_again(s, menu, job):
+            evicted = s.mine[job] and not move.has_job[job] and layout.options.needs_cause[s.now.option[job]]
+            if evicted and not _insert_again(s, menu, job):
                 return False
     for _ in range(min(tries, s.needy_count)):
         job = s.needy[below(s, s.needy_count)]

@@ -12,6 +12,7 @@ from solvers.search.tallies import count_in
 # What a broken rule, or a limit passed by its own size, is charged while places are compared.
 PENALTY = 1e30
 PENALISED = 1e20
+_MOST_TOUCHED = 256  # nodes that are looked at for one seat
 
 
 @kernel
@@ -22,7 +23,7 @@ def best_seat(s: State, menu: Menu, slot: int, part: int, gauge: int, scope: int
     """
     sets, best = s.layout.sets, NONE
     s.found_cost = cutoff
-    for at in range(s.move.node_count):
+    for at in range(max(s.move.node_count - _MOST_TOUCHED, 0), s.move.node_count):
         node = s.move.nodes[at]
         if fits(s, part, node) and has(sets, s.scope, scope, node):
             listed = entry_of(s, part, node)
@@ -54,7 +55,7 @@ def best_seat(s: State, menu: Menu, slot: int, part: int, gauge: int, scope: int
                 bit = lowest_bit(later if later else found)
                 found &= ~(1 << bit)
                 node = sets.node_at[64 * word + bit]
-                if s.move.has_node[node] or not fits(s, part, node):
+                if (s.move.has_node[node] and s.move.node_count <= _MOST_TOUCHED) or not fits(s, part, node):
                     continue
                 if _consider(s, menu, slot, part, node, listed):
                     best = node

@@ -47,10 +47,14 @@ class Team:
         if sharing:
             self._divide(active)
         aim.halt[0] = 0
-        running = [self._pool.submit(anneal, walker.state, aim, guide, menu, moves) for walker in active]
-        if moves == _ENDLESS:
-            wait(running, seconds, "FIRST_COMPLETED")
-            aim.halt[0] = 1
+        try:
+            running = [self._pool.submit(anneal, walker.state, aim, guide, menu, moves) for walker in active]
+            if moves == _ENDLESS:
+                wait(running, seconds, "FIRST_COMPLETED")
+            else:
+                wait(running)
+        finally:
+            aim.halt[0] = 1  # also on Ctrl-C, or the walkers would never stop
         tried = sum(walk.result() for walk in running)
         if sharing:
             self._unite(active)

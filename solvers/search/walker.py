@@ -18,6 +18,7 @@ _CONSTRUCTION_SAMPLE = 4
 class Walker:
     def __init__(self, problem: Problem, layout: Layout, seed: int, like: "Walker | None" = None) -> None:
         """It starts where `like` is, or else with nothing changed."""
+        began = time.monotonic()
         self.problem, self.layout = problem, layout
         self.state = state = empty_state(problem, layout, seed)
         self.building_seconds = 0.0  # the longest that a greedy pass has taken
@@ -29,6 +30,7 @@ class Walker:
         else:
             valuation, limited = Valuation(problem, start), [problem.measures[name] for name in problem.limits]
             state.total[:] = [valuation.measure(costs) for costs in (problem.score, *limited)]
+        self.setting_up_seconds = time.monotonic() - began
 
     def go_to(self, assignment: Assignment) -> None:
         if not self.adopt(assignment, together(np.arange(len(assignment.option))), IF_VALID):

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -82,6 +84,23 @@ def test_a_gang_gets_the_only_rack_that_holds_it_from_small_jobs_that_can_go_els
     jobs.append(job("optional", 1, count=40, value=3))
     plan = solve(instance(nodes, jobs), solver="search", work_limit=0.1)
     assert plan.objectives["waiting"] == 0
+
+
+def test_with_no_nodes_everything_waits(solver):
+    plan = solve(instance([], [job("lonely", 1)]), solver=solver)
+    assert (plan.status, plan.objectives["waiting"], plan.bounds.waiting) == ("optimal", 1, 1)
+
+
+def test_ctrl_c_in_python_ends_the_solve():
+    program = """if True:
+        import os, signal, threading
+        from instances.generator import generate
+        from optimizer import solve
+        timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+        solve(generate(120, 2), time_limit=3600, on_progress=lambda _: timer.ident or timer.start())
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=600)
+    assert done.stderr.strip().endswith("KeyboardInterrupt")
 
 
 def test_costs_too_large_for_a_solvers_infinity_still_give_a_plan(solver):

@@ -1,3 +1,5 @@
+import itertools
+import math
 from contextlib import closing
 
 import numpy as np
@@ -9,8 +11,9 @@ from instances.generator import generate
 from solvers import catalogue
 from solvers.budget import Budget
 from solvers.greedy import greedy
-from solvers.record import better
+from solvers.record import Record, better
 from solvers.search.annealing import anneal, make_aim
+from solvers.search.campaign import Campaign, Recipe
 from solvers.search.menu import Taste, make_menu
 from solvers.search.team import Team
 from tests.formulations.problems import best_goals, random_case
@@ -67,9 +70,20 @@ def test_threads_that_divide_the_cluster_put_it_together_again(additions):
     aim.reach = 1.0
     with closing(Team(walker, threads=3, seed=0)) as team:
         for threads in (3, 2, 1, 3):
-            assert team.round(aim, menu, menu, threads, moves=500) == 500 * threads
+            assert team.round(aim, menu, menu, threads, moves=500) >= 500 * threads
             assert_books_balance(walker)
     assert better(walker.goals(), start)
+
+
+def test_a_cycle_ends_though_time_passes_between_two_looks_at_the_clock(monkeypatch):
+    walker = greedy(problem := lower(generate(20, 1.0)).problem)
+    record = Record(problem, walker.assignment(), walker.goals())
+    with closing(Campaign(record, Budget(math.inf), walker, lambda: 0)) as campaign:
+        readings, rounds = iter([0.1, 0.09]), itertools.count()
+        monkeypatch.setattr(campaign.meter, "left", lambda: next(readings, 0.0))
+        recipe = Recipe(hot_aim(problem, len(problem.tiers)), campaign.plain_menu, campaign.plain_menu, 1.0, 1.0)
+        campaign.cool(record, 5.0, lambda: recipe if next(rounds) < 10 else None)
+    assert next(rounds) == 1
 
 
 def test_no_input_makes_the_search_compile_again():
