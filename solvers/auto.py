@@ -20,7 +20,9 @@ _BACKEND = "cpsat"
 def auto(record: Record, budget: Budget, walker: Walker) -> None:
     problem = record.problem
     most = min(max(_COLUMNS_PER_SECOND * budget.size(), 500), _MOST_COLUMNS)
-    if record.finished() or len(problem.options.level) > 2 * most or size(problem) > most:
+    # Counting the columns takes time too, so it is spared where they are plainly too many.
+    hopeless = len(problem.options.level) * len(problem.nodes.occupied) > 100 * most
+    if record.finished() or hopeless or size(problem) > most:
         search(record, budget, walker)
         return
     if not budget.over():

@@ -17,6 +17,7 @@ from solvers.search.annealing import anneal, make_aim
 from solvers.search.continuity import revert, spare_victims
 from solvers.search.menu import Taste, make_menu
 from solvers.search.phases import search
+from solvers.search.score_phase import polish
 
 NAMES = ("auto", "search", "greedy", "cpsat", "milp")
 _WORTH_A_CHANGE = 1e-3  # of the score
@@ -39,6 +40,8 @@ def run(
             record.prove(Bound(goal, record.caps(0), value))
     if on_change:
         on_change(record)
+    if name in ("auto", "search"):
+        polish(record, walker)
     if name == "auto":
         auto(record, budget, walker)
     elif name == "search":

@@ -99,7 +99,7 @@ class Prover:
             elapsed = 0.0 if meter.budget.repeatable else (time.monotonic() - began) / max(end - began, 1e-9)
             if elapsed > 1 or meter.budget.over() or self._record.score_proved():
                 break
-            pricing.adjust(max(done / rounds, elapsed))
+            pricing.adjust(max(done / rounds, elapsed), min(rounds, done / elapsed) if done and elapsed else rounds)
             meter.spend(self._round)
             if done % 8 == 0:
                 self._record.prove(Bound(goal, caps, pricing.bound))

@@ -1,6 +1,7 @@
 """The routes. Each reads its body's bytes on the event loop and does everything else on a thread."""
 
 import asyncio
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from api.http.answers import CheckAnswer, ExplainAnswer, SolveAnswer, written
 from api.http.bodies import CheckRequest, Envelope, ExplainRequest, SolveRequest, receive, unpack
 from api.http.errors import Failure
 from api.http.queries import ExplainQuery, SolveQuery
+from instances.collector import OBJECTS_PER_COLLECTION
 from instances.instance import Instance
 from instances.plan import Plan
 from optimizer import solving
@@ -95,6 +97,13 @@ async def explain_job(request: Request, query: Annotated[ExplainQuery, Query()])
     return await _answer(request, ExplainRequest, work)
 
 
+def _tidy_up(kept: list[Any]) -> None:
+    """Garbage that is left to pile up is collected all at once, in the middle of some later request."""
+    kept.clear()
+    if gc.get_count()[0] < OBJECTS_PER_COLLECTION // 2:  # more means that a large solve is under way
+        gc.collect(0)
+
+
 async def _answer(request: Request, envelope: type[Envelope], work: Callable[[Envelope, _Call], BaseModel]) -> Response:
     body = await receive(request)
     call = _Call(time.monotonic(), threading.Event())
@@ -104,7 +113,7 @@ async def _answer(request: Request, envelope: type[Envelope], work: Callable[[En
         warnings = kept[0].instance.warnings  # before the work, so that its time limit covers them
         document = written(work(kept[0], call), warnings)
         # Freeing a large instance takes milliseconds, which the caller need not wait for.
-        return Response(document, media_type="application/json", background=BackgroundTask(kept.clear))
+        return Response(document, media_type="application/json", background=BackgroundTask(_tidy_up, kept))
 
     async def watch_for_hang_up() -> None:
         while (await request.receive())["type"] != "http.disconnect":

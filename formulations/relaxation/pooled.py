@@ -16,6 +16,7 @@ from formulations.relaxation.program import Program
 from formulations.relaxation.supply import Supply, option_rows
 from formulations.valuation import SUM_TOLERANCE, totals
 
+_FEW_SIZES = 8
 _OVERRUN_PRICE = 1000  # times the dearest option's cost, for the most that one job can add to a tier
 
 
@@ -60,11 +61,14 @@ class PooledProgram:
         self._packing = None
         if share.any():
             share[len(flow) :][np.append(supply.overfilled, False)[parts.device[home]]] = 0
-            fill, device_group = problem.nodes.device_fill, np.repeat(pools.group, np.diff(problem.nodes.device_start))
+            # Packing each group's devices on its own is a little tighter, but slow when shares come in many sizes.
+            self._packed = pools.clan if len(np.unique(share)) > _FEW_SIZES else np.arange(len(capacity))
+            fill, node_group = problem.nodes.device_fill, self._packed[pools.group]
             shared = (fill > 0) & (fill < DEVICE)
-            empty = totals(pools.group, supply.spare, len(capacity))
-            self._packing = Packing(program, share, device_group[shared], DEVICE - fill[shared], empty, most_columns)
-            row, amount = self._packing.row(group, whole, share)
+            device_group = np.repeat(node_group, np.diff(problem.nodes.device_start))[shared]
+            empty = totals(node_group, supply.spare, self._packed.max() + 1)
+            self._packing = Packing(program, share, device_group, DEVICE - fill[shared], empty, most_columns)
+            row, amount = self._packing.row(self._packed[group], whole, share)
             program.add(row, column, amount)
 
         option, row, amount, cap = option_rows(problem, np.zeros(problem.goal_count - 1))
@@ -99,7 +103,7 @@ class PooledProgram:
         price = -self._program.dual
         toll = np.einsum("rm,gm->rg", self._supply.usage(demand, whole, share) * self._scale, price[self._room])
         if self._packing:
-            row, amount = self._packing.row(np.arange(len(self._room))[None], whole[:, None], share[:, None])
+            row, amount = self._packing.row(self._packed[None], whole[:, None], share[:, None])
             toll += price[row] * amount
         return toll.astype(np.float32)[:, self._pools.group]
 

@@ -15,6 +15,7 @@ class Pools(NamedTuple):
     """A *group* is nodes whose room is added up. A *stream* is replicas of one shape that may use the same groups."""
 
     group: Ints  # [node]
+    clan: Ints  # [group]; the groups of a clan are open to the same sharing jobs
     stream: Ints  # for each of the options' parts; NONE if pinned
     stream_shape: Ints
     most: Floats  # [stream, group]; how many replicas could go there
@@ -50,7 +51,17 @@ def pool(problem: Problem, supply: Supply, most_flows: int) -> Pools:
     stream = np.full(len(supply.pinned), NONE)
     stream[free] = stream_of_kind[kind]
     families = _families(problem, supply, group, stream)
-    return Pools(group, stream, streams[:, 0].astype(int), streams[:, 3:], streams[:, 2], *families)
+    clan = _clans(problem, supply, reached[mask])
+    return Pools(group, clan, stream, streams[:, 0].astype(int), streams[:, 3:], streams[:, 2], *families)
+
+
+def _clans(problem: Problem, supply: Supply, reached: np.ndarray) -> Ints:
+    """`reached` says, for each of the options' parts that isn't pinned, which groups it may use."""
+    free = ~supply.pinned
+    sharing = problem.parts.share[problem.options.part[free]] > 0
+    template = np.searchsorted(problem.templates.option_start, supply.listed_option[free][sharing], side="right")
+    open_to = np.logical_or.reduceat(reached[sharing], np.flatnonzero(np.diff(template, prepend=NONE)))
+    return distinct_rows((open_to.T * fingerprints(np.arange(len(open_to)))).sum(axis=1, keepdims=True))[1]
 
 
 def _loosest_shapes(problem: Problem, supply: Supply) -> Ints:

@@ -17,8 +17,8 @@ from formulations.relaxation.stalls import open_market
 from formulations.relaxation.supply import Supply, option_rows
 from formulations.valuation import totals
 
-_HOTTEST, _COLDEST = 0.8, 0.006  # of what a job of size 1 typically costs
-_STEP, _MOMENTUM = 1.05, 0.78
+_HOTTEST, _COLDEST_IN_A_HURRY, _COLDEST = 1.0, 0.04, 0.004  # of what a job of size 1 typically costs
+_STEP, _MOMENTUM = 1.1, 0.72
 _MOST_PRESSURE = 2.0
 _TINY = 1e-30
 
@@ -62,9 +62,10 @@ class Pricing:
         self._unit_cost = self._typical_cost()
         self._earlier = self._rent, self._row_price
 
-    def adjust(self, progress: float) -> None:
-        """One round. `progress` runs from 0 in the first to 1 in the last."""
-        temperature = self._unit_cost * _HOTTEST * (_COLDEST / _HOTTEST) ** progress
+    def adjust(self, progress: float, rounds: float) -> None:
+        """One of about that many rounds. `progress` runs from 0 in the first to 1 in the last."""
+        coldest = min(max(12 / rounds**2, _COLDEST), _COLDEST_IN_A_HURRY)  # cold steps are short ones
+        temperature = self._unit_cost * _HOTTEST * (coldest / _HOTTEST) ** progress
         rent, row_price = self._rent, self._row_price
         if (value := self._trade(temperature)) > self.bound:
             self.bound, self._best_rent = value, rent

@@ -66,6 +66,7 @@ class Program:
             self._terms = [(row, column, amount)]
             self._highs = highspy.Highs()
             self._highs.setOptionValue("output_flag", False)
+            self._highs.setOptionValue("presolve", "off")  # or a solve that is cut short has no duals
             model = highspy.HighsLp()
             model.num_col_, model.num_row_ = len(self.upper), len(self.row_upper)
             model.col_cost_ = model.col_lower_ = np.zeros(len(self.upper))

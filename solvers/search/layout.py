@@ -75,6 +75,7 @@ class Layout(NamedTuple):
     appetite: Floats  # [resource]; GPUs that one unit can serve
     gauges: Gauges
     sets: NodeSets
+    least_rates: Floats  # [set, 2]; of the score for a device, and for a device's worth taken, on any of its nodes
     home_device: Flags  # a pinned share may come back to it
     dependants: Lists  # [node]; jobs whose eviction it may justify
     witnessed: Lists  # [tally]; likewise
@@ -136,7 +137,8 @@ def lay_out(problem: Problem) -> Layout:
             resource_scale=resource_scale,
             appetite=_appetite(problem, gpus),
             gauges=_gauges(problem, lead),
-            sets=node_sets(problem),
+            sets=(sets := node_sets(problem)),
+            least_rates=_least_rates(problem.score, sets),
             home_device=home_device,
             dependants=_dependants(problem, evictable),
             witnessed=lists(templates.witness_tally[witness], witness_job, len(problem.tallies.kind)),
@@ -171,6 +173,13 @@ def _grades(problem: Problem, tiers: Ints) -> Ints:
     grade = np.empty(len(order), np.int64)
     grade[order] = steps - steps[problem.templates.option_start[template]]
     return grade
+
+
+def _least_rates(score: Costs, sets: NodeSets) -> Floats:
+    by_node = score.device, score.fill
+    return np.column_stack(
+        [np.minimum.reduceat(np.append(r[sets.member], np.inf), sets.member_start[:-1]) for r in by_node]
+    )
 
 
 def _appetite(problem: Problem, gpus: Floats) -> Floats:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from formulations.compiled import by_reference, entry, kernel
+from formulations.compiled import by_reference, entry, kernel, lowest_bit
 from formulations.problem import DEVICE, NONE, Floats, Ints, starts
 from formulations.rows import distinct_rows
-from solvers.search.sets import has
 from solvers.search.state import State
 
 
@@ -60,7 +59,7 @@ def make_menu(s: State, taste: Taste, toll: NDArray[np.float32] | None = None) -
 @entry
 def _list_choices(s: State, menu: Menu, pools: Ints, pool: Ints, pool_start: Ints, least: Floats) -> None:
     layout, parts, options, costs = s.layout, s.layout.parts, s.layout.options, s.layout.costs
-    gauges, sets = layout.gauges, layout.sets
+    gauges, sets, rates = layout.gauges, layout.sets, layout.least_rates
     for index in range(len(pools)):
         view, gauge = pools[index, 0], pools[index, 1]
         if view == NONE:
@@ -68,13 +67,11 @@ def _list_choices(s: State, menu: Menu, pools: Ints, pool: Ints, pool_start: Int
         whole = gauges.whole[gauge]
         fill = whole + gauges.share[gauge] / DEVICE
         for node_class in range(layout.views.class_count[view]):
-            group, cheapest = sets.view_base[view] + node_class, math.inf
-            for at in range(sets.member_start[group], sets.member_start[group + 1]):
-                node = sets.member[at]
-                if has(sets, s.ever_room_for, gauge, node):
-                    cost = menu.taste.node_cost * (costs.device[0, node] * whole + costs.fill[0, node] * fill)
-                    cheapest = min(cheapest, cost + (menu.toll[gauge, node] if len(menu.toll) else 0.0))
-            least[pool_start[index] + node_class] = cheapest
+            group = sets.view_base[view] + node_class
+            if sets.member_start[group] == sets.member_start[group + 1]:
+                continue
+            own = menu.taste.node_cost * (rates[group, 0] * whole + rates[group, 1] * fill)
+            least[pool_start[index] + node_class] = own + _least_toll(s, menu, gauge, group)
 
     for part in range(len(pool)):
         first = end = menu.choice_start[part]
@@ -95,6 +92,20 @@ def _list_choices(s: State, menu: Menu, pools: Ints, pool: Ints, pool_start: Int
                 first = menu.choice_start[part]
                 cost += parts.replicas[part] * menu.choice_cost[first] if menu.choice_end[part] > first else math.inf
         menu.option_cost[option] = cost
+
+
+@kernel
+def _least_toll(s: State, menu: Menu, gauge: int, group: int) -> float:
+    """Over the nodes of the set that could ever have room. Infinite if there are none."""
+    sets, least = s.layout.sets, math.inf
+    for at in range(sets.word_start[group], sets.word_end[group]):
+        found = sets.mask[at] & s.ever_room_for[gauge, sets.word[at]]
+        if found and not len(menu.toll):
+            return 0.0
+        while found:
+            least = min(least, menu.toll[gauge, sets.node_at[64 * sets.word[at] + lowest_bit(found)]])
+            found &= found - 1
+    return least
 
 
 @kernel

@@ -1,14 +1,27 @@
 """Lowering the score. A move that lowers an earlier goal is always kept, and none may raise one."""
 
-from solvers.search.annealing import make_aim
+from solvers.record import Record
+from solvers.search.annealing import anneal, make_aim
 from solvers.search.campaign import Campaign, Recipe
-from solvers.search.menu import Taste
+from solvers.search.menu import Taste, make_menu
+from solvers.search.walker import Walker
 
 # In units of what a job stands to gain.
 _HOT, _COLD, _REACH = 0.4, 0.02, 1.6
 _MOST_TO_GAIN = 0.06  # of the score; a wider gap says more about the bound than about the plan
 _SLOW_COOLING = 200  # moves per job; with fewer it starts colder, as there is no time to mend what heat would undo
-_PRICING_SHARE, _PRICING_SHARE_IF_FULL = 0.45, 0.25
+_PRICING_SHARE, _PRICING_SHARE_IF_FULL = 0.5, 0.25
+_SHORT_QUEUE, _POLISHING_MOVES = 100, 25  # jobs, and moves for each
+
+
+def polish(record: Record, walker: Walker) -> None:
+    """Mends a short queue's greedy pass in a few milliseconds, which are taken even if no time is left."""
+    jobs, tiers = len(record.problem.template), len(record.problem.tiers)
+    if jobs <= _SHORT_QUEUE and not record.finished():
+        aim, menu = make_aim(tiers, tiers), make_menu(walker.state, Taste())
+        aim.reach = _REACH * _MOST_TO_GAIN * record.goals[-1] / jobs
+        anneal(walker.state, aim, menu, menu, _POLISHING_MOVES * jobs)
+        record.offer(walker.assignment(), walker.goals())
 
 
 def lower_score(campaign: Campaign) -> None:

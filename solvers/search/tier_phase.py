@@ -22,7 +22,7 @@ _WORTH, _TIDINESS, _TIDINESS_AFRESH = 0.1, 0.5, 0.02
 
 def lower_tier(campaign: Campaign, goal: int, length: float) -> None:
     record, problem, leader, tier = campaign.record, campaign.problem, campaign.leader, goal - 1
-    proof = campaign.prover.tier(goal, campaign.meter.left() / 2)
+    proof = campaign.prover.tier(goal, campaign.meter.left() * (0.5 if campaign.meter.budget.threads == 1 else 1))
     unit, rate = _typical_cost(campaign, tier)
     thrift = _THRIFT * unit / campaign.cost_per_job
     aim = make_aim(tier, len(problem.tiers))

@@ -21,7 +21,7 @@ def supply(problem, caps):
 def priced(problem, caps, *threads):
     pricing = Pricing(supply(problem, caps), caps, *threads)
     for progress in np.linspace(0, 1, 60):
-        pricing.adjust(progress)
+        pricing.adjust(progress, 60)
     return pricing.bound
 
 
