@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from formulations.problem import Flags
 from solvers.budget import Budget, Meter
 from solvers.greedy import fill
 from solvers.proofs import Prices, Prover
 from solvers.record import Record
+from solvers.search.adoption import IF_VALID
 from solvers.search.annealing import Aim
 from solvers.search.menu import Menu, Taste, make_menu
 from solvers.search.team import Team
-from solvers.search.walker import Walker
+from solvers.search.walker import Walker, one_by_one
 
 MOVES_PER_WORK = 150_000
 _FEWEST_ROUNDS = 12
@@ -64,14 +66,21 @@ class Campaign:
     def moves_per_job(self) -> float:
         return self.meter.left() * self.threads * MOVES_PER_WORK / len(self.problem.template)
 
-    def rebuild(self, goal: int, taste: Taste, toll: NDArray[np.float32]) -> bool:
-        """A fresh greedy pass, once for each goal and if there is time. It leaves the leader there."""
+    def rebuild(self, goal: int, taste: Taste, toll: NDArray[np.float32], only: Flags | None = None) -> bool:
+        """A fresh greedy pass, once for each goal and if there is time. It leaves the leader there.
+
+        With `only`, the other jobs keep what they have in the record.
+        """
         work = _MOVES_PER_JOB_BUILT * len(self.problem.template) / MOVES_PER_WORK
         needed = work if self.meter.budget.repeatable else max(work, self.leader.building_seconds)
         if goal in self.rebuilt or self.meter.left() < 1.5 * needed:
             return False
         self.rebuilt.add(goal)
-        self.leader.go_to(self.fallback)
+        if only is None:
+            self.leader.go_to(self.fallback)
+        else:
+            self.leader.go_to(self.record.assignment)
+            self.leader.adopt(self.fallback, one_by_one(np.flatnonzero(only)), IF_VALID)
         fill(self.leader, self.menu(taste, toll))
         self.meter.spend(work)
         self.record.offer(self.leader.assignment(), self.leader.goals())

@@ -17,7 +17,7 @@ from solvers.search.walker import Walker
 _MOST_TIERS_AT_ONCE = 4
 # Shares of the budget that is left.
 _FIRST_LOOK = 0.15
-_WHILE_FALLING, _WHEN_STUCK = 0.65, 0.3
+_WHILE_FALLING, _WHEN_STUCK = 0.55, 0.3
 _WHEN_NODES_COST_ALIKE = 0.94
 
 

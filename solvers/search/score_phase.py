@@ -10,7 +10,7 @@ from solvers.search.walker import Walker
 _HOT, _COLD, _REACH = 0.4, 0.02, 1.6
 _MOST_TO_GAIN = 0.06  # of the score; a wider gap says more about the bound than about the plan
 _SLOW_COOLING = 200  # moves per job; with fewer it starts colder, as there is no time to mend what heat would undo
-_PRICING_SHARE, _PRICING_SHARE_IF_FULL = 0.5, 0.25
+_PRICING_SHARE = 0.45
 _SHORT_QUEUE, _POLISHING_MOVES = 100, 25  # jobs, and moves for each
 
 
@@ -28,14 +28,12 @@ def lower_score(campaign: Campaign) -> None:
     record, meter, problem = campaign.record, campaign.meter, campaign.problem
     if not meter.left() or _done(campaign):
         return
-    # Where tiers are hard won, a fresh greedy pass would lose them.
-    afresh = record.tiers_proved() or not campaign.first_goals[:-1].any()
-    prices = campaign.prover.score(
-        (_PRICING_SHARE if afresh else _PRICING_SHARE_IF_FULL) * meter.left(), campaign.threads
-    )
-    if prices and afresh and not _done(campaign):
-        taste = Taste(1, 0.05, 0.01 * campaign.cost_per_job)
-        campaign.rebuild(problem.goal_count - 1, taste, prices.toll)
+    prices = campaign.prover.score(_PRICING_SHARE * meter.left(), campaign.threads)
+    if prices and not _done(campaign):
+        # Where tiers are hard won, a greedy pass would lose them, most of all through jobs that need whole nodes.
+        pending = problem.option_replicas[campaign.fallback.option] == 0
+        only = pending & (campaign.leader.layout.size < 1) if record.goals[:-1].any() else None
+        campaign.rebuild(problem.goal_count - 1, Taste(1, 0.05, 0.01 * campaign.cost_per_job), prices.toll, only)
     if not meter.left() or _done(campaign):
         return
     score = record.goals[-1]
