@@ -1,5 +1,6 @@
 """Lowering the score. A move that lowers an earlier goal is always kept, and none may raise one."""
 
+from solvers.greedy import fill
 from solvers.record import Record
 from solvers.search.annealing import anneal, make_aim
 from solvers.search.campaign import Campaign, Recipe
@@ -11,16 +12,28 @@ _HOT, _COLD, _REACH = 0.4, 0.02, 1.6
 _MOST_TO_GAIN = 0.06  # of the score; a wider gap says more about the bound than about the plan
 _SLOW_COOLING = 200  # moves per job; with fewer it starts colder, as there is no time to mend what heat would undo
 _PRICING_SHARE = 0.45
-_SHORT_QUEUE, _POLISHING_MOVES = 100, 25  # jobs, and moves for each
+_SHORT_QUEUE, _POLISHING_MOVES = 100, 21  # jobs, and moves for each
 
 
 def polish(record: Record, walker: Walker) -> None:
-    """Mends a short queue's greedy pass in a few milliseconds, which are taken even if no time is left."""
-    jobs, tiers = len(record.problem.template), len(record.problem.tiers)
-    if jobs <= _SHORT_QUEUE and not record.finished():
-        aim, menu = make_aim(tiers, tiers), make_menu(walker.state, Taste())
-        aim.reach = _REACH * _MOST_TO_GAIN * record.goals[-1] / jobs
-        anneal(walker.state, aim, menu, menu, _POLISHING_MOVES * jobs)
+    """Mends a short queue's greedy pass in a few milliseconds, which are taken even if no time is left.
+
+    No one job repays waking a node that several would fill, so a second pass that makes light of that is mended too.
+    """
+    problem = record.problem
+    jobs, tiers = len(problem.template), len(problem.tiers)
+    if jobs > _SHORT_QUEUE or record.finished():
+        return
+    aim, menu = make_aim(tiers, tiers), make_menu(walker.state, Taste())
+    unit = _MOST_TO_GAIN * record.goals[-1] / jobs
+    aim.reach = _REACH * unit
+    for afresh in (False, True):
+        if afresh:
+            walker.go_to(problem.fallback())
+            fill(walker, make_menu(walker.state, Taste(1, 0.1, 0.02)))
+        for heat in (_HOT, _HOT / 4, 0.0):
+            aim.temperature = heat * unit
+            anneal(walker.state, aim, menu, menu, _POLISHING_MOVES * jobs // 3)
         record.offer(walker.assignment(), walker.goals())
 
 
