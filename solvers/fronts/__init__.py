@@ -1,0 +1,1 @@
+"""Pareto fronts: the archive that their solvers share, and the solvers that need no evolution."""
