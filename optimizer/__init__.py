@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from instances.errors import InputError
     from instances.reading import load
+    from optimizer.fronts.adoption import adopt
+    from optimizer.fronts.finding import pareto
     from optimizer.solving import LimitError, solve
 
-__all__ = ["InputError", "LimitError", "load", "solve"]
+__all__ = ["InputError", "LimitError", "adopt", "load", "pareto", "solve"]
 
 # Imported on first use, so that commands which solve nothing don't wait for the compiler to load.
-_HOMES = {"InputError": "instances.errors", "load": "instances.reading"}
+_HOMES = {
+    "InputError": "instances.errors",
+    "load": "instances.reading",
+    "adopt": "optimizer.fronts.adoption",
+    "pareto": "optimizer.fronts.finding",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 from formulations.checker.faults import InvalidPlanError
 from formulations.checker.figures import Figures, evaluate
+from formulations.checker.fronts import check_front
 from formulations.checker.statements import Verdict, check
 
-__all__ = ["Figures", "InvalidPlanError", "Verdict", "check", "evaluate"]
+__all__ = ["Figures", "InvalidPlanError", "Verdict", "check", "check_front", "evaluate"]

@@ -5,6 +5,8 @@ into arrays. `sites` sorts the nodes into classes, `offers` prices each way at e
 options and parts. The rules then add their tallies, sums and room. `building` runs these steps in order.
 """
 
+from collections.abc import Collection
+
 from formulations.lowering.building import Legend, build
 from formulations.lowering.decisions import decisions_of
 from formulations.lowering.warm_start import assignment_of
@@ -47,6 +49,7 @@ class Lowered:
         return assignment_of(self.problem, self._legend, plan)
 
 
-def lower(instance: Instance) -> Lowered:
+def lower(instance: Instance, measures: Collection[str] = ()) -> Lowered:
+    """The Problem has these `measures` too, even if the policy gives them no weight."""
     with collector_paused():
-        return Lowered(*build(standing(instance)))
+        return Lowered(*build(standing(instance), measures))

@@ -1,5 +1,6 @@
 """Puts the Problem together: jobs, their ways, the price of each at each site, the options, and then the rules."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,17 +46,17 @@ class Legend:
     role: Ints  # [part]; in `roles`
 
 
-def build(standing: Standing) -> tuple[Problem, Legend]:
-    policy = standing.policy
+def build(standing: Standing, requested: Collection[str] = ()) -> tuple[Problem, Legend]:
+    policy, wanted = standing.policy, measures.wanted(standing.policy, requested)
     levels, roster = Levels(standing), Roster(standing)
-    sharing, neighbours = Sharing(standing, roster), Neighbours(standing, levels, roster)
+    sharing, neighbours = Sharing(standing, roster, "interference" in wanted), Neighbours(standing, levels, roster)
     leaders = roster.leaders
 
     ways, terms = Ways(standing, levels, roster), Terms(standing, roster)
     hardware = Hardware(standing, levels, ways)
     sites = Sites(standing, levels, hardware, ways, roster, neighbours.folded)
     offers = Offers(standing, hardware, ways, terms, sites)
-    with_energy = measures.is_wanted(policy, "energy")
+    with_energy = "energy" in wanted
     charges = offers.charges(with_energy)
     waiting = Waiting(standing, roster, ways, terms, sites, offers, charges)
     charges = measures.added(charges, offers.extras(with_energy))
@@ -72,10 +73,10 @@ def build(standing: Standing) -> tuple[Problem, Legend]:
     neighbours.write(sheet, ways, menu)
     sharing.write(sheet, hardware, ways, menu)
     witnesses = causes.witnesses(sheet, levels, menu, neighbours.conflicts)
-    if measures.is_wanted(policy, "balance"):
+    if "balance" in wanted:
         write_balance(standing, levels, roster, hardware, menu, sheet)
     write_overfilled_idling(standing, levels, hardware, ways, menu, sheet)
-    sums = SumSheet(standing, roster, hardware, ways, menu)
+    sums = SumSheet(standing, roster, hardware, ways, menu, "unfairness" in wanted)
     room = Room(standing, levels, roster, hardware, ways, menu)
     add_spare_room(standing, levels, hardware, ways, menu, room)
 
@@ -119,7 +120,7 @@ def build(standing: Standing) -> tuple[Problem, Legend]:
         tallies=tallies,
         sums=sums.sums(),
         tiers=tuple(each.objective for each in tiers),
-        measures=measures.gathered(policy, hardware, costs, lengths),
+        measures=measures.gathered(policy, wanted, hardware, costs, lengths),
         weights={name: weight for name, weight in policy.weights if weight and name not in policy.ranking},
         limits={name: limit for name, limit in policy.limits.items() if name not in measures.COUNTED_LIMITS},
     )

@@ -1,6 +1,6 @@
 """The measures: what nodes in use cost, and each objective's costs gathered from all the primitives."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from instances.policy import OBJECTIVES, Policy
 
 ByMeasure = Mapping[str, Floats]
 
-_ON_REQUEST = ("energy", "balance", "interference", "unfairness")  # Lowered only if they have a weight or a limit.
+_ON_REQUEST = ("energy", "balance", "interference", "unfairness")  # Lowered only if weighted, limited or traded.
 COUNTED_LIMITS = ("evictions", "moves")  # Doing nothing meets them, so they are sums with a hard cap.
 
 
-def is_wanted(policy: Policy, name: str) -> bool:
-    return bool(getattr(policy.weights, name)) or name in policy.limits
+def wanted(policy: Policy, requested: Collection[str]) -> tuple[str, ...]:
+    """The objectives to lower."""
+    asked = {*requested, *policy.limits, *(name for name, weight in policy.weights if weight)}
+    return tuple(name for name in OBJECTIVES if name not in _ON_REQUEST or name in asked)
 
 
 def _node_costs(policy: Policy, hardware: Hardware) -> dict[str, ByMeasure]:
@@ -36,12 +38,15 @@ def _node_costs(policy: Policy, hardware: Hardware) -> dict[str, ByMeasure]:
 
 
 def gathered(
-    policy: Policy, hardware: Hardware, costs: Mapping[str, ByMeasure], lengths: Mapping[str, int]
+    policy: Policy,
+    names: Collection[str],
+    hardware: Hardware,
+    costs: Mapping[str, ByMeasure],
+    lengths: Mapping[str, int],
 ) -> dict[str, Costs]:
     """`costs` and `lengths` are by field of `Costs`, for all but those of nodes."""
     costs = {**costs, **_node_costs(policy, hardware)}
     zeros = {field: np.broadcast_to(0.0, lengths.get(field, len(hardware.kind))) for field in Costs._fields[1:]}
-    names = [name for name in OBJECTIVES if name not in _ON_REQUEST or is_wanted(policy, name)]
     return {
         name: Costs(0.0, *(costs[field].get(name, zero) for field, zero in zeros.items())) for name in (*names, "spend")
     }

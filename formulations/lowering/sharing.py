@@ -7,7 +7,6 @@ import numpy as np
 
 from formulations.lowering.arrays import floats, ints
 from formulations.lowering.hardware import Hardware
-from formulations.lowering.measures import is_wanted
 from formulations.lowering.menu import Menu
 from formulations.lowering.roster import Roster
 from formulations.lowering.tallies import TallySheet
@@ -20,9 +19,9 @@ from instances.jobs import Job
 class Sharing:
     """Adds to the roster the running jobs whose shares a tally has to count."""
 
-    def __init__(self, standing: Standing, roster: Roster) -> None:
-        self._standing, self._roster = standing, roster
-        slowed = standing.policy.sharing_slowdown > 1 and is_wanted(standing.policy, "interference")
+    def __init__(self, standing: Standing, roster: Roster, with_interference: bool) -> None:
+        self._standing, self._roster, self._with_interference = standing, roster, with_interference
+        slowed = standing.policy.sharing_slowdown > 1 and with_interference
         self._gpu_types = [
             name
             for name, entry in standing.gpu_types.items()
@@ -65,7 +64,7 @@ class Sharing:
             profile[ints(group)] = number
         factor = np.array([[standing.pair_slowdown(job, other, gpu_type) for other in examples] for job in examples])
         never = np.isinf(factor) | np.isinf(factor.T)
-        delay = np.where(never | (not is_wanted(standing.policy, "interference")), 0, factor - 1)
+        delay = np.where(never | (not self._with_interference), 0, factor - 1)
 
         for number in range(len(examples)):
             member, weight, barred = profile == number, delay[profile, number] * hours, never[profile, number] & new

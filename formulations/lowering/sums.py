@@ -8,7 +8,6 @@ import numpy as np
 from formulations.lowering.arrays import flags, floats, ints, joined, owner_starts
 from formulations.lowering.forms import Action
 from formulations.lowering.hardware import Hardware
-from formulations.lowering.measures import is_wanted
 from formulations.lowering.menu import Menu
 from formulations.lowering.roster import Roster
 from formulations.lowering.ways import Ways
@@ -19,7 +18,9 @@ from formulations.valuation import totals
 
 
 class SumSheet:
-    def __init__(self, standing: Standing, roster: Roster, hardware: Hardware, ways: Ways, menu: Menu) -> None:
+    def __init__(
+        self, standing: Standing, roster: Roster, hardware: Hardware, ways: Ways, menu: Menu, with_unfairness: bool
+    ) -> None:
         self._standing, self._roster, self._hardware, self._ways, self._menu = standing, roster, hardware, ways, menu
         self._sums: list[tuple[float, float, int]] = []
         self._terms: list[tuple[Ints, Ints, Floats]] = []
@@ -28,7 +29,7 @@ class SumSheet:
         self._budgets()
         if standing.instance.queues:
             self._maximums()
-            if is_wanted(standing.policy, "unfairness"):
+            if with_unfairness:
                 self._fair_share()
 
     def sums(self) -> Sums:
