@@ -48,6 +48,7 @@ class Model:
         self._group_cost = self._sums()
         self.goals = Linear.stack(self._excess(), self._tiers(), self.measure(problem.score)).merged()
         self._translation = Translation(placements, self._devices, scope)
+        self._named: dict[str, Linear] = {}
 
     def measure(self, costs: Costs) -> Linear:
         problem, placements, choices = self.problem, self._placements, self._placements.choices
@@ -63,8 +64,17 @@ class Model:
         )
         return (terms.total() + costs.constant).merged()
 
+    def named_measure(self, name: str) -> Linear:
+        if name not in self._named:
+            self._named[name] = self.measure(self.problem.measures[name])
+        return self._named[name]
+
     def program(self, goal: int, caps: Floats) -> Program:
         """Minimise one goal, with those before the score at most `caps`, which are infinite where there is none."""
+        return self.minimising(self.goals[np.array([goal])], caps, Linear.of([]))
+
+    def minimising(self, objective: Linear, caps: Floats, overshoots: Linear) -> Program:
+        """The same for any objective, with each of `overshoots` at most 0."""
         held = {
             f"goal{index}_held": (self.goals[np.array([index])] - (cap * (1 + 1e-13) + 0.9 * TIER_TOLERANCE))
             * MAGNIFIED
@@ -72,7 +82,9 @@ class Model:
             if np.isfinite(cap)
         }
         binding = {name: row for name, row in held.items() if self._builder.most(row)[0] > 0}
-        return self._builder.program(self.goals[np.array([goal])], binding)
+        if len(overshoots):
+            binding["epsilon"] = overshoots * MAGNIFIED
+        return self._builder.program(objective, binding)
 
     def hint(self, assignment: Assignment) -> Floats:
         """The value of every column, for a valid assignment in scope."""

@@ -21,6 +21,7 @@ class Attempt(NamedTuple):
     abandoned: threading.Event
     found: Callable[[Floats], None]
     proved: Callable[[float], None]  # a bound, already widened for the back end's own roundings
+    solvable: bool = True  # if not, `hint` is only a guess, and an infinite bound says that there is no solution
 
 
 class BackendError(RuntimeError):

@@ -50,9 +50,11 @@ def solve(attempt: Attempt) -> float:
         response = solver.solve(model)
     finally:
         over.set()
-    if response.status in (sat.CpSolverStatus.MODEL_INVALID, sat.CpSolverStatus.INFEASIBLE):
+    if response.status == sat.CpSolverStatus.INFEASIBLE and not attempt.solvable:
+        attempt.proved(math.inf)
+    elif response.status in (sat.CpSolverStatus.MODEL_INVALID, sat.CpSolverStatus.INFEASIBLE):
         raise BackendError(f"CP-SAT rejects the model: {sat.CpSatHelper.validate_model(model) or 'infeasible'}")
-    if response.status != sat.CpSolverStatus.UNKNOWN:
+    elif response.status != sat.CpSolverStatus.UNKNOWN:
         proved(response.best_objective_bound)
     return float(response.deterministic_time) * WORK_PER_TIME
 

@@ -13,15 +13,13 @@ from formulations.problem import TIER_TOLERANCE, Assignment, Floats, Ints
 from formulations.valuation import InfeasibleError, goals
 from solvers import workers
 from solvers.budget import Budget
-from solvers.exact.stage import Proved, Spent, Stage, run_stage
+from solvers.exact.stage import Proved, Spent, Stage, model_keys, run_stage
 from solvers.record import Bound, Record, better
 
 MOST_COLUMNS = 150_000  # with a back end's copies, about 1 GB
 COLUMNS_PER_SECOND = 10_000  # built, handed to a back end, and presolved
 FIRST_SHARE = 0.7  # of what is left, for a goal that has others waiting behind it
 REPORTING_TIME = 0.02  # seconds that a back end stops early by, for its last word to arrive
-
-_model_keys = itertools.count()
 
 
 def solve_exactly(record: Record, budget: Budget, backend: str = "highs") -> None:
@@ -30,13 +28,23 @@ def solve_exactly(record: Record, budget: Budget, backend: str = "highs") -> Non
     `backend` is "cpsat", "highs", or the name of another of PuLP's solvers. Raises `workers.TaskError` if that is not
     installed or rejects the model.
     """
-    if record.finished() or budget.over():
-        return
+    if not record.finished() and not budget.over() and can_build(record, budget):
+        _Descent(record, budget, backend, None).run()
+
+
+def can_build(record: Record, budget: Budget) -> bool:
+    """Is the whole model small enough? If not, the record gets a note."""
     columns = size(record.problem)
     if obstacle := _obstacle(columns, budget):
         record.notes.append(f"The exact model was not built: its {columns:,} or so variables need {obstacle}.")
-    else:
-        _Descent(record, budget, backend, None).run()
+    return not obstacle
+
+
+def settle_tiers(record: Record, budget: Budget, backend: str) -> float:
+    """As `solve_exactly`, for the goals before the score alone, given `can_build`. Returns the work that it used."""
+    descent = _Descent(record, budget, backend, None, tiers_only=True)
+    descent.run()
+    return 0.0 if budget.work is None else budget.work - descent.work_left
 
 
 def improve_exactly(record: Record, budget: Budget, jobs: Ints, nodes: Ints, backend: str = "highs") -> bool:
@@ -76,10 +84,11 @@ class _Descent:
     backend: str
     scope: Scope | None
     whole: Record | None = None  # which `record` is about a part of
+    tiers_only: bool = False
 
     def __post_init__(self) -> None:
-        self._work_left = math.inf if self.budget.work is None else self.budget.work
-        self._careful, self._model_key = False, next(_model_keys)
+        self.work_left = math.inf if self.budget.work is None else self.budget.work
+        self._careful, self._model_key = False, next(model_keys)
         self._rejected = False
         self._exhausted: dict[int, Floats] = {}  # goals that a back end has done all it can for, at these values
 
@@ -95,8 +104,8 @@ class _Descent:
     def _pass(self, worker: workers.Worker, share: float) -> bool:
         """Gives each open goal a turn, and says whether there was any."""
         tried, last = False, self.record.problem.goal_count - 1
-        for goal in range(last + 1):
-            if self._work_left > 0 and not self.budget.over() and self._wanted() and self._open(goal):
+        for goal in range(last if self.tiers_only else last + 1):
+            if self.work_left > 0 and not self.budget.over() and self._wanted() and self._open(goal):
                 self._minimise(worker, goal, share if goal < last or not self.record.tiers_proved() else 1.0)
                 tried = True
         return tried
@@ -118,7 +127,7 @@ class _Descent:
         start, began = record.best
         caps = np.where(np.arange(len(began) - 1) < goal, began[:-1], math.inf)
         turn = Budget(budget.deadline if budget.repeatable else budget.share(share).deadline, stop=budget.stop)
-        work = self._work_left * share if budget.repeatable else None
+        work = self.work_left * share if budget.repeatable else None
         deadline = turn.deadline - min(REPORTING_TIME, turn.seconds_left() / 10)
         model = self.backend, self.scope, self._careful, self._model_key
         stage = Stage(*model, goal, caps, start, deadline, work, budget.threads, budget.seed)
@@ -134,7 +143,7 @@ class _Descent:
                 if isinstance(message, Proved):
                     self._prove(Bound(goal, caps, message.value))
                 elif isinstance(message, Spent):
-                    self._work_left -= message.work
+                    self.work_left -= message.work
                     cut_short = time.monotonic() >= deadline if work is None else message.work >= work
                     self._conclude(goal, began, cut_short and share < 1)
                 else:
@@ -143,7 +152,7 @@ class _Descent:
     def _conclude(self, goal: int, began: Floats, unfinished: bool) -> None:
         """A goal that stays open gets another turn only if that could end differently."""
         if self._rejected and not self._careful:
-            self._careful, self._model_key = True, next(_model_keys)
+            self._careful, self._model_key = True, next(model_keys)
         elif not unfinished:
             # The score's tolerance was a fraction of where it began, which is too coarse if it has fallen far.
             coarse = goal == len(began) - 1 and self.record.goals[goal] < began[goal] / 10

@@ -1,5 +1,6 @@
 """One goal minimised by one back end. This runs in a worker."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,16 +50,27 @@ class _Latest:
 
 
 _latest = _Latest()
+model_keys = itertools.count()
+
+
+def kept_model(key: int, problem: Problem, scope: Scope | None = None, careful: bool = False) -> Model:
+    """A worker builds a model once, and keeps it until it is asked for one with another of `model_keys`."""
+    if _latest.model is None or _latest.key != key:
+        _latest.model = None
+        _latest.key, _latest.model = key, Model(problem, scope, careful)
+    return _latest.model
+
+
+def overhead(program: Program) -> float:
+    """The work of handing it to a back end."""
+    return LEAST_WORK + len(program.upper) / COLUMNS_PER_WORK
 
 
 def run_stage(line: Line, problem: Problem, stage: Stage) -> None:
     """Sends each better `Assignment`, each better `Proved`, and at the end `Spent`."""
-    if _latest.model is None or _latest.key != stage.model_key:
-        _latest.model = None
-        _latest.key, _latest.model = stage.model_key, Model(problem, stage.scope, stage.careful)
-    model = _latest.model
+    model = kept_model(stage.model_key, problem, stage.scope, stage.careful)
     program, hint = model.program(stage.goal, stage.caps), model.hint(stage.start)
-    _require_solution(program, hint)
+    require_solution(program, hint)
     best, floor = float(program.objective.at(hint)[0]), -math.inf
     tolerance = TIER_TOLERANCE / 5 if stage.goal < len(stage.caps) else max(SCORE_TOLERANCE * best, 1e-10)
 
@@ -78,7 +90,7 @@ def run_stage(line: Line, problem: Problem, stage: Stage) -> None:
         work = _backend(stage.backend)(Attempt(program, hint, tolerance, *limits, found, proved))
     else:
         found(hint)  # which may pack the shares closer than the start did
-    line.send(Spent(work + LEAST_WORK + len(program.upper) / COLUMNS_PER_WORK))
+    line.send(Spent(work + overhead(program)))
 
 
 def _backend(name: str) -> Callable[[Attempt], float]:
@@ -96,7 +108,7 @@ def _backend(name: str) -> Callable[[Attempt], float]:
     return partial(by_name.solve, name)
 
 
-def _require_solution(program: Program, values: Floats) -> None:
+def require_solution(program: Program, values: Floats) -> None:
     rows = program.rows.at(values)
     slack = 1e-6 + 1e-12 * np.abs(program.rows.constant)
     if not np.all(np.where(program.equal, np.abs(rows), rows) <= slack) or np.any(values > program.upper + 1e-6):
