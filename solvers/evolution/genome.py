@@ -1,0 +1,44 @@
+"""What a genome says. Every string of bytes of the right length is one, and stands for a valid plan.
+
+The first byte picks an *anchor*: a valid plan that settles who runs, who waits and who goes. Each job then has a byte.
+Most bytes name a *taste*, a weighting of the objectives such as a price of time, which ranks the job's places.
+
+| byte | the job |
+|---|---|
+| from `STAY` | stays where the anchor has it |
+| from `IMPROVE` | takes the first place on its list that has room, and is better by its taste than where it is |
+| from `INSIST` | takes the first, second or third place on its list if that has room, even if it is worse |
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formulations.problem import NONE, Ints
+
+Genomes = NDArray[np.uint8]  # [individual, 1 + job]
+
+STAY, IMPROVE, INSIST, BYTES = 0, 64, 192, 256
+MOST_ANCHORS = BYTES
+MOST_TASTES = INSIST - IMPROVE
+_RANKS = 3
+
+
+def meanings(tastes: int) -> tuple[Ints, Ints]:
+    """For each byte: its taste, and the rank of the place that it insists on. NONE where it has none."""
+    byte = np.arange(BYTES)
+    improving = (byte - IMPROVE) * tastes // (INSIST - IMPROVE)
+    insisting = (byte - INSIST) * tastes // (BYTES - INSIST)
+    taste = np.select([byte >= INSIST, byte >= IMPROVE], [insisting, improving], NONE)
+    return taste, np.where(byte >= INSIST, byte % _RANKS, NONE)
+
+
+def plain(anchors: int, jobs: int) -> Genomes:
+    """One genome for each anchor, that changes nothing."""
+    genomes = np.full((anchors, 1 + jobs), STAY, np.uint8)
+    genomes[:, 0] = np.arange(anchors)
+    return genomes
+
+
+def from_reals(positions: NDArray[np.floating]) -> Genomes:
+    """For algorithms that move in the unit cube."""
+    return np.clip(positions * BYTES, 0, BYTES - 1).astype(np.uint8)
