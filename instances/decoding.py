@@ -48,9 +48,14 @@ def decode(data: bytes) -> Any:
 def within_limits(data: bytes) -> bytes:
     """Unzipped, and refused if too large to decode."""
     data = _unzipped(data)
-    if len(data) > MAX_VALUES and sum(map(data.count, b",[{")) > MAX_VALUES:
+    if len(data) > MAX_VALUES and values_in(data) > MAX_VALUES:
         raise InputError(f"holds more than the limit of {MAX_VALUES:,} values")
     return data
+
+
+def values_in(data: bytes) -> int:
+    """Roughly, without decoding it."""
+    return sum(map(data.count, b",[{"))
 
 
 def from_json(data: bytes) -> Any:

@@ -35,6 +35,11 @@ def remaining_ranking(ranking: Sequence[Tier], objectives: Sequence[str]) -> tup
     return tuple(step for step in ranking if step not in traded)
 
 
+def point_of(plan: Plan, objectives: Sequence[str]) -> Point:
+    """Its values of these objectives, rounded as they are compared."""
+    return tuple(round(plan.objectives[name], DECIMALS) for name in objectives)
+
+
 class FrontSolverInfo(SolverInfo):
     device: str = "cpu"
 
@@ -73,8 +78,7 @@ class Front(_Part):
 
     @property
     def points(self) -> list[Point]:
-        """Each plan's values of `objectives`, rounded as they are compared."""
-        return [tuple(round(plan.objectives[name], DECIMALS) for name in self.objectives) for plan in self.plans]
+        return [point_of(plan, self.objectives) for plan in self.plans]
 
     def to_document(self) -> dict[str, Any]:
         """Plain data, as in a front's file."""

@@ -9,18 +9,20 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from formulations.checker import evaluate
+from formulations.checker import Figures
 from formulations.compiled import compiling_announced
 from formulations.lowering import Lowered, lower
 from formulations.standing import standing
 from instances.collector import collector_paused
 from instances.errors import InputError, quote, suggestion
 from instances.instance import Instance
-from instances.plan import Bounds, Plan, SolverInfo, Waiting
-from optimizer.explain.reasons import waiting_reasons
+from instances.plan import AppliedRatio, Plan, SolverInfo
+from instances.policy import RatioLimit
+from optimizer.planning import Planner
 from solvers import catalogue
 from solvers.budget import Budget, Pace
 from solvers.cores import allowed_cores
+from solvers.ratios import Settled, solve_within_ratios
 from solvers.record import OPTIMAL_GAP, Record
 from solvers.workers import TaskError
 from solvers.workers import warm as start_workers
@@ -73,15 +75,16 @@ def solve(
     after `started` (on `time.monotonic`'s clock; by default, now). A `work_limit` replaces the time limit, and makes
     the result repeatable. `previous` is a plan to start from, and to keep to among equals.
     """
-    _check_settings(solver, time_limit=time_limit, work_limit=work_limit, gap=gap, threads=threads)
+    _check_solver(solver)
+    check_amounts(threads, time_limit=time_limit, work_limit=work_limit, gap=gap)
     loading = time.monotonic()
     warm_up()
     began = time.monotonic()
     started = began if started is None else started + (began - loading)
     digest, lowered = instance.digest, lower(instance)
     earlier = lowered.assignment(previous) if previous else None
-    paperwork = _paperwork(instance, lowered)
-    deadline = started + time_limit - _wrapping_up.expected(paperwork)
+    chore = paperwork(instance, lowered)
+    deadline = started + time_limit - _wrapping_up.expected(chore)
     budget = Budget(
         deadline=deadline if work_limit is None else math.inf,
         work=work_limit,
@@ -94,20 +97,23 @@ def solve(
         if on_progress:
             on_progress(_progress(record, time.monotonic() - started))
 
+    settled, gap = None, OPTIMAL_GAP if gap is None else gap
     try:
-        record = catalogue.run(solver, lowered.problem, budget, OPTIMAL_GAP if gap is None else gap, earlier, report)
+        if ratios := instance.policy.ratio_limits:
+            settled = solve_within_ratios(solver, lowered.problem, ratios, budget, gap, earlier, report)
+        record = settled.record if settled else catalogue.run(solver, lowered.problem, budget, gap, earlier, report)
     except TaskError as error:
         if not solver.startswith("milp:"):
             raise
         raise InputError(f"solver: {error}") from None
     for note in record.notes:
         _log.warning(note)
-    with collector_paused(), _wrapping_up.timed(paperwork):
-        plan = _plan(instance, lowered, record)
+    with collector_paused(), _wrapping_up.timed(chore):
+        plan = _plan(instance, lowered, record, settled)
     name = SolverInfo(name=solver, seconds=round(time.monotonic() - started, 4))
     plan = plan.model_copy(update={"instance": digest, "solver": name})
     if plan.unmet_limits:
-        raise LimitError(_unmet(plan, proved=record.floor(0, record.caps(0)) > 0), plan)
+        raise LimitError(unmet_words(plan, proved=record.floor(0, record.caps(0)) > 0), plan)
     return plan
 
 
@@ -130,10 +136,13 @@ def _load_kernels() -> None:
     catalogue.load_kernels(lower(Instance.model_validate(sample)).problem)
 
 
-def _check_settings(solver: str, threads: int | None, **amounts: float | None) -> None:
+def _check_solver(solver: str) -> None:
     if solver not in SOLVERS and not solver.startswith("milp:"):
         hint = suggestion(solver, SOLVERS) or f"; the solvers are {', '.join(SOLVERS)}"
         raise InputError(f"solver: unknown solver {quote(solver)}{hint}")
+
+
+def check_amounts(threads: int | None, **amounts: float | None) -> None:
     for name, amount in amounts.items():
         if amount is not None and not 0 <= amount < math.inf:
             raise InputError(f"{name}: must be a finite number, 0 or more, not {amount}")
@@ -141,7 +150,7 @@ def _check_settings(solver: str, threads: int | None, **amounts: float | None) -
         raise InputError(f"threads: must be at least 1, not {threads}")
 
 
-def _paperwork(instance: Instance, lowered: Lowered) -> float:
+def paperwork(instance: Instance, lowered: Lowered) -> float:
     """Counted in jobs decided. Nodes and running jobs are only looked at; reasons are worked out for each shape."""
     shapes = len(set(standing(instance).shapes.values()))
     return len(lowered.problem.template) + 0.1 * (len(instance.nodes) + len(instance.jobs)) + 3 * shapes
@@ -154,30 +163,26 @@ def _progress(record: Record, seconds: float) -> Progress:
     return Progress(seconds, weight, float(goals[-1]), record.score_bound() or None)
 
 
-def _plan(instance: Instance, lowered: Lowered, record: Record) -> Plan:
-    decisions = lowered.decisions(record.assignment)
-    figures = evaluate(instance, decisions)
-    proved, score_bound = record.tiers_proved(), min(record.score_bound(), figures.score)
-    reasons = waiting_reasons(instance, decisions, settled=proved)
-    waiting: dict[bool, list[Waiting]] = {False: [], True: []}
-    for name, reason in reasons.items():
-        waiting[instance.jobs_by_name[name].running is not None].append(Waiting(job=name, reason=reason))
-    return Plan.model_construct(
-        **dict(decisions),
-        status="optimal" if proved and score_bound >= figures.score * (1 - OPTIMAL_GAP) - 1e-9 else "feasible",
-        waiting=tuple(waiting[False]),
-        unrepaired=tuple(waiting[True]),
-        unmet_limits=figures.unmet_limits,
-        objectives=figures.objectives,
-        score=figures.score,
-        bounds=Bounds(
-            waiting=min(record.waiting_bound(), figures.objectives["waiting"]),
-            score=score_bound if score_bound or not figures.score else None,
-        ),
-    )
+def _plan(instance: Instance, lowered: Lowered, record: Record, settled: Settled | None = None) -> Plan:
+    plan, figures = Planner(instance, lowered, record).plan(record.assignment)
+    if not settled or figures.unmet_limits:
+        return plan
+    ratios = tuple(_applied(*each, settled, figures) for each in sorted(instance.policy.ratio_limits.items()))
+    proved = settled.leasts_proved and not any(each.loosened for each in ratios)
+    return plan.model_copy(update={"ratio_limits": ratios, "status": plan.status if proved else "feasible"})
 
 
-def _unmet(plan: Plan, proved: bool) -> str:
+def _applied(name: str, ratio: RatioLimit, settled: Settled, figures: Figures) -> AppliedRatio:
+    """A gang may turn out closer than its option asked, so the plan's true figure can be below the solver's."""
+    least = max(min(settled.leasts[name], figures.limited(name)), 0.0)
+    if settled.limits[name] <= ratio.limit(settled.leasts[name]):
+        return AppliedRatio(name=name, least=least, limit=ratio.limit(least))
+    asked, limit = ratio.limit(least), settled.limits[name]
+    _log.warning(f"The ratio limits conflict, so the one on {name} was loosened from {asked:.6g} to {limit:.6g}.")
+    return AppliedRatio(name=name, least=least, limit=limit, loosened=True)
+
+
+def unmet_words(plan: Plan, proved: bool) -> str:
     misses = "; ".join(
         f"{each.name} is {each.value:.6g}, over its limit of {each.limit:g}" for each in plan.unmet_limits
     )

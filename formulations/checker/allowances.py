@@ -22,7 +22,7 @@ def quota_faults(layout: Layout) -> Faults:
 
 
 def change_faults(layout: Layout) -> Faults:
-    standing, limits = layout.standing, layout.standing.policy.limits
+    standing, limits = layout.standing, layout.standing.policy.absolute_limits
     changes = {"evictions": len(layout.evicted), "moves": len(layout.leaving) - len(layout.evicted)}
     for name, count in changes.items():
         if count > limits.get(name, count):

@@ -51,6 +51,14 @@ class Figures:
         """Of two plans, the one with the lesser goals is better."""
         return (round(self.excess, TIER_DECIMALS), *self.tiers, self.score)
 
+    def limited(self, name: str) -> float:
+        """What a limit of this name caps."""
+        return self.spend if name == "spend" else self.objectives[name]
+
+
+def exceeds(value: float, limit: float) -> bool:
+    return value > limit + LIMIT_TOLERANCE * max(1, limit)
+
 
 def evaluate(instance: Instance, decisions: Decisions, ranking: Sequence[str] | None = None) -> Figures:
     """Raises `InvalidPlanError` unless every part of the decisions is valid. `ranking` defaults to the policy's."""
@@ -157,8 +165,8 @@ def _figures(layout: Layout, ledger: _Ledger, soft_rules_missed: float, ranking:
         tiers=tuple(round(ledger.tiers.get(tier, 0.0), TIER_DECIMALS) for tier in known.tiers(ranking)),
         unmet_limits=tuple(
             UnmetLimit(name=name, limit=limit, value=limited[name])
-            for name, limit in known.policy.limits.items()
-            if limited.get(name, 0) > limit + LIMIT_TOLERANCE * max(1, limit)
+            for name, limit in known.policy.absolute_limits.items()
+            if exceeds(limited.get(name, 0), limit)
         ),
         spend=nodes.spend,
         _by_job=ledger.by_job,

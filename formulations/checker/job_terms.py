@@ -7,8 +7,8 @@ import numpy as np
 
 from formulations.checker.gangs import Gang
 from formulations.checker.layout import Layout
-from formulations.checker.tables import Replicas, for_pairs
-from formulations.problem import Flags, Floats
+from formulations.checker.tables import Replicas
+from formulations.problem import Flags, Floats, ragged
 from formulations.standing import Change
 from formulations.standing.basis import GIGABYTE
 from formulations.standing.times import MAX_STRETCH
@@ -56,7 +56,7 @@ def score_running(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> None:
     sheet.energy += np.bincount(job, table.power[kind] * paid, count)
     if (wishing := table.wish[job] > 0).any():
         job, kind = job[wishing], kind[wishing]
-        sheet.affinity += np.bincount(job, for_pairs(table.missed, table.wish[job], kind) / size[job], count)
+        sheet.affinity += np.bincount(job, table.missed(table.wish[job], kind) / size[job], count)
 
 
 def _times(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> Floats:
@@ -78,16 +78,18 @@ def _times(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> Floats:
 def _fetch(layout: Layout, arrivals: Replicas, sheet: Sheet) -> Floats:
     """The hours by replica. Enters the egress and the distance to the data."""
     standing, table = layout.standing, layout.tables
-    hours, moved = np.zeros(len(arrivals.job)), np.zeros(len(arrivals.job))
+    hours = np.zeros(len(arrivals.job))
     for row in np.flatnonzero(table.fetches[arrivals.job]).tolist():
         job, node = arrivals.job[row], table.nodes[arrivals.node[row]]
         hours[row], egress = standing.fetch(table.jobs[job], node.name, int(layout.size[job]))
         sheet.cost[job] += egress
-    if len(rows := np.flatnonzero(table.has("datasets")[arrivals.job])):
-        nodes = [table.nodes[index].name for index in arrivals.node[rows].tolist()]
-        moved[rows] = [
-            sum([copies.size * copies.distance(node) for copies in map(standing.cluster.dataset, job.datasets)])
-            for job, node in zip(table.each(arrivals.job[rows]), nodes, strict=True)
-        ]
-        sheet.locality += np.bincount(arrivals.job, moved / GIGABYTE / layout.size[arrivals.job], len(table.jobs))
+    if table.reading.any():
+        start, datasets, copies = table.reads
+        row, read = ragged(start, arrivals.job)
+
+        def moved(dataset: int, node: int) -> float:
+            return copies[dataset].size * copies[dataset].distance(table.nodes[node].name)
+
+        each = np.bincount(row, table.distances.values(moved, datasets[read], arrivals.node[row]), len(hours))
+        sheet.locality += np.bincount(arrivals.job, each / GIGABYTE / layout.size[arrivals.job], len(table.jobs))
     return hours

@@ -10,7 +10,7 @@ import numpy as np
 from formulations.checker.faults import Faults
 from formulations.checker.gangs import Gang
 from formulations.checker.layout import Layout
-from formulations.checker.tables import for_pairs
+from formulations.problem import Flags
 from formulations.standing import Kind, Refusal, Seat, Standing
 from formulations.standing.times import MAX_STRETCH
 from instances.devices import SHARE_TOLERANCE
@@ -46,7 +46,7 @@ def admission_faults(layout: Layout) -> Faults:
         by_role = standing.admission.fitting(shape).get(offered.node.gpu_type if shape.uses_gpus else None)
         return not (by_role and offered in by_role[0])  # a gang of several roles is doubtful anyway
 
-    doubtful = (size > 1) | (for_pairs(refused, new.role, kind) > 0)
+    doubtful = _doubtful_gangs(layout) | (table.refusals.values(refused, new.role, kind) > 0)
     if len(risky := np.flatnonzero(table.interruptions[kind])):
         job, kind, size = new.job[risky], kind[risky], size[risky]
         time = table.time(job, layout.gpu_type[job], size, np.zeros_like(job)) / table.speed(job, kind)
@@ -55,6 +55,19 @@ def admission_faults(layout: Layout) -> Faults:
         gang = layout.gang(each.name)
         yield from _refusals(standing, gang)
         yield from _gang_faults(standing, gang)
+
+
+def _doubtful_gangs(layout: Layout) -> Flags:
+    """By newcomer. An ordinary gang is beyond doubt if each replica has the type and the domain of the one before."""
+    table, (job, _, node, _, _) = layout.tables, layout.ordinary
+    doubtful = layout.size[layout.new.job] > 1
+    if doubtful.any():
+        differs = np.diff(table.gpu_type[table.kind[node]]).astype(bool) & table.uses_gpus[job[1:]]
+        for key, bound in table.bound.items():
+            differs |= np.diff(table.domains(key)[node]).astype(bool) & bound[job[1:]]
+        doubtful[: len(job)] = False
+        doubtful[1 : len(job) or 1] = differs & (np.diff(job) == 0)
+    return doubtful
 
 
 def _refusals(standing: Standing, gang: Gang) -> Faults:

@@ -1,12 +1,14 @@
 """Pending jobs on their suitable nodes: what they are charged for waiting, and whether they could be on time."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from formulations.checker.job_terms import Sheet
-from formulations.checker.tables import Tables, for_pairs, ints
+from formulations.checker.memory import PairMemory
+from formulations.checker.tables import Tables, ints
 from formulations.problem import Flags, Floats, Ints, ragged, starts
 from formulations.standing import Standing, Suitable
 from formulations.standing.basis import GIGABYTE
@@ -17,6 +19,13 @@ _ROWS_AT_ONCE = 1 << 19  # jobs × kinds of node is never held whole
 
 
 def score_waiting(standing: Standing, table: Tables, jobs: Ints, sheet: Sheet) -> None:
+    scored, *terms = table.if_waiting.values(partial(_waiting_terms, standing, table), jobs)
+    sheet.scored[jobs] = scored > 0
+    sheet.finish[jobs], sheet.cost[jobs], sheet.energy[jobs], sheet.locality[jobs], sheet.affinity[jobs] = terms
+
+
+def _waiting_terms(standing: Standing, table: Tables, jobs: Ints) -> Floats:
+    sheet = Sheet(len(table.jobs))
     sizes = ints([standing.shapes[job.name].sizes[0] for job in table.each(jobs)])
     for batch in _batches(standing, table, jobs, sizes):
         job, size, rows = batch.job, batch.size, batch.rows
@@ -34,6 +43,7 @@ def score_waiting(standing: Standing, table: Tables, jobs: Ints, sheet: Sheet) -
             sheet.affinity[job[wishing]] = batch.menus.least(
                 table.missed, table.wish[job[wishing]], batch.menu[wishing]
             )
+    return np.array([sheet.scored, sheet.finish, sheet.cost, sheet.energy, sheet.locality, sheet.affinity])[:, jobs]
 
 
 def _score_data(standing: Standing, table: Tables, batch: "_Batch", sheet: Sheet) -> None:
@@ -49,7 +59,11 @@ def _score_data(standing: Standing, table: Tables, batch: "_Batch", sheet: Sheet
         def moved(dataset: int, kind: int) -> float:
             return copies[dataset].size / GIGABYTE * copies[dataset].least_distance(table.kinds[kind])
 
-        np.add.at(sheet.locality, batch.job[row], batch.menus.least(moved, dataset, batch.menu[row]))
+        np.add.at(
+            sheet.locality,
+            batch.job[row],
+            batch.menus.least(partial(PairMemory().values, moved), dataset, batch.menu[row]),
+        )
 
 
 def missing(standing: Standing, table: Tables, placed: Flags, finish: Floats) -> Ints:
@@ -57,20 +71,24 @@ def missing(standing: Standing, table: Tables, placed: Flags, finish: Floats) ->
     deadline = table.deadline + TIME_TOLERANCE
     counted = table.pending & ~table.optional & (table.sla_weight > 0) & np.isfinite(deadline)
     doubtful = np.flatnonzero(counted & (~placed | (finish > deadline)))
-    if not len(doubtful):
-        return doubtful
-    sizes = [standing.shapes[job.name].sizes for job in table.each(doubtful)]
-    jobs = np.repeat(doubtful, list(map(len, sizes)))
-    soonest, latest = np.full(len(placed), np.inf), np.zeros(len(placed))
-    for batch in _batches(standing, table, jobs, ints([size for each in sizes for size in each])):
+    soonest, latest = table.finishes.values(partial(_finishes, standing, table), doubtful)
+    late = placed[doubtful] | (standing.policy.wait / HOUR + latest > deadline[doubtful])
+    return doubtful[late & (soonest <= deadline[doubtful])]
+
+
+def _finishes(standing: Standing, table: Tables, jobs: Ints) -> Floats:
+    """The soonest and the latest that each could finish if it started now."""
+    sizes = [standing.shapes[job.name].sizes for job in table.each(jobs)]
+    askers = np.repeat(jobs, list(map(len, sizes)))
+    soonest, latest = np.full(len(table.jobs), np.inf), np.zeros(len(table.jobs))
+    for batch in _batches(standing, table, askers, ints([size for each in sizes for size in each])):
         rows, boot = batch.rows, table.boot[batch.kind]
         _, held = batch.times(np.zeros_like(batch.size))
         np.minimum.at(soonest, batch.job, rows.least(rows.slowest(held + boot, np.minimum)))
         if table.slowed[batch.job].any():
             _, held = batch.times((batch.size > 1) * standing.cluster.greatest_distance)
         np.maximum.at(latest, batch.job, -rows.least(-rows.slowest(held + boot, np.maximum)))
-    late = placed | (standing.policy.wait / HOUR + latest > deadline)
-    return np.flatnonzero(counted & late & (soonest <= deadline))
+    return np.array([soonest[jobs], latest[jobs]])
 
 
 class _Rows(NamedTuple):
@@ -138,13 +156,13 @@ class _Menus:
         firsts = (np.flatnonzero(np.diff(owner, prepend=-1)) for owner in (of_role, of_type, asker))
         return _Rows(offer, of_type[of_role], asker, self._types[listed], self._parts[role], *firsts)
 
-    def least(self, value: Callable[[int, int], float], item: Ints, menu: Ints) -> Floats:
+    def least(self, value: Callable[[Ints, Ints], Floats], item: Ints, menu: Ints) -> Floats:
         """For each item and its menu, the least mean of `value(item, kind)` over a gang's replicas."""
         count = len(self._menu_start)
         distinct, which = np.unique(item * count + menu, return_inverse=True)
         rows = self.rows(distinct % count)
         items = (distinct // count)[rows.asker][rows.owner]
-        return rows.least_mean(for_pairs(value, items, self.kind[rows.offer]))[which]
+        return rows.least_mean(value(items, self.kind[rows.offer]))[which]
 
 
 class _Batch:

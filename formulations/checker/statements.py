@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 from formulations.checker.faults import Faults, InvalidPlanError, list_faults
 from formulations.checker.figures import Figures, evaluate
+from formulations.checker.ratios import ratio_faults
 from formulations.standing import standing
 from instances.errors import MAX_FLAWS, Flaw
 from instances.instance import Instance
@@ -45,7 +46,9 @@ def check(instance: Instance, plan: Plan) -> Verdict:
         figures = evaluate(instance, plan, plan.ranking)
     except InvalidPlanError as error:
         return Verdict((*error.faults, *islice(lists, MAX_FLAWS)), None)
-    return Verdict((*islice(lists, MAX_FLAWS), *_figure_faults(plan, figures), *_proof_faults(plan, figures)), figures)
+    ratios = islice(ratio_faults(instance.policy.ratio_limits, plan, figures), MAX_FLAWS)
+    claims = chain(_figure_faults(plan, figures), ratios, _proof_faults(plan, figures))
+    return Verdict((*islice(lists, MAX_FLAWS), *claims), figures)
 
 
 def _digest_faults(instance: Instance, plan: Plan) -> Faults:

@@ -1,7 +1,8 @@
 """The instance as columns, so that thousands of replicas are looked at in one go. Times are in hours."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -9,8 +10,10 @@ from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
+from formulations.checker.memory import JobMemory, PairMemory
 from formulations.problem import Flags, Floats, Ints, starts
 from formulations.standing import Seat, Standing
+from formulations.standing.cluster import Copies
 from formulations.standing.labels import preferences_missed
 from formulations.standing.times import HOUR, MAX_EXPONENT
 from instances.columns import converted
@@ -57,6 +60,9 @@ class Tables:
         self._read_nodes(standing)
         self._read_roles(standing)
         self._read_jobs(standing)
+        self.if_waiting, self.finishes = JobMemory(len(self.jobs), 6), JobMemory(len(self.jobs), 2)
+        self.refusals, self.distances = PairMemory(), PairMemory()
+        self._mapped_times, self._missed = PairMemory(), PairMemory()
 
     def _read_nodes(self, standing: Standing) -> None:
         self.kinds = standing.cluster.kinds
@@ -102,8 +108,9 @@ class Tables:
             default = standing.policy.runtime
             self._runtime = np.array([default if x is None else x if type(x) is float else math.nan for x in stated])
         self._speed = np.array([entry.speed for entry in standing.gpu_types.values()])
+        self.reading = self.has("datasets")
         self.slowed = self.has("spread_slowdown") | bool(standing.policy.spread_slowdown)
-        self.fetches = (self.has("datasets") | self.has("image")) & bool(standing.policy.transfer)
+        self.fetches = (self.reading | self.has("image")) & bool(standing.policy.transfer)
 
     def _numbers(self, field: str, default: float) -> Floats:
         columns = self._standing.columns
@@ -173,8 +180,9 @@ class Tables:
         special = (self.elastic | self.endless)[job]
         if len(rows := np.flatnonzero(np.isnan(time) & ~special)):
             maps, default = standing.columns.column("runtime"), standing.policy.runtime
-            pairs = zip(job[rows].tolist(), gpu_type[rows].tolist(), strict=True)
-            time[rows] = np.array([maps[each].get(types[on], default) for each, on in pairs]) / HOUR
+            time[rows] = self._mapped_times.values(
+                lambda each, on: maps[each].get(types[on], default) / HOUR, job[rows], gpu_type[rows]
+            )
         if len(rows := np.flatnonzero(special)):
             asked = zip(job[rows].tolist(), gpu_type[rows].tolist(), size[rows].tolist(), strict=True)
             time[rows] = [standing.runtime(jobs[each], types[on], replicas) for each, on, replicas in asked]
@@ -208,20 +216,35 @@ class Tables:
         """By job, a number for its `prefer`; 0 if it has none."""
         return self._wishes[0]
 
-    def missed(self, wish: int, kind: int) -> float:
-        return preferences_missed(self._wishes[1][wish], self.kinds[kind].node.labels)
+    def missed(self, wish: Ints, kind: Ints) -> Floats:
+        wishes, kinds = self._wishes[1], self.kinds
+        return self._missed.values(lambda each, on: preferences_missed(wishes[each], kinds[on].node.labels), wish, kind)
+
+    @cached_property
+    def reads(self) -> tuple[Ints, Ints, Sequence[Copies]]:
+        """The jobs' datasets as a ragged list of numbers, and what each number stands for."""
+        lists, names = self._standing.columns.column("datasets"), dict[str, int]()
+        numbers = ints([names.setdefault(name, len(names)) for name in chain.from_iterable(lists)])
+        return starts(list(map(len, lists))), numbers, list(map(self._standing.cluster.dataset, names))
+
+    @cached_property
+    def bound(self) -> dict[str, Flags]:
+        """By key, the jobs that must be `within` one of its domains."""
+        bound: dict[str, Flags] = defaultdict(lambda: np.zeros(len(self.jobs), bool))
+        for _, job in self._standing.columns.having("within"):
+            bound[job.within or ""][self.job_index[job.name]] = True
+        return dict(bound)
+
+    def domains(self, key: str) -> Ints:
+        """By node, a number for its domain."""
+        cluster, numbers = self._standing.cluster, dict[object, int]()
+        return cluster.kept(
+            ("domain table", key),
+            lambda: ints([numbers.setdefault(each, len(numbers)) for each in cluster.domains(key).values()]),
+        )
 
     def each(self, jobs: Ints) -> list[Job]:
         return [self.jobs[index] for index in jobs.tolist()]
-
-
-def for_pairs(value: Callable[[int, int], float], first: Ints, second: Ints) -> Floats:
-    """`value` of each pair of indices, worked out once for each distinct pair."""
-    if not len(first):
-        return np.zeros(0)
-    base = int(second.max()) + 1
-    distinct, which = np.unique(first * base + second, return_inverse=True)
-    return np.array([value(*divmod(pair, base)) for pair in distinct.tolist()], float)[which]
 
 
 _TABLES: WeakKeyDictionary[Standing, Tables] = WeakKeyDictionary()

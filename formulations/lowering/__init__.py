@@ -9,6 +9,7 @@ from collections.abc import Collection
 
 from formulations.lowering.building import Legend, build
 from formulations.lowering.decisions import decisions_of
+from formulations.lowering.stock import Stock
 from formulations.lowering.warm_start import assignment_of
 from formulations.problem import Assignment, Problem
 from formulations.standing import Tier, standing
@@ -22,7 +23,7 @@ __all__ = ["Lowered", "lower"]
 class Lowered:
     def __init__(self, problem: Problem, legend: Legend) -> None:
         self.problem = problem
-        self._legend = legend
+        self._legend, self._stock = legend, Stock()
 
     @property
     def jobs(self) -> list[str]:
@@ -37,7 +38,7 @@ class Lowered:
     def decisions(self, assignment: Assignment) -> Decisions:
         """What a valid assignment says is to be done."""
         with collector_paused():
-            return decisions_of(self.problem, self._legend, assignment)
+            return decisions_of(self.problem, self._legend, assignment, self._stock)
 
     def assignment(self, plan: Decisions) -> Assignment:
         """A warm start from a plan, which may be of an earlier epoch.

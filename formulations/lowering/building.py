@@ -122,7 +122,7 @@ def build(standing: Standing, requested: Collection[str] = ()) -> tuple[Problem,
         tiers=tuple(each.objective for each in tiers),
         measures=measures.gathered(policy, wanted, hardware, costs, lengths),
         weights={name: weight for name, weight in policy.weights if weight and name not in policy.ranking},
-        limits={name: limit for name, limit in policy.limits.items() if name not in measures.COUNTED_LIMITS},
+        limits={name: limit for name, limit in policy.absolute_limits.items() if name not in measures.COUNTED_LIMITS},
     )
     action, size = ways.action[menu.way], ways.size[menu.way]
     legend = Legend(standing, roster, levels, neighbours.conflicts, tiers, action, size, ways.roles, lots.role[lot])

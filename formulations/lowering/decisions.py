@@ -10,14 +10,14 @@ from formulations.lowering.building import Legend
 from formulations.lowering.devices import devices_given
 from formulations.lowering.forms import Action
 from formulations.lowering.handover import Handover
+from formulations.lowering.stock import Stock
 from formulations.problem import Assignment, Ints, Problem, starts
 from formulations.standing import Seat
 from formulations.standing.reservation import Reserved
 from formulations.standing.seating import Seating
 from formulations.standing.times import HOUR
 from formulations.valuation import Replicas
-from instances.bulk import constructed
-from instances.plan import Decisions, Eviction, Placement, Replica, Reservation
+from instances.plan import Decisions, Eviction, Replica, Reservation
 
 _LISTS = {
     Action.START: "placements",
@@ -29,7 +29,7 @@ _LISTS = {
 }
 
 
-def decisions_of(problem: Problem, legend: Legend, assignment: Assignment) -> Decisions:
+def decisions_of(problem: Problem, legend: Legend, assignment: Assignment, stock: Stock) -> Decisions:
     standing, jobs, names = legend.standing, legend.roster.jobs, list(legend.roster.template)
     actions, sizes = legend.action[assignment.option], legend.size[assignment.option]
     active = (actions != Action.WAIT) & (actions != Action.STAY)
@@ -52,11 +52,11 @@ def decisions_of(problem: Problem, legend: Legend, assignment: Assignment) -> De
             evictions.append(Eviction(job=names[at], for_=served))
         after = handover.after()
 
-    gangs, lists = newcomers.gangs(kept), defaultdict(list)
+    gangs, lists = newcomers.gangs(kept, stock), defaultdict(list)
     placed = np.flatnonzero(active & (actions != Action.EVICT)).tolist()
     listed = list(map(names.__getitem__, placed))
     rows = zip(listed, map(gangs.__getitem__, placed), map(after.get, listed, repeat(())), strict=False)
-    placements = constructed(Placement, ("job", "replicas", "after"), list(chain.from_iterable(rows)))
+    placements = stock.placements(list(rows))
     for action, placement in zip(actions[placed].tolist(), placements, strict=True):
         lists[_LISTS[action]].append(placement)
 
@@ -124,16 +124,16 @@ class _Newcomers:
         rows = zip(self._job.tolist(), self._roles, self.nodes, self._devices, strict=True)
         return [Seat(jobs[at], role, node, devices, role.take[gpu_type[node]]) for at, role, node, devices in rows]
 
-    def gangs(self, kept: Mapping[int, Sequence[Seat]]) -> list[tuple[Replica, ...]]:
-        """By job: its newcomers and the replicas that it keeps, in rank order."""
+    def gangs(self, kept: Mapping[int, Sequence[Seat]], stock: Stock) -> list[tuple[int, ...]]:
+        """By job: its newcomers and the replicas that it keeps, in rank order, by their numbers in the stock."""
         rows = zip(self.nodes, self._devices, [role.name for role in self._roles], strict=True)
-        replicas = constructed(Replica, ("node", "gpus", "role"), list(chain.from_iterable(rows)))
+        replicas = stock.numbers(list(rows))
         order = np.lexsort((self._rank, self._job))
         in_order, ranks = tuple(map(replicas.__getitem__, order.tolist())), self._rank[order].tolist()
         bounds = starts(np.bincount(self._job, minlength=len(self._legend.roster.jobs))).tolist()
         gangs = list(map(in_order.__getitem__, map(slice, bounds, bounds[1:])))
         for at, seats in kept.items():
-            gang = list(map(_replica, seats))
+            gang = stock.numbers([(seat.node, tuple(seat.devices), seat.role.name) for seat in seats])
             for rank, replica in zip(ranks[bounds[at] : bounds[at + 1]], gangs[at], strict=True):
                 gang.insert(rank, replica)
             gangs[at] = tuple(gang)

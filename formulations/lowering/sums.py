@@ -56,7 +56,7 @@ class SumSheet:
     def _limits(self) -> None:
         way = self._menu.way
         for name, actions in (("evictions", [Action.EVICT]), ("moves", [Action.MOVE, Action.SHRINK])):
-            if (limit := self._standing.policy.limits.get(name)) is not None:
+            if (limit := self._standing.policy.absolute_limits.get(name)) is not None:
                 self._add(np.arange(len(way)), self._ways.does(*actions)[way].astype(float), cap=limit)
 
     def _budgets(self) -> None:

@@ -5,15 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formulations.standing import Role, Standing
 from instances.errors import quote
 from instances.jobs import Job
 from instances.plan import Reason
+from optimizer.explain.reasons.backdrop import Backdrop
 from optimizer.explain.reasons.codes import Code
 from optimizer.explain.reasons.needs import Need, Part, anywhere
-from optimizer.explain.reasons.never import nearest_words, replicas_of, ruled_out, together
+from optimizer.explain.reasons.never import nearest_words, replicas_of, together
 from optimizer.explain.reasons.occupancy import Occupancy
-from optimizer.explain.reasons.room import demand_of
 from optimizer.explain.reasons.roster import NAMES_LISTED
 from optimizer.explain.words import counted, joined, names, number
 
@@ -29,8 +28,8 @@ class _Shortage(NamedTuple):
 
 
 class Crowding:
-    def __init__(self, standing: Standing, now: Occupancy) -> None:
-        self._standing, self._now, self._names = standing, now, now.layout.names
+    def __init__(self, backdrop: Backdrop, now: Occupancy) -> None:
+        self._backdrop, self._now, self._names = backdrop, now, now.layout.names
         self._shortages: dict[Hashable, _Shortage] = {}
         self._culprits: dict[tuple[int, bool], tuple[list[str], str]] = {}
 
@@ -56,12 +55,10 @@ class Crowding:
         return Code.NO_ROOM.because(message, **details)
 
     def _shortage(self, job: Job, need: Need, part: Part) -> _Shortage:
-        key = need if job.running else (id(part.node_cap), _asks(part.role))  # a pending job's caps are pooled
-        if key not in self._shortages:
-            suitable, node, words = part.node_cap > 0, None, ""
-            count = int(np.count_nonzero(suitable))
-            details: dict[str, Any] = {"ruled_out": ruled_out(self._standing, job, part, need), "suitable": count}
-            if np.count_nonzero(full := suitable & (part.seats(self._now.room) == 0)):
+        if (key := self._backdrop.choice(job, need, part)) not in self._shortages:
+            count, node, words = key.count, None, ""
+            details: dict[str, Any] = {"ruled_out": key.ruled_out, "suitable": count}
+            if np.count_nonzero(full := key.suitable & (self._now.room.seats(part.role) == 0)):
                 node, short, lacking = self._now.room.nearest(part.role, full)
                 details |= {"lacking": lacking, "nearest": {"node": self._names[node], "short": short}}
                 words = f" Of {counted(count, 'suitable node')}, {_lacking_words(lacking)}"
@@ -87,12 +84,6 @@ class Crowding:
             jobs = self._now.roster.names_on(node, self._now.started if started else self._now.jobs)
             self._culprits[node, started] = jobs[:NAMES_LISTED], names(jobs)
         return self._culprits[node, started]
-
-
-def _asks(role: Role) -> Hashable:
-    """All that admission and room look at."""
-    rules = (role.selector, role.affinities, role.tolerations, role.domain_keys, role.allow_spot)
-    return demand_of(role), role.accepted_types, role.gpu_memory, rules
 
 
 def _room_words(need: Need, part: Part, most: int) -> str:

@@ -9,13 +9,15 @@ from instances.columns import fields_of
 from instances.instance import Instance
 from instances.jobs import Job
 from instances.plan import Decisions, Reason
+from optimizer.explain.reasons.backdrop import Backdrop
 from optimizer.explain.reasons.needs import Need
-from optimizer.explain.reasons.never import never_fits
 from optimizer.explain.reasons.passed_over import PassedOver
 from optimizer.explain.reasons.scene import Scene
 
 
-def waiting_reasons(instance: Instance, decisions: Decisions, *, settled: bool) -> dict[str, Reason]:
+def waiting_reasons(
+    instance: Instance, decisions: Decisions, *, settled: bool, backdrop: Backdrop | None = None
+) -> dict[str, Reason]:
     """For each pending job not placed and each damaged gang left as it is. `settled`: the tiers are proved."""
     stand = standing(instance)
     served = set(fields_of((*decisions.placements, *decisions.resizes, *decisions.evictions), "job")[0])
@@ -24,7 +26,7 @@ def waiting_reasons(instance: Instance, decisions: Decisions, *, settled: bool) 
     if not waiting:
         return {}
     with collector_paused():
-        diagnosis = Diagnosis(Scene(stand, decisions), settled)
+        diagnosis = Diagnosis(Scene(stand, decisions, backdrop), settled)
         by_rank = sorted(waiting, key=attrgetter("priority"))  # Jobs of one rank look at the same rooms.
         found = {job.name: diagnosis.reason(job) for job in by_rank}
         return {job.name: found[job.name] for job in waiting}
@@ -56,5 +58,5 @@ class Diagnosis:
         if need.fits(scene.without_outranked(job).room):
             return None
         once_fitted = need.fits(scene.now.before_starts.room)
-        never = None if once_fitted else never_fits(scene.standing, job, need, scene.empty)
+        never = None if once_fitted else scene.backdrop.never(job, need)
         return never or scene.obstacle(job, need)

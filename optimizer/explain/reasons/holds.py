@@ -77,7 +77,7 @@ def reserved_room(standing: Standing, occupancy: Occupancy, job: Job, need: Need
 
 
 def spend_limit(standing: Standing, occupancy: Occupancy, job: Job, need: Need) -> Iterator[Bar]:
-    if (limit := standing.policy.limits.get("spend")) is not None:
+    if (limit := standing.policy.absolute_limits.get("spend")) is not None:
         price, in_use = need.layout.price, occupancy.replicas(occupancy.jobs) > 0
         spend = float(price[in_use].sum())
         affordable = in_use | (price == 0) | (spend + price <= limit + LIMIT_TOLERANCE * max(1, limit))

@@ -72,13 +72,17 @@ class PassedOver:
         held = stand.reserved and any(roomy[self._scene.layout.index[node]] for node in stand.reserved.spare)
         if not suspects and not held and (reason := self._limited("starting")):
             return reason
-        also = ["the reservation"] * bool(held) + ["the policy's limits"] * bool(stand.policy.limits)
+        also = ["the reservation"] * bool(held) + ["the policy's limits"] * bool(stand.policy.absolute_limits)
         message = f"{has_room}, but no placement there satisfies {joined([*suspects, *also]) or 'all its rules'}."
         code = Code.HELD_BY_RESERVATION if held and not suspects else Code.PLACEMENT_RULE
         return code.because(message, nodes_with_room=nodes)
 
     def _limited(self, act: str) -> Reason | None:
-        limits = {name: cap for name, cap in self._standing.policy.limits.items() if name not in ("evictions", "moves")}
+        limits = {
+            name: cap
+            for name, cap in self._standing.policy.absolute_limits.items()
+            if name not in ("evictions", "moves")
+        }
         if not limits:
             return None
         stated = joined(f"{name} {number(cap)}" for name, cap in limits.items())

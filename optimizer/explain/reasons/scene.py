@@ -9,13 +9,12 @@ from formulations.standing import Rank, Standing
 from instances.jobs import Job
 from instances.plan import Decisions, Reason
 from optimizer.explain.reasons import holds, neighbours
+from optimizer.explain.reasons.backdrop import Backdrop
 from optimizer.explain.reasons.bars import Bar, Source
 from optimizer.explain.reasons.codes import Code
 from optimizer.explain.reasons.crowding import Crowding
-from optimizer.explain.reasons.layout import Layout
-from optimizer.explain.reasons.needs import Need, anywhere, to_repair, to_start
+from optimizer.explain.reasons.needs import Need, anywhere
 from optimizer.explain.reasons.occupancy import Occupancy
-from optimizer.explain.reasons.room import Room
 from optimizer.explain.reasons.roster import Roster, whereabouts
 from optimizer.explain.words import counted
 
@@ -33,27 +32,18 @@ _BARS: tuple[Source, ...] = (
 class Scene:
     """Its roster also has the jobs that the plan evicts, which `now` leaves out."""
 
-    def __init__(self, stand: Standing, decisions: Decisions) -> None:
+    def __init__(self, stand: Standing, decisions: Decisions, backdrop: Backdrop | None = None) -> None:
         self.standing, self.decisions = stand, decisions
-        self.layout = layout = Layout(stand)
-        self.empty = Room(layout, layout.capacity, np.zeros(len(layout.device_node)))
+        self.backdrop = backdrop = backdrop or Backdrop(stand)
+        self.layout, self.empty, self.need = backdrop.layout, backdrop.empty, backdrop.need
         present = whereabouts(stand, decisions)
         before = whereabouts(stand, Decisions()) if decisions.evictions else {}
-        self.roster = Roster(stand, layout, present | {each.job: before[each.job] for each in decisions.evictions})
+        self.roster = Roster(stand, self.layout, present | {each.job: before[each.job] for each in decisions.evictions})
         self.now = Occupancy(self.roster, np.arange(len(self.roster.jobs)) < len(present))
-        self._crowding = Crowding(stand, self.now)
-        self._needs: dict[Hashable, Need] = {}
+        self._crowding = Crowding(backdrop, self.now)
         self._no_room: dict[Need, Reason] = {}
         self._lower: dict[Hashable, tuple[Flags, Flags]] = {}
         self._cleared: tuple[tuple[Flags, Flags], Occupancy] | None = None
-
-    def need(self, job: Job) -> Need:
-        if job.running:
-            return to_repair(self.standing, self.layout, job)
-        suitable = self.standing.suitable(job)
-        if (key := (self.standing.shapes[job.name], id(suitable))) not in self._needs:
-            self._needs[key] = to_start(self.standing, self.layout, job, suitable)
-        return self._needs[key]
 
     def obstacle(self, job: Job, need: Need) -> Reason | None:
         """The first thing that keeps it from starting beside the plan's jobs."""
@@ -70,7 +60,7 @@ class Scene:
         return bar.code.because(message, **bar.details, nodes_with_room=nodes)
 
     def only_spend_bars(self, job: Job, need: Need) -> bool:
-        if "spend" not in self.standing.policy.limits or not need.fits(self.now.room):
+        if "spend" not in self.standing.policy.absolute_limits or not need.fits(self.now.room):
             return False
         return (bar := self._first_bar(job, need, self.now)) is not None and bar.code == Code.OVER_LIMIT
 

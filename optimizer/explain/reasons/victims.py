@@ -21,7 +21,7 @@ class Allowances:
 
     def __init__(self, standing: Standing, decisions: Decisions, roster: Roster) -> None:
         self._roster, self._budgets = roster, standing.instance.budgets
-        self._limit, self._evictions = standing.policy.limits.get("evictions"), len(decisions.evictions)
+        self._limit, self._evictions = standing.policy.absolute_limits.get("evictions"), len(decisions.evictions)
         self._live = np.bincount(roster.job, minlength=len(roster.jobs))
         self._disrupted = Counter[str]()
         for name in [eviction.job for eviction in decisions.evictions] + [move.job for move in decisions.moves]:

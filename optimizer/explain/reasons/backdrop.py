@@ -1,0 +1,75 @@
+"""The part of the reasons that no plan changes."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from formulations.problem import Flags
+from formulations.standing import Role, Standing
+from instances.jobs import Job
+from instances.plan import Reason
+from optimizer.explain.reasons.layout import Layout
+from optimizer.explain.reasons.needs import Need, Part, to_repair, to_start
+from optimizer.explain.reasons.never import never_fits, ruled_out
+from optimizer.explain.reasons.room import Room, demand_of
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The nodes that suit a replica. Replicas that ask for the same have the very same choice."""
+
+    suitable: Flags
+    count: int
+    ruled_out: dict[str, int]
+
+
+class Backdrop:
+    def __init__(self, standing: Standing) -> None:
+        self._standing = standing
+        self._needs: dict[Hashable, Need] = {}
+        self._of_job: dict[str, Need] = {}
+        self._choices: dict[Hashable, Choice] = {}
+        self._of_part: dict[Part, Choice] = {}
+        self._never: dict[Need, Reason | None] = {}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self._standing)
+
+    @cached_property
+    def empty(self) -> Room:
+        return Room(self.layout, self.layout.capacity, np.zeros(len(self.layout.device_node)))
+
+    def need(self, job: Job) -> Need:
+        if (need := self._of_job.get(job.name)) is None:
+            need = to_repair(self._standing, self.layout, job) if job.running else self._to_start(job)
+            self._of_job[job.name] = need
+        return need
+
+    def _to_start(self, job: Job) -> Need:
+        suitable = self._standing.suitable(job)
+        if (key := (self._standing.shapes[job.name], id(suitable))) not in self._needs:
+            self._needs[key] = to_start(self._standing, self.layout, job, suitable)
+        return self._needs[key]
+
+    def never(self, job: Job, need: Need) -> Reason | None:
+        if need not in self._never:
+            self._never[need] = never_fits(self._standing, job, need, self.empty)
+        return self._never[need]
+
+    def choice(self, job: Job, need: Need, part: Part) -> Choice:
+        if part not in self._of_part:
+            key = part if job.running else (id(part.node_cap), _asks(part.role))  # a pending job's caps are pooled
+            if key not in self._choices:
+                suitable, removed = part.node_cap > 0, ruled_out(self._standing, job, part, need)
+                self._choices[key] = Choice(suitable, int(np.count_nonzero(suitable)), removed)
+            self._of_part[part] = self._choices[key]
+        return self._of_part[part]
+
+
+def _asks(role: Role) -> Hashable:
+    """All that admission and room look at."""
+    rules = (role.selector, role.affinities, role.tolerations, role.domain_keys, role.allow_spot)
+    return demand_of(role), role.accepted_types, role.gpu_memory, rules
