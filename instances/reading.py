@@ -91,5 +91,9 @@ def to_front(document: object) -> Front:
     return validated(Front, document)
 
 
+def to_plan_or_front(document: object) -> Plan | Front:
+    return to_front(document) if _has(document, "plans") and not _has(document, "score") else to_plan(document)
+
+
 def _has(document: object, *keys: str) -> bool:
     return isinstance(document, dict) and all(key in document for key in keys)

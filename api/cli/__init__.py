@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from api.cli import check, demo, explain, export, generate, importing, serve, solve
+from api.cli import check, demo, explain, export, generate, importing, pareto, serve, solve
 from api.cli.terminal import BAD_INPUT, BROKEN_PIPE, complain
 from instances.collector import OBJECTS_PER_COLLECTION
 from instances.errors import InputError
@@ -21,7 +21,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (solve.solve, check.check, explain.explain, export.export, generate.generate, demo.demo, serve.serve):
+for command in (
+    solve.solve,
+    pareto.pareto,
+    check.check,
+    explain.explain,
+    export.export,
+    generate.generate,
+    demo.demo,
+    serve.serve,
+):
     app.command()(command)
 app.add_typer(importing.app, name="import")
 

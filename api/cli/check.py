@@ -3,32 +3,38 @@ from typing import Annotated
 import typer
 
 from api.cli import files
-from api.cli.options import AsJson, InstanceFile
+from api.cli.options import AsJson, InstanceFile, PolicyFile
 from api.cli.terminal import INVALID_PLAN, show
 
 
 def check(
     file: InstanceFile,
-    plan: Annotated[str, typer.Argument(metavar="PLAN", help="The plan, from Berth or from anywhere else.")],
+    plan: Annotated[
+        str, typer.Argument(metavar="PLAN", help="The plan or the front, from Berth or from anywhere else.")
+    ],
+    policy: PolicyFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check that a plan is valid and that its figures are right.
+    """Check that a plan or a front is valid and that its figures are right.
 
     Exits with 0 if so, and 1 if not.
 
     \b
     Example:
       berth check epoch.yaml plan.json
+      berth check epoch.yaml front.json
     """
-    files.require_one_stdin(file, plan)
+    files.require_one_stdin(file, plan, policy)
 
-    from optimizer.report.verdict import check_result, verdict
+    from instances.front import Front
+    from optimizer.report.verdict import check_result, front_verdict, verdict
 
-    instance = files.read_instance(file)
-    result = check_result(instance, files.read_plan(plan))
+    instance = files.read_instance(file, policy)
+    stated = files.read_plan_or_front(plan)
+    result = check_result(instance, stated)
     if as_json:
         files.print_json(result)
     else:
-        show(verdict(result))
+        show(front_verdict(result, stated) if isinstance(stated, Front) else verdict(result))
     if not result.valid:
         raise typer.Exit(INVALID_PLAN)

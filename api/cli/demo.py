@@ -3,15 +3,18 @@ from typing import Annotated
 
 import typer
 
+from api.cli.pareto import find
 from api.cli.solve import solve
-from api.cli.terminal import tell
+from api.cli.terminal import show, tell
+
+_TRADING = "tradeoff"
 
 
 def demo(
     sample: Annotated[str | None, typer.Argument(metavar="[SAMPLE]", help="Default: the first of --list.")] = None,
     list_samples: Annotated[bool, typer.Option("--list", help="Name the samples and their files.")] = False,
 ) -> None:
-    """Solve one of the samples that come with Berth.
+    """Solve one of the samples that come with Berth, and show a Pareto front.
 
     \b
     Example:
@@ -27,4 +30,14 @@ def demo(
     file = str(samples.path(sample or samples.names()[0]))
     tell(f"$ berth solve {shlex.quote(file)}\n")
     solve(file)
-    tell(f"\nThat file is short and commented: copy it and change it. The samples are {', '.join(samples.names())}.")
+    if sample in (None, _TRADING):
+        _trade(str(samples.path(_TRADING)))
+    tell(f"\nEach sample is short and commented: copy one and change it. The samples are {', '.join(samples.names())}.")
+
+
+def _trade(file: str) -> None:
+    from optimizer.report.front.summary import front_summary
+
+    tell(f"\n$ berth pareto {shlex.quote(file)} --objectives cost,completion --solver exact\n")
+    instance, front = find(file, None, ("cost", "completion"), {"solver": "exact"})
+    show(front_summary(instance, front, picked=None, adopted=None))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from api.cli import files
-from api.cli.options import InstanceFile, WorkLimit, non_negative
+from api.cli.options import InstanceFile, PolicyFile, WorkLimit, non_negative
 from api.cli.terminal import complain, tell
 from instances.errors import InputError, from_source
 
@@ -30,6 +30,7 @@ def export(
         float, typer.Option(metavar="SECONDS", callback=non_negative, help="For the solve that settles the tiers.")
     ] = 5.0,
     work_limit: WorkLimit = None,
+    policy: PolicyFile = None,
 ) -> None:
     """Write the mixed-integer model, for any other solver.
 
@@ -40,9 +41,10 @@ def export(
     Example:
       berth export epoch.yaml --output epoch.mps
     """
-    target = files.writable(output, file)
+    files.require_one_stdin(file, policy)
+    target = files.writable(output, file, policy)
     format = format or _format_of(target)
-    instance = files.read_instance(file)
+    instance = files.read_instance(file, policy)
 
     from api.cli.progress import get_ready, watched
     from instances.writing import write_atomically

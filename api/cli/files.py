@@ -13,6 +13,7 @@ from instances.limits import MAX_BYTES
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from instances.front import Front
     from instances.instance import Instance
     from instances.plan import Plan
 
@@ -25,17 +26,22 @@ def read_bytes(source: str) -> bytes:
     return sys.stdin.buffer.read(MAX_BYTES + 1) if source == STREAM else read_file(source)
 
 
-def parse_instance(data: bytes, source: str) -> "Instance":
+def parse_instance(data: bytes, source: str, policy: str | None = None) -> "Instance":
     from instances.reading import parse
 
     with from_source(name_of(source)):
         instance = parse(data)
+    if policy is not None:
+        from instances.policy_files import parse_policy, with_policy
+
+        with from_source(name_of(policy)):
+            instance = with_policy(instance, parse_policy(read_bytes(policy)))
     warn(instance.warnings)
     return instance
 
 
-def read_instance(source: str) -> "Instance":
-    return parse_instance(read_bytes(source), source)
+def read_instance(source: str, policy: str | None = None) -> "Instance":
+    return parse_instance(read_bytes(source), source, policy)
 
 
 def read_plan(source: str) -> "Plan":
@@ -45,12 +51,20 @@ def read_plan(source: str) -> "Plan":
         return parse_plan(read_bytes(source))
 
 
+def read_plan_or_front(source: str) -> "Plan | Front":
+    from instances.collector import collector_paused
+    from instances.reading import decode, to_plan_or_front
+
+    with from_source(name_of(source)), collector_paused():
+        return to_plan_or_front(decode(read_bytes(source)))
+
+
 def require_one_stdin(*sources: str | None) -> None:
     if sources.count(STREAM) > 1:
         raise InputError("only one file can come from standard input")
 
 
-def writable(output: str, *inputs: str) -> str:
+def writable(output: str, *inputs: str | None) -> str:
     """The path to write to. Asked before any work is done, so that a typing error doesn't cost a long solve."""
     if output in (STREAM, STDOUT):
         return STDOUT
@@ -58,7 +72,7 @@ def writable(output: str, *inputs: str) -> str:
     try:
         if target.is_dir() or output.endswith(os.sep):
             raise InputError("cannot be written: it is a folder", output)
-        if target.is_file() and any(Path(name).exists() and target.samefile(name) for name in inputs):
+        if target.is_file() and any(name and Path(name).exists() and target.samefile(name) for name in inputs):
             raise InputError("is also the input, which would be lost", output)
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError("cannot be written: Permission denied", output)

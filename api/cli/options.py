@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from api.limits import MAX_SEED
+from api.limits import MAX_SEED, MAX_THREADS
 
 
 def non_negative(value: float | None) -> float | None:
@@ -35,4 +35,11 @@ WorkLimit = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="Seeds every random choice.")]
+Threads = Annotated[
+    int | None, typer.Option(min=1, max=MAX_THREADS, metavar="N", help="Default: all the cores allowed.")
+]
+PolicyFile = Annotated[
+    str | None,
+    typer.Option("--policy", metavar="POLICY", help="Lay this policy over the instance's: see pareto's --adopt."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the JSON document alone, in place of the summary.")]

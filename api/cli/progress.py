@@ -10,11 +10,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from api.cli.terminal import INTERRUPTED, tell, warn
-from optimizer.report.words import money, number, percent, score_gap
+from optimizer.report.words import counted, money, number, percent, score_gap
 from optimizer.solving import Progress, warm_up
+
+if TYPE_CHECKING:
+    from optimizer.fronts.finding import FrontProgress
 
 QUIET_SECONDS = 1.0  # a solve shorter than this shows no progress
 TICK_SECONDS = 0.2
@@ -26,12 +29,16 @@ Result = TypeVar("Result")
 
 def get_ready() -> None:
     """Load or compile the solvers, which no time limit should count."""
-    warm_up(lambda: tell("Compiling the solvers. This is done once, and can take a minute or two."))
+    warm_up(announce_compiling)
 
 
-def watched(solve: Callable[..., Result], *args: Any, **settings: Any) -> Result:
+def announce_compiling() -> None:
+    tell("Compiling the solvers. This is done once, and can take a minute or two.")
+
+
+def watched(solve: Callable[..., Result], *args: Any, keeping: str = "plan", **settings: Any) -> Result:
     """Call `solve` on a thread: Python handles Ctrl-C on the main one, and not while that is in compiled code."""
-    meter, stop = _Meter(), threading.Event()
+    meter, stop = _Meter(keeping), threading.Event()
     with _notes_told_after(), _interrupt_sets(stop), ThreadPoolExecutor(1) as pool:
         solving = pool.submit(solve, *args, **settings, stop=stop, on_progress=meter.update)
         try:
@@ -42,7 +49,7 @@ def watched(solve: Callable[..., Result], *args: Any, **settings: Any) -> Result
             stop.set()
             meter.clear()
     if interrupted:
-        tell("Interrupted: keeping the best plan so far.")
+        tell(f"Interrupted: keeping the best {keeping} so far.")
     return solving.result()
 
 
@@ -75,20 +82,21 @@ def _interrupt_sets(stop: threading.Event) -> Iterator[None]:
 class _Meter:
     """One line redrawn in place on a terminal; elsewhere, a new line now and then."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeping: str) -> None:
+        self._keeping = keeping
         self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._began = time.monotonic()
         self._due = self._began + QUIET_SECONDS
-        self._latest: Progress | None = None
+        self._latest: Progress | FrontProgress | None = None
 
-    def update(self, progress: Progress) -> None:
+    def update(self, progress: "Progress | FrontProgress") -> None:
         self._latest = progress
 
     def draw(self, stopping: bool) -> None:
         now = time.monotonic()
         if now < self._due:
             return
-        state = "stopping; Ctrl-C again to quit with no plan" if stopping else _state(self._latest)
+        state = f"stopping; Ctrl-C again to quit with no {self._keeping}" if stopping else _state(self._latest)
         line = f"{now - self._began:4.0f} s  {state}"
         if self._in_place:
             width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
@@ -102,9 +110,11 @@ class _Meter:
             print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
-def _state(progress: Progress | None) -> str:
+def _state(progress: "Progress | FrontProgress | None") -> str:
     if progress is None:
         return "looking for a first plan"
+    if not isinstance(progress, Progress):
+        return f"{counted(progress.points, 'point')}; Ctrl-C keeps this front"
     bound = progress.score_bound
     gap = f", gap {percent(score_gap(progress.score, bound))}" if bound else ""
     return f"waiting {number(progress.waiting)}, score {money(progress.score)}{gap}; Ctrl-C keeps this plan"

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from api.cli import files
-from api.cli.options import AsJson, InstanceFile, Seed, TimeLimit, WorkLimit, non_negative
+from api.cli.options import AsJson, InstanceFile, PolicyFile, Seed, Threads, TimeLimit, WorkLimit, non_negative
 from api.cli.terminal import BAD_INPUT, complain, show, tell
-from api.limits import MAX_THREADS
 
 if TYPE_CHECKING:
     from instances.instance import Instance
@@ -19,7 +18,10 @@ _GZIP_RATIO = 12
 def solve(
     file: InstanceFile,
     solver: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, greedy, search, cpsat, milp, or milp:NAME for a PuLP back end.")
+        str,
+        typer.Option(
+            metavar="NAME", help="auto, greedy, search, nsga2, pso, cpsat, milp, or milp:NAME for any of PuLP's."
+        ),
     ] = "auto",
     time_limit: TimeLimit = 5.0,
     work_limit: WorkLimit = None,
@@ -32,12 +34,11 @@ def solve(
             help="Stop once the tiers are proved and the score is this close to its bound: 0.01 is 1%.",
         ),
     ] = None,
-    threads: Annotated[
-        int | None, typer.Option(min=1, max=MAX_THREADS, metavar="N", help="Default: all the cores allowed.")
-    ] = None,
+    threads: Threads = None,
     previous: Annotated[
         str | None, typer.Option(metavar="PLAN", help="Start from this plan, and keep it unless a better is found.")
     ] = None,
+    policy: PolicyFile = None,
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="PLAN", help="Write the plan here.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -49,8 +50,8 @@ def solve(
     Example:
       berth solve epoch.yaml --time-limit 2 --output plan.json
     """
-    files.require_one_stdin(file, previous)
-    target = None if output is None else files.writable(output, file)
+    files.require_one_stdin(file, previous, policy)
+    target = None if output is None else files.writable(output, file, policy)
     data = files.read_bytes(file)
     if _may_solve_exactly(solver, data):
         from solvers import workers
@@ -58,7 +59,7 @@ def solve(
         workers.warm()  # it loads while this process does
     earlier = None if previous is None else files.read_plan(previous)
     started = time.monotonic()
-    instance = files.parse_instance(data, file)
+    instance = files.parse_instance(data, file, policy)
     reading = time.monotonic() - started
 
     from api.cli.progress import get_ready, watched

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
+from instances.front import Front
 from instances.plan import Plan
 from optimizer.explain import Explanation
 from optimizer.report.verdict import CheckResult
@@ -20,8 +21,12 @@ class SolveAnswer(_Warned, Plan):
     """The plan."""
 
 
+class ParetoAnswer(_Warned, Front):
+    """The front."""
+
+
 class CheckAnswer(_Warned, CheckResult):
-    """The verdict. Its figures are the true ones, and are null if the plan's decisions break a rule."""
+    """The verdict. Its figures are the true ones, and are null for a front, or a plan that breaks a rule."""
 
 
 class ExplainAnswer(_Warned, Explanation):

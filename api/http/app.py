@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
-from api.http.bodies import CheckRequest, ExplainRequest, SolveRequest
+from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest
 from api.http.errors import handle_errors
 from api.http.readiness import Readiness
 from api.http.routes import SCHEMA, router
@@ -17,7 +17,7 @@ class _Service(FastAPI):
     def openapi(self) -> dict[str, Any]:
         """Routes read their bodies themselves, so FastAPI doesn't know these schemas."""
         if self.openapi_schema is None:
-            requests = (SolveRequest, CheckRequest, ExplainRequest)
+            requests = (SolveRequest, ParetoRequest, CheckRequest, ExplainRequest)
             _, found = models_json_schema([(model, "validation") for model in requests], ref_template=SCHEMA)
             components = super().openapi()["components"]
             components["schemas"] = found["$defs"] | components["schemas"]

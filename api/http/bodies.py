@@ -8,10 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from instances.collector import collector_paused
 from instances.errors import Flaw, InputError, suggestion
+from instances.front import Front
 from instances.instance import Instance
 from instances.known_nodes import KnownNodes
 from instances.plan import Plan
-from instances.reading import to_instance, to_plan
+from instances.reading import to_front, to_instance, to_plan, to_plan_or_front
 
 _known_nodes = KnownNodes()
 
@@ -28,8 +29,22 @@ class SolveRequest(_Envelope):
     previous: Plan | None = Field(default=None, description="A plan to start from.")
 
 
+class ParetoRequest(_Envelope):
+    """An instance, in the envelope that the other routes take."""
+
+
 class CheckRequest(_Envelope):
-    plan: Plan
+    """An instance, and one of `plan` and `front`."""
+
+    plan: Plan | Front | None = None
+    front: Front | None = None
+
+    def stated(self) -> Plan | Front:
+        if self.plan and self.front:
+            raise InputError([Flaw.at(("front",), "cannot be given with plan: one is checked at a time")])
+        if (stated := self.plan or self.front) is None:
+            raise InputError([Flaw.at(("plan",), "is missing: the body is a map of instance, and plan or front")])
+        return stated
 
 
 class ExplainRequest(_Envelope):
@@ -70,7 +85,7 @@ def unpack(body: bytes, envelope: type[Envelope]) -> Envelope:
         given = document if is_envelope else {"instance": document}
         _require_fields(given, envelope)
         if is_envelope:
-            parts = {key: _part(key, part) for key, part in given.items() if part is not None}
+            parts = {key: _part(key, part, envelope) for key, part in given.items() if part is not None}
         else:
             parts = {"instance": to_instance(document)}
         return cast(Envelope, envelope.model_construct(**parts))
@@ -95,9 +110,10 @@ def _require_fields(given: dict[str, Any], envelope: type[_Envelope]) -> None:
         raise InputError(flaws)
 
 
-def _part(key: str, document: object) -> Any:
+def _part(key: str, document: object, envelope: type[_Envelope]) -> Any:
+    read = to_plan_or_front if (envelope, key) == (CheckRequest, "plan") else _READERS[key]
     try:
-        return _READERS[key](document)
+        return read(document)
     except InputError as error:
         flaws = (Flaw(f"{key}: {flaw.place}".removesuffix(": "), flaw.cause, (key, *flaw.path)) for flaw in error.flaws)
         raise InputError(flaws) from error
@@ -113,5 +129,6 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "instance": to_instance,
     "previous": to_plan,
     "plan": to_plan,
+    "front": to_front,
     "job": _to_name,
 }

@@ -3,6 +3,9 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from api.limits import MAX_SEED, MAX_THREADS
+from instances.policy import OBJECTIVES
+from optimizer.solving import SOLVERS
+from solvers.fronts.catalogue import DEVICES, NAMES
 
 
 class _Query(BaseModel):
@@ -12,11 +15,24 @@ class _Query(BaseModel):
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
 
 
-class SolveQuery(_Query):
-    solver: str = "auto"
+class _ThreadedQuery(_Query):
+    threads: int | None = Field(default=None, ge=1, le=MAX_THREADS, description="Default: all the cores allowed.")
+
+
+class SolveQuery(_ThreadedQuery):
+    solver: str = Field(default="auto", description=f"One of {', '.join(SOLVERS)}, or milp:NAME for a PuLP back end.")
     time_limit: float = Field(default=5.0, ge=0, description="Seconds, from having the body to having the plan.")
     gap: float | None = Field(default=None, ge=0, description="Stop this close to the score's bound: 0.01 is 1%.")
-    threads: int | None = Field(default=None, ge=1, le=MAX_THREADS, description="Default: all the cores allowed.")
+
+
+class ParetoQuery(_ThreadedQuery):
+    objectives: list[str] = Field(
+        description=f"Two to six of {', '.join(OBJECTIVES)}; with commas between, or one to a parameter."
+    )
+    solver: str = Field(default="auto", description=f"One of {', '.join(NAMES)}.")
+    device: str = Field(default="auto", description=f"Where evolution runs: one of {', '.join(DEVICES)}.")
+    time_limit: float = Field(default=10.0, ge=0, description="Seconds, from having the body to having the front.")
+    max_plans: int | None = Field(default=None, ge=1, description="Thin the front evenly to this many.")
 
 
 class ExplainQuery(_Query):

@@ -12,15 +12,17 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 from starlette.background import BackgroundTask
 
-from api.http.answers import CheckAnswer, ExplainAnswer, SolveAnswer, written
-from api.http.bodies import CheckRequest, Envelope, ExplainRequest, SolveRequest, receive, unpack
+from api.http.answers import CheckAnswer, ExplainAnswer, ParetoAnswer, SolveAnswer, written
+from api.http.bodies import CheckRequest, Envelope, ExplainRequest, ParetoRequest, SolveRequest, receive, unpack
 from api.http.errors import Failure
-from api.http.queries import ExplainQuery, SolveQuery
+from api.http.queries import ExplainQuery, ParetoQuery, SolveQuery
 from instances.collector import OBJECTS_PER_COLLECTION
+from instances.front import Front
 from instances.instance import Instance
 from instances.plan import Plan
 from optimizer import solving
 from optimizer.explain import Explanation, explain
+from optimizer.fronts.finding import pareto
 from optimizer.report.verdict import check_result
 
 SCHEMA = "#/components/schemas/{model}"
@@ -71,14 +73,30 @@ async def solve_epoch(request: Request, query: Annotated[SolveQuery, Query()]) -
 
 
 @router.post(
+    "/v1/pareto",
+    summary="Find the plans that trade some objectives against each other",
+    response_model=ParetoAnswer,
+    responses=_REFUSED,
+    openapi_extra=_body(Instance, ParetoRequest),
+)
+async def find_front(request: Request, query: Annotated[ParetoQuery, Query()]) -> Response:
+    def work(asked: ParetoRequest, call: _Call) -> Front:
+        started = call.received + request.app.state.readiness.wait()
+        settings = query.model_dump(exclude={"objectives"})
+        return pareto(asked.instance, ",".join(query.objectives), started=started, stop=call.over, **settings)
+
+    return await _answer(request, ParetoRequest, work)
+
+
+@router.post(
     "/v1/check",
-    summary="Is a plan valid, and are its figures right?",
+    summary="Is a plan or a front valid, and are its figures right?",
     response_model=CheckAnswer,
     responses=_REFUSED,
     openapi_extra=_body(CheckRequest),
 )
 async def check_plan(request: Request) -> Response:
-    return await _answer(request, CheckRequest, lambda asked, _: check_result(asked.instance, asked.plan))
+    return await _answer(request, CheckRequest, lambda asked, _: check_result(asked.instance, asked.stated()))
 
 
 @router.post(

@@ -31,6 +31,10 @@ def section(title: str, *parts: RenderableType | None) -> Group:
     return Group(text(title, "bold"), *(indented(part) for part in parts if part is not None))
 
 
+def spaced(parts: Iterable[RenderableType]) -> Group:
+    return Group(*[piece for part in parts for piece in (Text(), part)][1:])
+
+
 def table(headings: Sequence[str], rows: Sequence[Row], *, numeric: Collection[str] = ()) -> Table:
     """A column with nothing in it is left out. Long cells fold: a name is never cut short."""
     kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]

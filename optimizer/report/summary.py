@@ -9,7 +9,7 @@ from instances.instance import Instance
 from instances.plan import Plan
 from optimizer.report import capacity, changes, figures, starts, waiting
 from optimizer.report.jobs import gpus_asked, gpus_held
-from optimizer.report.layout import MAX_GROUPS, MAX_LISTED, grouped, section, table, text
+from optimizer.report.layout import MAX_GROUPS, MAX_LISTED, grouped, section, spaced, table, text
 from optimizer.report.verdict import unmet_limit
 from optimizer.report.words import counted, number, percent, score_gap
 
@@ -32,13 +32,16 @@ def summary(instance: Instance, plan: Plan) -> RenderableType:
     )
     with collector_paused():
         parts = [part for build in sections if (part := build(standing(instance), plan)) is not None]
-    return Group(*[piece for part in parts for piece in (Text(), part)][1:])
+    return spaced(parts)
+
+
+def outcome(epoch: Standing, plan: Plan) -> list[str]:
+    return [line for line in (_started(epoch, plan), _changed(plan)) if line]
 
 
 def _headline(epoch: Standing, plan: Plan) -> RenderableType:
     unmet = (text(unmet_limit(limit), "red") for limit in plan.unmet_limits)
-    outcome = (text(line, "bold") for line in (_started(epoch, plan), _changed(plan)) if line)
-    return Group(*outcome, *unmet, _status(plan))
+    return Group(*(text(line, "bold") for line in outcome(epoch, plan)), *unmet, _status(plan))
 
 
 def _started(epoch: Standing, plan: Plan) -> str:
