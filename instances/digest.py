@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from instances.columns import Columns
 from instances.fields import Labels
+from instances.policy import Limits
 
 Known = Mapping[int, Columns[Any]]  # by the identity of their rows
 
@@ -55,6 +56,8 @@ def _hashed_once(entries: Columns[Any]) -> str:
 def _field(model: type[BaseModel], name: str) -> tuple[Any, Callable[[Sequence[Any]], Any] | None]:
     """Its default, and what puts a column of it in one plain form. None if it holds models."""
     field = model.model_fields[name]
+    if field.annotation == Limits:  # numbers, and models among them
+        return field.default, _with_sorted_keys
     if _holds(field.annotation, lambda part: isinstance(part, type) and issubclass(part, BaseModel)):
         return field.default, None
     if _holds(field.annotation, lambda part: get_origin(part) is dict):
@@ -69,7 +72,7 @@ def _by_key(maps: Sequence[dict[str, str]]) -> Any:
 
 
 def _with_sorted_keys(values: Sequence[Any]) -> str:
-    return json.dumps(values, sort_keys=True, separators=(",", ":"), check_circular=False)
+    return json.dumps(values, sort_keys=True, separators=(",", ":"), check_circular=False, default=BaseModel.model_dump)
 
 
 def _holds(annotation: Any, wanted: Callable[[Any], bool]) -> bool:

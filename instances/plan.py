@@ -48,6 +48,15 @@ class UnmetLimit(_Part):
     value: float
 
 
+class AppliedRatio(_Part):
+    """A ratio limit in this epoch: the least found, and the limit that followed. `loosened` if others conflicted."""
+
+    name: str
+    least: float = Field(ge=0)
+    limit: float
+    loosened: bool = Field(default=False, exclude_if=not_)
+
+
 class Eviction(_Part):
     """A running job that is stopped for the placed jobs in `for`."""
 
@@ -102,6 +111,7 @@ class Plan(Decisions):
     waiting: tuple[Waiting, ...] = ()
     unrepaired: tuple[Waiting, ...] = Field(default=(), exclude_if=not_)
     unmet_limits: tuple[UnmetLimit, ...] = Field(default=(), exclude_if=not_)
+    ratio_limits: tuple[AppliedRatio, ...] = Field(default=(), exclude_if=not_)
     objectives: dict[str, float]
     score: float
     bounds: Bounds = Bounds()

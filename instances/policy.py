@@ -1,11 +1,12 @@
 """What makes one plan better than another."""
 
-from typing import Annotated, Literal, get_args
+from operator import not_
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, Tag, model_serializer, model_validator
 
 from instances.errors import suggestion
-from instances.fields import EMPTY, Amount, Duration, Factor, Model, Name, NonNegative, SpreadSlowdown
+from instances.fields import EMPTY, PER_KEY, SINGLE, Amount, Duration, Factor, Model, Name, NonNegative, SpreadSlowdown
 
 Tier = Literal["disruption", "missed", "waiting"]
 DEFAULT_RANKING: tuple[Tier, ...] = get_args(Tier)
@@ -51,6 +52,39 @@ def _known_limit(name: str) -> str:
     return name
 
 
+class RatioLimit(Model):
+    """At most `times_least` × the least that the tiers allow + `plus`. `at_most` is an absolute limit beside it."""
+
+    times_least: Factor = 1.0
+    plus: NonNegative = Field(default=0.0, exclude_if=not_)
+    at_most: NonNegative | None = Field(default=None, exclude_if=lambda limit: limit is None)
+
+    @model_validator(mode="after")
+    def _is_a_ratio(self) -> Self:
+        if self.model_fields_set.isdisjoint(("times_least", "plus")):
+            raise ValueError("needs times_least or plus; an absolute limit alone is written as a number")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _with_its_ratio(self, dump: SerializerFunctionWrapHandler) -> dict[str, float]:
+        """Even where defaults are left out, so that it reads back."""
+        return {"times_least": self.times_least, **dump(self)}
+
+    def limit(self, least: float) -> float:
+        return self.times_least * least + self.plus
+
+
+def _no_ratio_of_counts(limits: dict[str, Any]) -> dict[str, Any]:
+    for name in ("evictions", "moves"):
+        if isinstance(limits.get(name), RatioLimit):
+            raise ValueError(f"the limit on {name} is a count, and cannot be a ratio")
+    return limits
+
+
+Limit = Annotated[RatioLimit, Tag(PER_KEY)] | Annotated[NonNegative, Tag(SINGLE)]
+Limits = dict[Annotated[Name, AfterValidator(_known_limit)], Limit]
+
+
 class Transfer(Model):
     """Fetching over one distance: bytes a second (None is instant), and the price of a GB."""
 
@@ -67,8 +101,21 @@ class Policy(Model):
     horizon: Duration = 86400.0
     ageing: Annotated[Duration, Field(gt=0)] | None = None
     reservations: bool = False
-    limits: dict[Annotated[Name, AfterValidator(_known_limit)], NonNegative] = EMPTY
+    limits: Annotated[Limits, AfterValidator(_no_ratio_of_counts)] = EMPTY
     spread_slowdown: SpreadSlowdown = ()
     sharing_slowdown: Factor = 1.0
     transfer: tuple[Transfer, ...] = ()
     balance_in: Name = "node"
+
+    @property
+    def absolute_limits(self) -> dict[str, float]:
+        caps = {name: each.at_most if isinstance(each, RatioLimit) else each for name, each in self.limits.items()}
+        return {name: cap for name, cap in caps.items() if cap is not None}
+
+    @property
+    def ratio_limits(self) -> dict[str, RatioLimit]:
+        return {name: each for name, each in self.limits.items() if isinstance(each, RatioLimit)}
+
+    def to_document(self) -> dict[str, Any]:
+        """Plain data, with the fields that it was given."""
+        return self.model_dump(mode="json", exclude_unset=True)

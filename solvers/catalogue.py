@@ -1,17 +1,18 @@
 """The solvers by name. Each begins with the greedy pass, so each holds a valid assignment from then on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from formulations.problem import TIER_TOLERANCE, Assignment, Floats, Problem
 from formulations.relaxation.pricing import Pricing
 from formulations.relaxation.supply import Supply
+from formulations.valuation import Valuation
 from solvers.auto import auto
 from solvers.budget import Budget
 from solvers.exact import solve_exactly
 from solvers.greedy import greedy
-from solvers.record import Bound, Record
+from solvers.record import Bound, Record, better
 from solvers.search.adoption import list_jobs
 from solvers.search.annealing import anneal, make_aim
 from solvers.search.continuity import revert, spare_victims
@@ -30,10 +31,19 @@ def run(
     gap: float,
     earlier: Assignment | None = None,
     on_change: Callable[[Record], None] | None = None,
+    *,
+    start: Assignment | None = None,
+    given: Sequence[Bound] = (),
 ) -> Record:
-    """`name` may also be "milp:" and the name of one of PuLP's solvers."""
+    """`name` may also be "milp:" and the name of one of PuLP's solvers.
+
+    A valid `start` takes the greedy pass's place if it is better. The bounds `given` are taken as proved.
+    """
     walker = greedy(problem, budget.seed, earlier)
+    if start is not None and better(Valuation(problem, start).goals(), walker.goals()):
+        walker.go_to(start)
     record = Record(problem, walker.assignment(), walker.goals(), gap, on_change)
+    record.bounds += given
     first = record.best
     if not len(problem.template) or not len(problem.nodes.occupied):  # there is nothing to decide
         for goal, value in enumerate(record.goals):

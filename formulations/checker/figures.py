@@ -16,6 +16,8 @@ from formulations.checker.job_terms import Sheet, Terms, score_running
 from formulations.checker.layout import Layout
 from formulations.checker.node_terms import node_terms
 from formulations.checker.prospects import missing, score_waiting
+from formulations.checker.tables import Tables
+from formulations.problem import Floats, Ints
 from formulations.standing import Change, Standing, Tier, standing
 from formulations.standing.times import HOUR, restart_loss
 from instances.collector import collector_paused
@@ -103,8 +105,8 @@ class _Ledger:
         starting = [gang for gang in layout.unusual if gang.change is Change.START]
         score_running(layout, [*starting, *flexible], self.sheet)
         score_waiting(known, table, waiting, self.sheet)
-        self._add_all(table.each(waiting), "waiting")
-        self._add_all(table.each(missing(known, table, placed, self.sheet.finish)), "missed")
+        self._add_all(table, waiting, "waiting")
+        self._add_all(table, missing(known, table, placed, self.sheet.finish), "missed")
         left_out = (*table.each(np.flatnonzero(table.pending & ~placed & table.optional)), *layout.evicted.values())
         self.totals["forgone"] += sum(job.value or 0 for job in left_out)
         for job in layout.evicted.values():
@@ -123,14 +125,20 @@ class _Ledger:
         self.totals[objective] += amount
         self.tiers[self._standing.tier(job, objective)] += amount
 
-    def _add_all(self, pending: Sequence[Job], objective: str) -> None:
+    def _add_all(self, table: Tables, pending: Ints, objective: str) -> None:
         known, groups = self._standing, defaultdict(list)
-        for job in pending:
-            groups[job.name in known.guaranteed, job.priority, known.age(job)].append(job)
-        for jobs in groups.values():
-            amount = math.fsum(map(known.weight, jobs))
+
+        def stakes(jobs: Ints) -> Floats:
+            rows = [(known.weight(j), j.name in known.guaranteed, j.priority, known.age(j)) for j in table.each(jobs)]
+            return np.array(rows, float).T
+
+        weights, *places = table.stakes.values(stakes, pending).tolist()
+        for row, place in enumerate(zip(*places, strict=True)):
+            groups[place].append(row)
+        for rows in groups.values():
+            amount = math.fsum(map(weights.__getitem__, rows))
             self.totals[objective] += amount
-            self.tiers[known.tier(jobs[0], objective)] += amount
+            self.tiers[known.tier(table.jobs[pending[rows[0]]], objective)] += amount
 
     def _flexible(self, gang: Gang, evicted: bool) -> None:
         standing, job = self._standing, gang.job

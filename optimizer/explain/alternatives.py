@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import TypeVar
 
 from formulations.checker import Figures, InvalidPlanError, evaluate
+from formulations.checker.figures import exceeds
 from formulations.standing import standing
 from formulations.standing.times import HOUR
 from instances.cluster import Node
@@ -105,10 +106,11 @@ class RunnerUp:
         differences = {key: round(value - ours.objectives[key], 6) for key, value in figures.objectives.items()}
         score = round(figures.score - ours.score, 6) + 0.0
         unmet = tuple(each.name for each in figures.unmet_limits)
+        passed = tuple(each.name for each in self._plan.ratio_limits if exceeds(figures.limited(each.name), each.limit))
         there = node_names(nodes.get(name, ()))
         fate = outcome(self._job, plan)
         act = {"placed": f"run it on {there}", "waiting": "leave it waiting"}.get(fate, f"leave it alone on {there}")
-        verdict = _verdict(figures.excess - ours.excess, unmet, tiers, score)
+        verdict = _verdict(figures.excess - ours.excess, unmet, passed, tiers, score)
         others = (other for other in self._standing.jobs if other != name)
         return Alternative(
             message=f"The runner-up is to {act}, which is {verdict}.",
@@ -117,13 +119,17 @@ class RunnerUp:
             tiers=tiers,
             score=score,
             objectives={key: difference for key, difference in differences.items() if difference},
-            unmet_limits=unmet,
+            unmet_limits=tuple(dict.fromkeys(unmet + passed)),
         )
 
 
-def _verdict(excess: float, unmet: tuple[str, ...], tiers: tuple[TierDifference, ...], score: float) -> str:
+def _verdict(
+    excess: float, unmet: tuple[str, ...], passed: tuple[str, ...], tiers: tuple[TierDifference, ...], score: float
+) -> str:
     if abs(excess) > LEVEL:
         return f"further past the limit on {joined(unmet)}" if excess > 0 else "better: it is nearer to the limits"
+    if passed and not tiers:
+        return f"past the ratio limit on {joined(passed)}"
     difference, where = (tiers[0].difference, f"the tier of {tiers[0].label}") if tiers else (score, "score")
     if abs(difference) < LEVEL:
         return "just as good"

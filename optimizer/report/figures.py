@@ -73,4 +73,5 @@ def _score_proof(plan: Plan) -> str:
     if (bound := plan.bounds.score) is None:
         return "No bound on the score."
     gap = percent(round(score_gap(plan.score, bound), 4))
-    return f"No plan with the same tiers scores below {money(bound)}: a gap of {gap}."
+    within = ", within these limits," if plan.ratio_limits else ""
+    return f"No plan with the same tiers{within} scores below {money(bound)}: a gap of {gap}."

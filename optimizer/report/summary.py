@@ -6,7 +6,7 @@ from rich.text import Text
 from formulations.standing import Standing, standing
 from instances.collector import collector_paused
 from instances.instance import Instance
-from instances.plan import Plan
+from instances.plan import AppliedRatio, Plan
 from optimizer.report import capacity, changes, figures, starts, waiting
 from optimizer.report.jobs import gpus_asked, gpus_held
 from optimizer.report.layout import MAX_GROUPS, MAX_LISTED, grouped, section, spaced, table, text
@@ -41,7 +41,13 @@ def outcome(epoch: Standing, plan: Plan) -> list[str]:
 
 def _headline(epoch: Standing, plan: Plan) -> RenderableType:
     unmet = (text(unmet_limit(limit), "red") for limit in plan.unmet_limits)
-    return Group(*(text(line, "bold") for line in outcome(epoch, plan)), *unmet, _status(plan))
+    ratios = map(_ratio_limit, plan.ratio_limits)
+    return Group(*(text(line, "bold") for line in outcome(epoch, plan)), *unmet, *ratios, _status(plan))
+
+
+def _ratio_limit(applied: AppliedRatio) -> Text:
+    held = f"Limit on {applied.name}: {number(applied.limit)}, where the least found is {number(applied.least)}."
+    return text(f"{held} It was loosened, as the ratio limits conflict.", "yellow") if applied.loosened else text(held)
 
 
 def _started(epoch: Standing, plan: Plan) -> str:

@@ -39,7 +39,7 @@ class Scene:
         present = whereabouts(stand, decisions)
         before = whereabouts(stand, Decisions()) if decisions.evictions else {}
         self.roster = Roster(stand, self.layout, present | {each.job: before[each.job] for each in decisions.evictions})
-        self.now = Occupancy(self.roster, np.arange(len(self.roster.jobs)) < len(present))
+        self.now = Occupancy(backdrop, self.roster, np.arange(len(self.roster.jobs)) < len(present))
         self._crowding = Crowding(backdrop, self.now)
         self._no_room: dict[Need, Reason] = {}
         self._lower: dict[Hashable, tuple[Flags, Flags]] = {}

@@ -47,15 +47,18 @@ def quotas(standing: Standing, job: Job, need: Need, now: Occupancy) -> Iterator
 
 def allowances(standing: Standing, need: Need, now: Occupancy) -> Iterator[Ladder]:
     instance = standing.instance
-    for name, limit in standing.policy.limits.items():
+    for name, limit in standing.policy.absolute_limits.items():
         values = [limit + more for more in _COUNTS] if name in ("evictions", "moves") else [limit * f for f in _FACTORS]
         if name == "spend":
             price, in_use = need.layout.price, now.replicas(now.jobs) > 0
             extra = np.cumsum(np.sort(price[need.nodes & ~in_use]))[: need.replicas]
             values = [*(price[in_use].sum() + extra), price[in_use].sum() + price.max(initial=0) * need.replicas]
-        path = ("policy", "limits", name)
+        path: tuple[str, ...] = ("policy", "limits", name, *["at_most"] * (name in standing.policy.ratio_limits))
         ladder = [step(f"Raise the limit on {name} to {number(v)}.", path, limit, v) for v in _above(limit, values)]
         yield [*ladder, step(f"Drop the limit on {name}.", path, limit, None)]
+    # A ratio limit costs no tier, so it can keep a job out only where waiting is a matter of the score.
+    for name, ratio in standing.policy.ratio_limits.items() if "waiting" not in standing.policy.ranking else ():
+        yield [step(f"Drop the ratio limit on {name}.", ("policy", "limits", name), ratio, ratio.at_most)]
     for budget in instance.budgets:
         path, most = ("budgets", budget.name, "max_disrupted"), budget.max_disrupted
         words = f"Let budget {quote(budget.name)} disrupt"
