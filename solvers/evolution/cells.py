@@ -106,7 +106,7 @@ def _domain_of(t: Tables, b: Books, tally: int, slot: int) -> int:
 
 @kernel
 def _job_is_there(t: Tables, b: Books, job: int, but: int, tally: int, domain: int) -> bool:
-    for slot in range(t.slot_start[job], t.slot_start[job + 1]):  # noqa: SIM110 (kernels have no generators)
+    for slot in range(t.slot_start[job], t.slot_start[job + 1]):
         if slot != but and b.node[slot] != NONE and _domain_of(t, b, tally, slot) == domain:
             return True
     return False

@@ -7,11 +7,11 @@ can always go back where it was. So every genome gives a valid plan, level with 
 import math
 
 from formulations.compiled import entry, kernel
-from formulations.problem import NONE, Floats
+from formulations.problem import DEVICE, NONE, Floats
 from solvers.evolution.books import commit, lift, pick, put_back
 from solvers.evolution.genome import BYTES, Genomes
 from solvers.evolution.seating import first_node, seat_all
-from solvers.evolution.tables import HELD, SHORTLIST, TRIES, Anchors, Books, Tables
+from solvers.evolution.tables import GAP, HELD, SHORTLIST, TRIES, Anchors, Books, Tables
 
 _WORTHWHILE = 1e-9  # by a taste, under which the whole front spans about 1
 
@@ -39,38 +39,87 @@ def decode(t: Tables, anchors: Anchors, b: Books, genomes: Genomes, points: Floa
 
 @kernel
 def _relocate(t: Tables, b: Books, job: int, gene: int) -> None:
+    """Most jobs stay, so the books are not touched until a place looks better, unless only they can tell."""
     taste, insisted, option = t.gene_taste[gene], t.gene_rank[gene], b.option[job]
     listing = t.family[option] * len(t.taste) + taste
     if insisted != NONE and _needless(t, b, job, t.shortlist[listing, insisted]):
         return
-    _lift_for_trial(t, b, job)
-    # What a new place must cost less than.
-    present = math.inf if insisted != NONE else -_worth(t, taste, b.lifted) - _WORTHWHILE
-    broken, tries = b.broken, 0
+    lifted, tries, home = t.entangled[option], 0, NONE
+    if lifted:
+        _lift_for_trial(t, b, job)
+    elif t.option_part_start[option] != t.option_part_start[option + 1]:
+        home = b.node[t.slot_start[job]]
+    bar = reach = math.inf  # what a place must cost less than: in all, and without its node's costs
+    if insisted == NONE:
+        own, bar = _present_worth(t, b, taste, job, option, lifted)
+        reach, bar = max(own, bar) - _WORTHWHILE, bar - _WORTHWHILE
     for rank in range(max(insisted, 0), SHORTLIST if insisted == NONE else insisted + 1):
-        place = t.shortlist[listing, rank]
-        if place == NONE or tries == TRIES:
+        place, node = t.shortlist[listing, rank], NONE
+        quote = _worth_of_row(t, taste, t.place_cost, place) if place != NONE else math.inf
+        if quote >= reach or tries == TRIES:
             break
-        quote = _worth_of_row(t, taste, t.place_cost, place)
-        if quote >= present:
-            break
-        node = NONE
         if t.place_entry[place] != NONE:
-            node = first_node(t, b, place, job * BYTES + gene)
-            if node == NONE or (
-                not b.nodes[node, HELD] and quote + _worth_of_row(t, taste, t.node_cost, node) >= present
-            ):
+            node = first_node(t, b, place, job * BYTES + gene, home)
+            if node == NONE or quote + _newcomers_worth(t, b, taste, place, node) >= bar:
                 continue
-        tries += 1
-        pick(t, b, job, t.place_option[place], 1)
-        if seat_all(t, b, job, place, node) and _acceptable(t, b, taste, insisted != NONE):
-            commit(b)
+        if not lifted:
+            _lift_for_trial(t, b, job)
+        lifted, tries = True, tries + 1
+        if _settles(t, b, job, place, node, taste if insisted == NONE else NONE):
             return
-        lift(t, b, job)
-        b.broken = broken
-        for channel in range(len(b.change)):
-            b.change[channel] = b.lifted[channel]
-    put_back(t, b, job, option)
+    if lifted:
+        put_back(t, b, job, option)
+
+
+@kernel
+def _settles(t: Tables, b: Books, job: int, place: int, node: int, taste: int) -> bool:
+    """Seats the lifted job for good, or leaves it lifted. With a taste, the plan has to gain by it."""
+    broken = b.broken
+    pick(t, b, job, t.place_option[place], 1)
+    valid = seat_all(t, b, job, place, node) and b.broken == 0 and _within_limits(t, b)
+    if valid and (taste == NONE or _worth(t, taste, b.change) < -_WORTHWHILE):
+        commit(b)
+        return True
+    lift(t, b, job)
+    b.broken = broken
+    for channel in range(len(b.change)):
+        b.change[channel] = b.lifted[channel]
+    return False
+
+
+@kernel
+def _present_worth(t: Tables, b: Books, taste: int, job: int, option: int, lifted: bool) -> tuple[float, float]:
+    """What the job costs by itself, and about what lifting it saves."""
+    if lifted:
+        return math.inf, -_worth(t, taste, b.lifted)
+    own, of_nodes = _worth_of_row(t, taste, t.option_cost, option), 0.0
+    for listed in range(t.option_part_start[option], t.option_part_start[option + 1]):
+        part, first = t.option_part[listed], t.slot_start[job] + t.option_slot[listed]
+        for slot in range(first, first + t.part_replicas[part]):
+            node, device = b.node[slot], b.device[slot]
+            own += _worth_of_row(t, taste, t.entry_cost, t.part_entry[part] + t.node_class[t.part_view[part], node])
+            opens = device != NONE and b.device_fill[device] == t.part_share[part]
+            of_nodes += _node_worth(t, taste, part, node, opens, b.nodes[node, HELD] == 1)
+    return own, own + of_nodes
+
+
+@kernel
+def _newcomers_worth(t: Tables, b: Books, taste: int, place: int, node: int) -> float:
+    """What the nodes add to a place's cost, if each of its first part's replicas adds what the first does there."""
+    part = t.option_part[t.option_part_start[t.place_option[place]]]
+    opens, wakes = b.nodes[node, GAP] < t.part_share[part], b.nodes[node, HELD] == 0
+    return t.part_replicas[part] * _node_worth(t, taste, part, node, opens, wakes)
+
+
+@kernel
+def _node_worth(t: Tables, taste: int, part: int, node: int, opens: bool, wakes: bool) -> float:
+    """For a replica that may open a shared device, and may be the only one on its node."""
+    devices, fill = t.part_whole[part] + opens, t.part_whole[part] + t.part_share[part] * (1 / DEVICE)
+    worth = 0.0
+    for channel in range(t.objectives):
+        cost = t.device_cost[node, channel] * devices + t.fill_cost[node, channel] * fill
+        worth += t.taste[taste, channel] * (cost + t.node_cost[node, channel] * wakes)
+    return worth
 
 
 @kernel
@@ -99,13 +148,12 @@ def _lift_for_trial(t: Tables, b: Books, job: int) -> None:
 
 
 @kernel
-def _acceptable(t: Tables, b: Books, taste: int, insisted: bool) -> bool:
+def _within_limits(t: Tables, b: Books) -> bool:
+    """A measure that is over its limit already may not change, since the excess is a goal too."""
     for channel in range(t.objectives, len(b.change)):
-        if b.change[channel] > 0 and b.total[channel] + b.change[channel] > t.limit[channel]:
+        if b.change[channel] and b.total[channel] + max(b.change[channel], 0.0) > t.limit[channel]:
             return False
-        if b.change[channel] and b.total[channel] > t.limit[channel]:  # the excess is a goal too, and is held
-            return False
-    return b.broken == 0 and (insisted or _worth(t, taste, b.change) < -_WORTHWHILE)
+    return True
 
 
 @kernel

@@ -10,13 +10,13 @@ _UNFIT = 1 << 50
 
 
 @kernel
-def first_node(t: Tables, b: Books, place: int, salt: int) -> int:
+def first_node(t: Tables, b: Books, place: int, salt: int, but: int) -> int:
     """For the place's first replica: the best node in one window on its pool. `salt` says where that starts."""
     option, pool = t.place_option[place], t.place_pool[place]
     part, size = t.option_part[t.option_part_start[option]], t.pool_start[pool + 1] - t.pool_start[pool]
     start = ((salt * 0x9E3779B1 >> 12) & 0xFFFFF) * size >> 20 if size > WINDOW else 0
     packed = t.option_level[option] == NODE_LEVEL or t.part_level[part] == NODE_LEVEL
-    return _best_in_window(t, b, option, part, t.part_replicas[part] if packed else 1, pool, start, NONE, NONE)
+    return _best_in_window(t, b, option, part, t.part_replicas[part] if packed else 1, pool, start, NONE, NONE, but)
 
 
 @kernel
@@ -56,7 +56,7 @@ def _follower(t: Tables, b: Books, option: int, part: int, pool: int, leader: in
 def _best_in_first_window(t: Tables, b: Books, option: int, part: int, pool: int, leader: int, sibling: int) -> int:
     """The first window that has a node with room."""
     for start in range(0, t.pool_start[pool + 1] - t.pool_start[pool], WINDOW):
-        node = _best_in_window(t, b, option, part, 1, pool, start, leader, sibling)
+        node = _best_in_window(t, b, option, part, 1, pool, start, leader, sibling, NONE)
         if node != NONE:
             return node
     return NONE
@@ -64,7 +64,7 @@ def _best_in_first_window(t: Tables, b: Books, option: int, part: int, pool: int
 
 @kernel
 def _best_in_window(
-    t: Tables, b: Books, option: int, part: int, copies: int, pool: int, start: int, leader: int, sibling: int
+    t: Tables, b: Books, option: int, part: int, copies: int, pool: int, start: int, leader: int, sibling: int, but: int
 ) -> int:
     """The window wraps round the end of the pool. Of equals, the first."""
     first, size = t.pool_start[pool], t.pool_start[pool + 1] - t.pool_start[pool]
@@ -73,20 +73,15 @@ def _best_in_window(
     for at in range(start, start + min(size, WINDOW)):
         node = t.pool_node[first + (at if at < size else at - size)]
         spare, gap = b.nodes[node, SPARE], b.nodes[node, GAP]
-        if spare < whole + int(gap < share):
+        if spare < whole + (gap < share) or node == but:
             continue
         # Best fit: a node in use before an empty one, a shared device before an empty one, then the least left over.
         left = (gap - share) >> 20 if 0 < share <= gap else min(spare, 1 << 19) << 20
         key = int(b.nodes[node, HELD] == 0) << 40 | left
-        if (
-            key >= least
-            or not _has_room(t, b, part, copies, node)
-            or not _may_go(t, option, part, node, leader, sibling)
-        ):
-            continue
-        verdict = reception(t, b, part, node)
-        if verdict != FORBIDDEN and verdict << 41 | key < least:
-            best, least = node, verdict << 41 | key
+        if key < least and _has_room(t, b, part, copies, node) and _may_go(t, option, part, node, leader, sibling):
+            verdict = reception(t, b, part, node)
+            if verdict != FORBIDDEN and verdict << 41 | key < least:
+                best, least = node, verdict << 41 | key
     return best
 
 

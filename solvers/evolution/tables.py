@@ -34,11 +34,12 @@ class Tables(NamedTuple):
     order: Ints  # the jobs, largest first
     slot_start: Ints
     family: Ints  # [option]
+    entangled: Flags  # [option]; it has a part in a tally or a sum
     shortlist: NDArray[np.int32]  # [family × tastes + taste, rank]; places, the best first, padded with NONE
     place_option: Ints
     place_entry: Ints  # NONE if the option has no parts
     place_pool: Ints
-    place_cost: Floats  # [place, channel]; at least this, tallies and groups aside
+    place_cost: Floats  # [place, channel]; of the option, and of its first part's entries
     pool_start: Ints
     pool_node: NDArray[np.int32]
     level_pool: Ints  # [level]; the pool of its first domain. Pool 0 is all nodes

@@ -20,10 +20,12 @@ def tabulate(problem: Problem, layout: Layout, objectives: Sequence[Costs], tast
     costs = Costs(0.0, *(np.column_stack(columns) for columns in zip(*(each[1:] for each in channels), strict=True)))
     pools, level_pool, class_pool = _pools(problem)
     option, entry, pool = _places(problem, layout, pools, class_pool)
-    place_cost = _least_costs(problem, layout, costs, pools, option, entry, pool)
+    place_cost, seated = costs.option[option], entry != NONE
+    place_cost[seated] += parts.replicas[layout.lead[option[seated]], None] * costs.entry[entry[seated]]
     family = _families(problem)
     tied = _ties_that_matter(problem, costs)
     tie_start = starts(tied)[parts.tie_start]
+    ties_before = starts(np.diff(tie_start)[options.part])
     gene_taste, gene_rank = meanings(len(tastes))
     return Tables(
         objectives=len(objectives),
@@ -35,6 +37,7 @@ def tabulate(problem: Problem, layout: Layout, objectives: Sequence[Costs], tast
         order=np.argsort(-layout.size, kind="stable"),
         slot_start=problem.slot_start,
         family=family,
+        entangled=(np.diff(ties_before[options.part_start]) > 0) | (np.diff(options.sum_start) > 0),
         shortlist=shortlists(family[option], family.max(initial=NONE) + 1, place_cost, tastes),
         place_option=option,
         place_entry=entry,
@@ -105,34 +108,21 @@ def _places(problem: Problem, layout: Layout, pools: Lists, class_pool: Ints) ->
     entry = parts.entry[part] + node_class
     pool = class_pool[parts.view[part]] + 2 * node_class + (parts.whole[part] + parts.share[part] > 0)
     empty_devices = np.diff(starts(nodes.device_fill == 0)[nodes.device_start])
-    most = _by_pool(np.maximum, pools, np.column_stack((np.maximum(nodes.room, 0), empty_devices)))
+    most = _most_by_pool(pools, np.column_stack((np.maximum(nodes.room, 0), empty_devices)))
     roomy = (np.column_stack((parts.demand, parts.whole))[part] <= most[pool]).all(axis=1)
-    usable = problem.allowed[entry] & (np.diff(pools.start)[pool] > 0) & roomy
+    usable = problem.allowed[entry] & roomy
     idle = np.flatnonzero(pending & (np.diff(options.part_start) == 0))
     none = np.full(len(idle), NONE)
     return np.append(option[usable], idle), np.append(entry[usable], none), np.append(pool[usable], none)
 
 
-def _least_costs(
-    problem: Problem, layout: Layout, costs: Costs, pools: Lists, option: Ints, entry: Ints, pool: Ints
-) -> Floats:
-    """Of the first part alone: other parts' replicas may go anywhere, and count as free."""
-    parts, seated = problem.parts, entry != NONE
-    part, pool = layout.lead[option[seated]], pool[seated]
-    whole, share = parts.whole[part, None], parts.share[part, None] / DEVICE
-    device, fill = (_by_pool(np.minimum, pools, rate)[pool] for rate in (costs.device, costs.fill))
-    least = costs.option[option]
-    least[seated] += parts.replicas[part, None] * (costs.entry[entry[seated]] + device * whole + fill * (whole + share))
-    return least
-
-
-def _by_pool(reduction: np.ufunc, pools: Lists, by_node: np.ndarray) -> np.ndarray:
-    """Meaningless for an empty pool."""
+def _most_by_pool(pools: Lists, by_node: Ints) -> Ints:
+    """Below 0 for an empty pool."""
     filled = np.diff(pools.start) > 0
-    reduced = np.zeros((len(filled), by_node.shape[1]), by_node.dtype)
+    most = np.full((len(filled), by_node.shape[1]), NONE)
     if filled.any():
-        reduced[filled] = reduction.reduceat(by_node[pools.item], pools.start[:-1][filled])
-    return reduced
+        most[filled] = np.maximum.reduceat(by_node[pools.item], pools.start[:-1][filled])
+    return most
 
 
 def _families(problem: Problem) -> Ints:
