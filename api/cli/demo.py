@@ -39,5 +39,5 @@ def _trade(file: str) -> None:
     from optimizer.report.front.summary import front_summary
 
     tell(f"\n$ berth pareto {shlex.quote(file)} --objectives cost,completion --solver exact\n")
-    instance, front = find(file, None, ("cost", "completion"), {"solver": "exact"})
+    instance, front = find(file, None, ("cost", "completion"), {"solver": "exact", "device": "auto"})
     show(front_summary(instance, front, picked=None, adopted=None))

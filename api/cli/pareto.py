@@ -126,7 +126,8 @@ def find(file: str, policy: str | None, names: tuple[str, ...], settings: dict[s
     from optimizer.fronts import finding
     from optimizer.solving import LimitError
 
-    finding.warm_up_fronts(announce_compiling)
+    finding.check_settings(settings["solver"], settings["device"], settings.get("max_plans"))
+    finding.warm_up_fronts(announce_compiling, workers=settings["solver"] != "nsga2")
     started = time.monotonic() - reading  # loading the solvers is not counted
     try:
         return instance, watched(finding.pareto, instance, names, keeping="front", started=started, **settings)

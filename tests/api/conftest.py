@@ -24,6 +24,20 @@ EPOCH = {
 BEST_PLACES = {"render": "slow", "tune": "fast"}
 BEST_SCORE = 19  # 12 + 2 in money, and 4 + 1 hours
 
+TRADE = {
+    "nodes": [
+        {"name": "fast", "gpus": 2, "gpu_type": "A100", "price": 8},
+        {"name": "slow", "gpus": 2, "gpu_type": "T4", "price": 2, "spot": True},
+    ],
+    "jobs": [
+        {"name": "eager", "gpus": 1, "runtime": {"A100": "1h", "T4": "3h"}},
+        {"name": "calm", "gpus": 1, "runtime": {"A100": "2h", "T4": "3h"}},
+    ],
+    "policy": {"idle": 0, "weights": {"completion": 0.01}},
+}
+TRADE_POINTS = [(6, 6), (7, 4), (12, 3)]  # cost and completion with neither job on the A100s, with eager, and with both
+AT_THE_KNEE = {"eager": "fast", "calm": "slow"}
+
 TWINS = {"nodes": [{"name": "twin", "count": 4, "gpus": 1}], "jobs": [{"name": "job", "gpus": 1}]}
 ON_THE_THIRD_TWIN = {
     "placements": [{"job": "job", "replicas": [{"node": "twin-2", "gpus": [0]}]}],
@@ -40,6 +54,10 @@ OVER_ITS_LIMIT = {
 
 def places(plan):
     return {entry["job"]: entry["replicas"][0]["node"] for entry in plan["placements"]}
+
+
+def points(front):
+    return [tuple(round(plan["objectives"][name], 6) for name in front["objectives"]) for plan in front["plans"]]
 
 
 def write(name, document):

@@ -12,6 +12,7 @@ from tests.api.conftest import BEST_PLACES, BEST_SCORE, EPOCH, ON_THE_THIRD_TWIN
 COMMANDS = [
     "",
     "solve",
+    "pareto",
     "check",
     "explain",
     "export",
@@ -182,5 +183,6 @@ def test_demo(berth):
     ran = berth("demo")
     assert ran.code == 0
     assert "Proved optimal" in ran.out
+    assert "plans trade cost and completion" in ran.out
     assert [line.split()[0] for line in berth("demo", "--list").out.splitlines()] == samples.names()
     assert berth("demo", "nonesuch").code == 2

@@ -12,7 +12,19 @@ import yaml
 
 from instances.generator import generate
 from instances.limits import MAX_BYTES
-from tests.api.conftest import BERTH, BEST_PLACES, BEST_SCORE, EPOCH, ON_THE_THIRD_TWIN, OVER_ITS_LIMIT, TWINS, places
+from tests.api.conftest import (
+    BERTH,
+    BEST_PLACES,
+    BEST_SCORE,
+    EPOCH,
+    ON_THE_THIRD_TWIN,
+    OVER_ITS_LIMIT,
+    TRADE,
+    TRADE_POINTS,
+    TWINS,
+    places,
+    points,
+)
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +89,23 @@ def test_check(client):
     assert verdict["score"] == pytest.approx(BEST_SCORE)
 
 
+def test_pareto_gives_a_front_that_check_takes(client):
+    front = client.post("/v1/pareto?objectives=cost,completion&solver=exact&time_limit=60", json=TRADE).json()
+    assert (points(front), front["complete"], front["knee"]) == (TRADE_POINTS, True, 1)
+    for key in ("front", "plan"):
+        assert client.post("/v1/check", json={"instance": TRADE, key: front}).json()["valid"]
+    assert client.post("/v1/check", json={"instance": TRADE, "front": front, "plan": front}).status_code == 422
+    front["plans"].append(front["plans"][0])
+    faults = client.post("/v1/check", json={"instance": TRADE, "front": front}).json()["faults"]
+    assert [fault["path"] for fault in faults] == [["plans", 3]]
+
+
+def test_parameters_reach_the_front_solver(client):
+    settings = {"objectives": ["cost", "completion"], "solver": "nsga2", "device": "cpu", "work_limit": 0.1}
+    front = client.post("/v1/pareto", json={"instance": TRADE}, params=settings | {"max_plans": 2, "seed": 3}).json()
+    assert (points(front), front["solver"]["name"]) == (TRADE_POINTS[::2], "nsga2")
+
+
 def test_explain_takes_the_job_from_the_query_or_the_body(client):
     assert client.post("/v1/explain?job=giant", json=EPOCH).json()["reason"]["code"] == "replica_too_large"
     plan = client.post("/v1/solve", json=EPOCH).json()
@@ -101,6 +130,14 @@ BAD_JOB = {"jobs": [{"name": "train", "gpus": 1.5}]}
         ("solve?time_limit=inf", EPOCH, "time_limit"),
         ("solve?timelimit=1", EPOCH, "timelimit: unknown parameter"),
         ("solve?solver=cpsta", EPOCH, "cpsat"),
+        ("pareto", EPOCH, "objectives: field required"),
+        ("pareto?objectives=cost", EPOCH, "objectives: a front needs 2 to 6"),
+        ("pareto?objectives=cost,cost", EPOCH, "named twice"),
+        ("pareto?objectives=cost,completon", EPOCH, 'did you mean "completion"?'),
+        ("pareto?objectives=cost,sla&solver=cpsat", EPOCH, "solver: unknown solver"),
+        ("pareto?objectives=cost,sla&device=tpu", EPOCH, "device: unknown device"),
+        ("pareto?objectives=cost,sla&max_plans=0", EPOCH, "max_plans"),
+        ("check", {"instance": EPOCH, "front": EPOCH}, "front: is an instance, not a front"),
         ("check", EPOCH, "plan: is missing"),
         ("check", {"instance": EPOCH, "plan": EPOCH}, "plan: is an instance, not a plan"),
         ("explain", EPOCH, "job: is missing"),
@@ -155,7 +192,7 @@ def test_every_reference_in_the_openapi_document_resolves(client):
     answer = client.get("/openapi.json")
     schemas = answer.json()["components"]["schemas"]
     named = set(re.findall(r'"#/components/schemas/([^"]+)"', answer.text))
-    assert {"Instance", "SolveAnswer", "ExplainAnswer", "CheckAnswer"} <= named <= set(schemas)
+    assert {"Instance", "SolveAnswer", "ParetoAnswer", "Front", "ExplainAnswer", "CheckAnswer"} <= named <= set(schemas)
     assert {"placements", "warnings"} <= set(schemas["SolveAnswer"]["properties"])
 
 

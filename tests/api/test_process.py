@@ -10,9 +10,9 @@ from contextlib import suppress
 
 import pytest
 
-from formulations.checker import check
+from formulations.checker import check, check_front
 from instances.generator import generate
-from instances.reading import load_plan
+from instances.reading import load_front, load_plan
 from instances.writing import save
 from tests.api.conftest import BERTH, BEST_PLACES, EPOCH, places, write
 
@@ -52,11 +52,10 @@ def test_colour_on_a_terminal_unless_refused(tmp_path, variables, coloured):
     assert (b"\x1b" in shown) == coloured
 
 
-def test_progress_is_shown_and_ctrl_c_keeps_the_best_plan(tmp_path):
-    save(tmp_path / "epoch.json", instance := generate(nodes=150, load=2))
-    command = [BERTH, "solve", "epoch.json", "--time-limit", "3600", "--output", "plan.json"]
+def interrupted(command, folder):
+    """What it says after a Ctrl-C, which comes once its progress shows something to keep."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **pipes) as process:
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
         try:
             assert any("Ctrl-C keeps" in line for line in process.stderr)
             os.killpg(process.pid, signal.SIGINT)  # as a terminal does: the workers get it too
@@ -64,12 +63,26 @@ def test_progress_is_shown_and_ctrl_c_keeps_the_best_plan(tmp_path):
         finally:
             process.kill()
     assert process.returncode == 0
-    assert "Interrupted" in err
     assert "Traceback" not in err
     assert "\x1b" not in out + err
+    return err
+
+
+def test_progress_is_shown_and_ctrl_c_keeps_the_best_plan(tmp_path):
+    save(tmp_path / "epoch.json", instance := generate(nodes=150, load=2))
+    command = [BERTH, "solve", "epoch.json", "--time-limit", "3600", "--output", "plan.json"]
+    assert "Interrupted" in interrupted(command, tmp_path)
     plan = load_plan(tmp_path / "plan.json")
     assert plan.placements
     assert check(instance, plan).valid
+
+
+def test_ctrl_c_keeps_the_front_so_far(tmp_path):
+    save(tmp_path / "epoch.json", instance := generate(nodes=40, load=0.5))
+    command = [BERTH, "pareto", "epoch.json", "--objectives", "cost,completion", "--solver", "nsga2"]
+    err = interrupted([*command, "--time-limit", "3600", "--max-plans", "5", "--output", "front.json"], tmp_path)
+    assert "keeping the best front" in err
+    assert check_front(instance, load_front(tmp_path / "front.json")).valid
 
 
 def test_a_closed_pipe_ends_it_quietly():

@@ -17,8 +17,6 @@ from optimizer.report.front.fates import fates
 from optimizer.report.summary import outcome
 from optimizer.report.verdict import unmet_limit
 
-_POLICY_WIDTH = 30  # a line is broken at the first comma past it
-
 
 def view(instance: Instance, front: Front) -> dict[str, Any]:
     marks = facts.marks(front)
@@ -49,7 +47,5 @@ def _point(instance: Instance, front: Front, index: int) -> dict[str, Any]:
     return {
         "outcome": " ".join(outcome(standing(instance), front.plans[index])),
         "trade": in_words(instance.policy, front, index),
-        "policy": yaml.dump(
-            policy, Dumper=dumper, sort_keys=False, default_flow_style=None, width=_POLICY_WIDTH
-        ).rstrip(),
+        "policy": yaml.dump(policy, Dumper=dumper, sort_keys=False).rstrip(),
     }

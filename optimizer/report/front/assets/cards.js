@@ -48,6 +48,7 @@ export function difference(front, state) {
   function draw() {
     const { chosen, other } = state;
     picker.value = other ?? chosen;
+    state.all.forEach((index) => (picker.options[index].disabled = index === chosen));
     if (other === null) return body.replaceChildren(quiet("There is no other point."));
     const jobs = paired(front, chosen, other);
     const traded = front.objectives.map((objective) => trade(objective, chosen, other)).filter(Boolean);

@@ -34,8 +34,8 @@ export function parallel(front, state) {
     });
   }
   new ResizeObserver(draw).observe(chart);
-  const key = html("span", { class: "quiet" }, "thick: chosen; dashed: compared with");
-  const bar = html("div", { class: "bar" }, html("h2", {}, "A line for each point; lower is better"), key);
+  const key = html("span", { class: "quiet" }, "thick: chosen; dashed: compared");
+  const bar = html("div", { class: "bar" }, html("h2", {}, "A line a point; lower is better"), key);
   return { element: html("section", { class: "card" }, bar, chart, html("div", { class: "limits" }, limits)), draw };
 }
 
@@ -74,7 +74,7 @@ class Axis {
       label(TOP - 7, figure(this.most, objective.decimals)),
       label(BOTTOM + 17, figure(this.least, objective.decimals)),
       range && band("range", 14, this.y(range[1]), this.y(range[0])),
-      this.least < value && value < this.most && label(this.y(value) - 6, valueOf(objective, chosen), "value"),
+      this.least < value && value < this.most && label(Math.max(TOP + 10, this.y(value) - 6), valueOf(objective, chosen), "value"),
       band("grip", GRIP, TOP - 16, BOTTOM + 20),
     );
   }

@@ -16,7 +16,7 @@ export function scatter(front, state) {
     }),
   );
   const labels = ["Across ", "Up "].map((words, at) => html("label", {}, words, pickers[at]));
-  const bar = html("div", { class: "bar" }, html("h2", {}, "Lower and further left is better"), labels);
+  const bar = html("div", { class: "bar" }, html("h2", {}, "Lower left is better"), labels);
   const hovers = state.all.map((index) =>
     [pointName(front, index), ...front.objectives.map((each) => `${each.name} ${valueOf(each, index)}`)].join("<br>"),
   );
@@ -61,8 +61,8 @@ function layers(front, state, colour) {
     ["", state.all.filter((index) => !shown.has(index)), { size: size - 2, color: colour("faint") }],
     ["", state.shown, { size, color: colour("point"), opacity: 0.85 }],
     marked("extreme", front.objectives.map(({ best }) => best), "diamond", 12),
-    marked("knee (best compromise)", [front.knee], "star", 15),
-    ["compared with", state.other === null ? [] : [state.other], ring("square-open", "ink", 21, 1.5)],
+    marked("knee", [front.knee], "star", 15),
+    ["compared", state.other === null ? [] : [state.other], ring("square-open", "ink", 21, 1.5)],
     ["chosen", [state.chosen], ring("circle-open", "chosen", 23, 3.5)],
   ];
 }

@@ -28,7 +28,12 @@ export function showFront(root, front) {
     if (event.key in STEPS) state.step(STEPS[event.key]);
     if (event.key === "Escape") state.narrow([]);
   };
-  state.onChange = () => parts.forEach((part) => part.draw());
+  let described; // narrowing changes the charts alone, and must keep up with a drag
+  state.onChange = () => {
+    const pair = `${state.chosen} ${state.other}`;
+    parts.slice(0, pair === described ? 3 : undefined).forEach((part) => part.draw());
+    described = pair;
+  };
   state.onChange();
   root.focus({ preventScroll: true });
 }
@@ -82,7 +87,7 @@ function chooser(front, state) {
     `${pointName(front, index)}: ${front.objectives.map((objective) => valueOf(objective, index)).join(" · ")}`;
   const list = select(state.all.map(describe), (index) => state.choose(index));
   const steps = [button("← Previous", () => state.step(-1)), button("Next →", () => state.step(1))];
-  const marked = [["Knee", front.knee], ...front.objectives.map(({ name, best }) => [`Least ${name}`, best])];
+  const marked = [["Knee: best compromise", front.knee], ...front.objectives.map(({ name, best }) => [`Least ${name}`, best])];
   const shortcuts = marked.map(([words, index]) => button(words, () => state.choose(index)));
   const count = html("span", { role: "status" });
   const clear = button("Show all", () => state.narrow([]));
