@@ -85,6 +85,14 @@ def constructed(model: type[Built], keys: Sequence[str], values: Sequence[Any]) 
     return models
 
 
+def assembled(model: type[Built], **values: Any) -> Built:
+    """One model from valid values of all its fields, in a fraction of the time of `model_construct`."""
+    built = object.__new__(model)
+    unused = {"__pydantic_extra__": None, "__pydantic_private__": None}
+    built.__setstate__({"__dict__": values, "__pydantic_fields_set__": set(values), **unused})
+    return built
+
+
 def _validated(validator: TypeAdapter[list[Any]], column: list[Any]) -> list[Any]:
     """A value that a column repeats is checked once, and the rows share the result."""
     if (keys := _contents(column)) is None or 2 * len(set(sample := keys[:_SAMPLED])) >= len(sample):

@@ -1,10 +1,12 @@
 """Numbers and names as they appear in sentences."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from instances.errors import quote
 
 NAMES_SHOWN = 3
+PHRASES_KEPT = 4096  # the plans of a front say the same things thousands of times
 _SIZE_UNITS = (("Ti", 2**40), ("Gi", 2**30), ("G", 10**9), ("Mi", 2**20), ("M", 10**6), ("Ki", 2**10))
 _TIME_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
@@ -17,6 +19,7 @@ def signed(value: float) -> str:
     return f"+{number(value)}" if value > 0 else number(value)
 
 
+@lru_cache(PHRASES_KEPT)
 def counted(count: float, noun: str) -> str:
     return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 
@@ -30,6 +33,7 @@ def size(amount: float) -> str:
     return f"{number(amount / length)}{unit}"
 
 
+@lru_cache(PHRASES_KEPT)
 def amount_of(resource: str, amount: float) -> str:
     match resource:
         case "gpus":

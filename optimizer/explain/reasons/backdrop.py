@@ -6,14 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from formulations.problem import Flags
+from formulations.problem import Flags, Floats
 from formulations.standing import Role, Standing
 from instances.jobs import Job
 from instances.plan import Reason
 from optimizer.explain.reasons.layout import Layout
 from optimizer.explain.reasons.needs import Need, Part, to_repair, to_start
 from optimizer.explain.reasons.never import never_fits, ruled_out
-from optimizer.explain.reasons.room import Room, demand_of
+from optimizer.explain.reasons.room import Room
+
+_ROOMS_KEPT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +31,11 @@ class Backdrop:
     def __init__(self, standing: Standing) -> None:
         self._standing = standing
         self._needs: dict[Hashable, Need] = {}
-        self._of_job: dict[str, Need] = {}
+        self._of_job: dict[str, tuple[Need, int]] = {}
+        self._peers: dict[Hashable, int] = {}
         self._choices: dict[Hashable, Choice] = {}
         self._of_part: dict[Part, Choice] = {}
+        self._rooms: dict[bytes, Room] = {}
         self._never: dict[Need, Reason | None] = {}
 
     @cached_property
@@ -42,11 +46,24 @@ class Backdrop:
     def empty(self) -> Room:
         return Room(self.layout, self.layout.capacity, np.zeros(len(self.layout.device_node)))
 
+    def room(self, free: dict[str, Floats], fill: Floats) -> Room:
+        """One that is the same as a recent one, as it often is before a plan's starts, has that one's answers."""
+        key = np.concatenate([*free.values(), fill]).tobytes()
+        room = self._rooms[key] = self._rooms.pop(key, None) or Room(self.layout, free, fill)
+        if len(self._rooms) > _ROOMS_KEPT:
+            del self._rooms[next(iter(self._rooms))]
+        return room
+
     def need(self, job: Job) -> Need:
-        if (need := self._of_job.get(job.name)) is None:
+        return self.peers(job)[0]
+
+    def peers(self, job: Job) -> tuple[Need, int]:
+        """Its need, and a number that it shares with the jobs that have that need, its rank and its queue."""
+        if (found := self._of_job.get(job.name)) is None:
             need = to_repair(self._standing, self.layout, job) if job.running else self._to_start(job)
-            self._of_job[job.name] = need
-        return need
+            key = (need, job.queue, job.priority, self._standing.guaranteed.get(job.name, False), job.value is None)
+            found = self._of_job[job.name] = need, self._peers.setdefault(key, len(self._peers))
+        return found
 
     def _to_start(self, job: Job) -> Need:
         suitable = self._standing.suitable(job)
@@ -61,7 +78,8 @@ class Backdrop:
 
     def choice(self, job: Job, need: Need, part: Part) -> Choice:
         if part not in self._of_part:
-            key = part if job.running else (id(part.node_cap), _asks(part.role))  # a pending job's caps are pooled
+            # A pending job's caps are pooled.
+            key = part if job.running else (id(part.node_cap), self.layout.demand(part.role), _rules(part.role))
             if key not in self._choices:
                 suitable, removed = part.node_cap > 0, ruled_out(self._standing, job, part, need)
                 self._choices[key] = Choice(suitable, int(np.count_nonzero(suitable)), removed)
@@ -69,7 +87,7 @@ class Backdrop:
         return self._of_part[part]
 
 
-def _asks(role: Role) -> Hashable:
-    """All that admission and room look at."""
+def _rules(role: Role) -> Hashable:
+    """All that admission looks at, but for room."""
     rules = (role.selector, role.affinities, role.tolerations, role.domain_keys, role.allow_spot)
-    return demand_of(role), role.accepted_types, role.gpu_memory, rules
+    return role.accepted_types, role.gpu_memory, rules

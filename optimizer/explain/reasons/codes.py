@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
+from instances.bulk import assembled
 from instances.plan import Reason
 
 
@@ -24,4 +25,4 @@ class Code(StrEnum):
     def because(self, message: str, **details: Any) -> Reason:
         """Details that are None are left out."""
         given = {name: value for name, value in details.items() if value is not None}
-        return Reason.model_construct(code=self.value, message=message, details=given)
+        return assembled(Reason, code=self.value, message=message, details=given)

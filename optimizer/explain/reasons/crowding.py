@@ -1,9 +1,8 @@
 """The reason when there is no room: what is short, and who has it."""
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from instances.errors import quote
 from instances.jobs import Job
@@ -14,7 +13,7 @@ from optimizer.explain.reasons.needs import Need, Part, anywhere
 from optimizer.explain.reasons.never import nearest_words, replicas_of, together
 from optimizer.explain.reasons.occupancy import Occupancy
 from optimizer.explain.reasons.roster import NAMES_LISTED
-from optimizer.explain.words import counted, joined, names, number
+from optimizer.explain.words import PHRASES_KEPT, counted, joined, names, number
 
 _LACKING = {"gpus": "GPUs", "cpu": "cores", "memory": "memory"}
 
@@ -58,10 +57,12 @@ class Crowding:
         if (key := self._backdrop.choice(job, need, part)) not in self._shortages:
             count, node, words = key.count, None, ""
             details: dict[str, Any] = {"ruled_out": key.ruled_out, "suitable": count}
-            if np.count_nonzero(full := key.suitable & (self._now.room.seats(part.role) == 0)):
-                node, short, lacking = self._now.room.nearest(part.role, full)
+            room = self._now.room
+            if part.allowed & ~(roomy := room.roomy(part.role)):
+                full = key.suitable & (room.seats(part.role) == 0) if part.allowed & roomy else key.suitable
+                node, short, lacking = room.nearest(part.role, full)
                 details |= {"lacking": lacking, "nearest": {"node": self._names[node], "short": short}}
-                words = f" Of {counted(count, 'suitable node')}, {_lacking_words(lacking)}"
+                words = _shortage_words(count, tuple(lacking.items()))
                 words += f"; {nearest_words(self._names[node], short)}."
             self._shortages[key] = _Shortage(node, words, details)
         return self._shortages[key]
@@ -71,11 +72,9 @@ class Crowding:
         now, before = self._now.room, self._now.before_starts.room
         if not need.fits(before):
             return None
-        if nearest is not None and any(
-            part.node_cap[nearest] and before.seats(part.role)[nearest] > now.seats(part.role)[nearest]
-            for part in need.parts
-        ):
-            return nearest
+        for part in need.parts if nearest is not None else ():
+            if part.node_cap[nearest] and before.seats(part.role)[nearest] > now.seats(part.role)[nearest]:
+                return nearest
         lost = anywhere([part.seats(before) - part.seats(now) for part in need.parts])
         return int(lost.argmax()) if lost.any() else None
 
@@ -92,8 +91,9 @@ def _room_words(need: Need, part: Part, most: int) -> str:
     return f"There is no room for {f'its role {quote(part.role.name)}' if part.role.name else 'it'}."
 
 
-def _lacking_words(lacking: dict[str, int]) -> str:
-    return joined(
-        f"{count:,} lack{'s' if count == 1 else ''} {_LACKING.get(name) or quote(name)}"
-        for name, count in lacking.items()
+@lru_cache(PHRASES_KEPT)
+def _shortage_words(suitable: int, lacking: tuple[tuple[str, int], ...]) -> str:
+    lacks = (
+        f"{count:,} lack{'s' if count == 1 else ''} {_LACKING.get(name) or quote(name)}" for name, count in lacking
     )
+    return f" Of {counted(suitable, 'suitable node')}, {joined(lacks)}"

@@ -39,8 +39,8 @@ class Diagnosis:
         self._by_job: dict[Hashable, Reason] = {}
 
     def reason(self, job: Job) -> Reason:
-        need, stand = self._scene.need(job), self._scene.standing
-        key = (need, job.queue, job.priority, stand.guaranteed.get(job.name, False), job.value is None)
+        stand = self._scene.standing
+        need, key = self._scene.backdrop.peers(job)
         if key not in self._by_need:
             self._by_need[key] = self._for_want_of_room(job, need)
         if reason := self._by_need[key]:

@@ -1,6 +1,6 @@
 """The nodes as arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Layout:
         self._domains: dict[str | None, Ints] = {None: np.zeros(len(self.names), np.int64)}
         self._caps: dict[tuple[Kind, ...], Floats] = {}
         self._kinds_among: dict[bytes, Sequence[tuple[Kind, int]]] = {}
+        self._demands: dict[Hashable, int] = {}
+        self._demand_of: dict[Role, int] = {}
         self._groups: dict[tuple[bool, tuple[str, ...]], Ints] = {}
 
     def by_kind(self, values: Sequence[float]) -> Floats:
@@ -65,6 +67,13 @@ class Layout:
                 groups = np.unique(groups * (len(groups) + 1) + self.domains(key) + 1, return_inverse=True)[1]
             self._groups[by_type, keys] = groups
         return self._groups[by_type, keys]
+
+    def demand(self, role: Role) -> int:
+        """A number that is the same for roles that take the same room."""
+        if (number := self._demand_of.get(role)) is None:
+            key = role.shares, *role.take.values(), *role.demand.items()
+            number = self._demand_of[role] = self._demands.setdefault(key, len(self._demands))
+        return number
 
     def take(self, role: Role) -> Floats:
         """The devices that a replica takes on each node."""

@@ -12,7 +12,7 @@ from formulations.problem import NONE, Flags, Floats, Ints
 from formulations.standing import Role, Standing, Suitable
 from instances.jobs import Job
 from optimizer.explain.reasons.layout import PLENTY, Layout
-from optimizer.explain.reasons.room import Room
+from optimizer.explain.reasons.room import Room, bits
 
 PACKINGS_TRIED = 8  # for a gang of unlike roles: the domains in which a first fit is tried
 
@@ -31,6 +31,11 @@ class Part:
         if devices is not None and self.device_cap is not None:
             devices = np.minimum(self.device_cap, devices)
         return replace(self, node_cap=node_cap, device_cap=self.device_cap if devices is None else devices)
+
+    @cached_property
+    def allowed(self) -> int:
+        """A bit for each node that may take one."""
+        return bits(self.node_cap >= 1)
 
     def seats(self, room: Room) -> Floats:
         return np.minimum(room.seats(self.role, self.device_cap), self.node_cap)
@@ -101,9 +106,14 @@ class Need:
 
     def room_for(self, room: Room) -> list[int]:
         """`most`, for each part."""
-        if room.serial not in self._room_for:
-            self._room_for[room.serial] = [self.most(part, part.seats(room)) for part in self.parts]
-        return self._room_for[room.serial]
+        if (most := self._room_for.get(room.serial)) is None:
+            most = self._room_for[room.serial] = [self._most_in(room, part) for part in self.parts]
+        return most
+
+    def _most_in(self, room: Room, part: Part) -> int:
+        if not room.roomy(part.role) & part.allowed:
+            return 0
+        return 1 if part.replicas == 1 and part.device_cap is None else self.most(part, part.seats(room))
 
     def fits(self, room: Room) -> bool:
         """True only if it does. Unlike roles are packed by first fit, which may miss a way."""

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from formulations.problem import Flags, Floats
+from optimizer.explain.reasons.backdrop import Backdrop
 from optimizer.explain.reasons.room import Room
 from optimizer.explain.reasons.roster import Roster
 
@@ -12,8 +13,9 @@ _VARIANTS_KEPT = 8
 
 
 class Occupancy:
-    def __init__(self, roster: Roster, jobs: Flags) -> None:
+    def __init__(self, backdrop: Backdrop, roster: Roster, jobs: Flags) -> None:
         self.roster, self.layout, self.jobs = roster, roster.layout, jobs
+        self._backdrop = backdrop
         self._variants: dict[bytes, Occupancy] = {}
         self._queue_gpus: dict[str, Floats] = {}
 
@@ -26,7 +28,7 @@ class Occupancy:
         if key not in self._variants:
             if len(self._variants) == _VARIANTS_KEPT:
                 self._variants.clear()
-            self._variants[key] = Occupancy(self.roster, jobs)
+            self._variants[key] = Occupancy(self._backdrop, self.roster, jobs)
         return self._variants[key]
 
     @cached_property
@@ -46,7 +48,7 @@ class Occupancy:
             demand = np.array([role.demand.get(resource, 0) for role in roster.roles], float)[roster.role]
             free[resource] = capacity - np.bincount(roster.node, demand * here, len(capacity))
         taken = (roster.take.clip(max=1) * here)[roster.holder]
-        return Room(layout, free, np.bincount(roster.device, taken, len(layout.device_node)).astype(float))
+        return self._backdrop.room(free, np.bincount(roster.device, taken, len(layout.device_node)).astype(float))
 
     def replicas(self, jobs: Flags) -> Floats:
         """On each node."""

@@ -21,7 +21,7 @@ class Lack(NamedTuple):
 
     amount: Floats  # in natural units
     fraction: Floats  # of what it asks for
-    where: Flags
+    where: int  # a bit for each node
 
 
 def whole_devices(role: Role) -> int:
@@ -36,6 +36,7 @@ class Room:
         self.layout, self.free, self.fill = layout, free, fill
         self.serial = next(_SERIALS)  # unlike `id`, never used again
         self._seats: dict[Hashable, Floats] = {}
+        self._roomy: dict[int, int] = {}
         self._device_room: dict[Hashable, Floats] = {}
         self._lacks: dict[Hashable, Lack] = {}
 
@@ -43,21 +44,30 @@ class Room:
         """How many such replicas each node has room for."""
         if device_cap is not None:
             return self._count_seats(role, device_cap)
-        if (key := demand_of(role)) not in self._seats:
+        if (key := self.layout.demand(role)) not in self._seats:
             self._trim(self._seats)
             self._seats[key] = self._count_seats(role, None)
         return self._seats[key]
 
+    def roomy(self, role: Role) -> int:
+        """A bit for each node with room for one."""
+        if (key := self.layout.demand(role)) not in self._roomy:
+            self._roomy[key] = bits(self.seats(role) > 0)
+        return self._roomy[key]
+
     def nearest(self, role: Role, nodes: Flags) -> tuple[int, dict[str, float], dict[str, int]]:
         """Of these nodes: the one that lacks least for a replica, what it lacks, and how many lack each resource."""
-        lacks = {"gpus": self._gpus_lacked(role)} if role.uses_gpus else {}
-        lacks |= {resource: self._lacked(resource, amount) for resource, amount in role.demand.items()}
-        distance = np.where(nodes, 0, np.inf)
-        for lack in lacks.values():
+        lacks = [("gpus", self._gpus_lacked(role))] if role.uses_gpus else []
+        lacks += [(resource, self._lacked(resource, amount)) for resource, amount in role.demand.items()]
+        distance, among = np.where(nodes, 0.0, np.inf), bits(nodes)
+        for _, lack in lacks:
             distance += lack.fraction
-        best = int(distance.argmin())
-        short = {name: round(amount, 9) for name, lack in lacks.items() if (amount := lack.amount.item(best))}
-        counts = {name: many for name, lack in lacks.items() if (many := int(np.count_nonzero(lack.where & nodes)))}
+        best, short, counts = int(distance.argmin()), {}, {}
+        for name, (amounts, _, where) in lacks:
+            if amount := amounts.item(best):
+                short[name] = round(amount, 9)
+            if many := (where & among).bit_count():
+                counts[name] = many
         return best, short, counts
 
     def less(self, role: Role, replicas: Floats, device_cap: Floats | None = None) -> "Room":
@@ -111,7 +121,7 @@ class Room:
             take = self.layout.take(role) if role.gpu_memory else role.take[None]
             lack = take - (self._largest_share if role.shares else self._idle_devices)
             lack *= lack > SHARE_TOLERANCE
-            self._lacks[key] = Lack(lack, lack / take, lack > 0)
+            self._lacks[key] = Lack(lack, lack / take, bits(lack > 0))
         return self._lacks[key]
 
     def _lacked(self, resource: str, amount: int) -> Lack:
@@ -119,7 +129,7 @@ class Room:
             self._trim(self._lacks)
             free = self.free[resource] if resource in self.free else np.zeros(len(self.layout.names))
             lack = np.maximum(amount - free, 0) / 1000
-            self._lacks[key] = Lack(lack, lack * (1000 / amount), lack > 0)
+            self._lacks[key] = Lack(lack, lack * (1000 / amount), bits(lack > 0))
         return self._lacks[key]
 
     def _trim(self, cache: dict[Hashable, Floats] | dict[Hashable, Lack]) -> None:
@@ -127,5 +137,5 @@ class Room:
             cache.clear()
 
 
-def demand_of(role: Role) -> Hashable:
-    return role.shares, *role.take.values(), *role.demand.items()
+def bits(flags: Flags) -> int:
+    return int.from_bytes(np.packbits(flags).tobytes())

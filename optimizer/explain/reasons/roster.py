@@ -160,8 +160,8 @@ class Roster:
     @cached_property
     def _apart_rules(self) -> list[tuple[Rule, list[int]]]:
         rules: dict[str, tuple[Rule, list[int]]] = {}
-        for index, job in enumerate(self.jobs):
-            for rule in job.apart:
+        for index in np.flatnonzero(self._has("apart")).tolist():
+            for rule in self.jobs[index].apart:
                 if rule.weight is None:
                     rules.setdefault(repr((rule.labels, rule.match, rule.in_)), (rule, []))[1].append(index)
         return list(rules.values())
