@@ -1,5 +1,6 @@
 """What every back end is asked, and how it answers."""
 
+import math
 import threading
 from collections.abc import Callable
 from typing import NamedTuple
@@ -22,6 +23,7 @@ class Attempt(NamedTuple):
     found: Callable[[Floats], None]
     proved: Callable[[float], None]  # a bound, already widened for the back end's own roundings
     solvable: bool = True  # if not, `hint` is only a guess, and an infinite bound says that there is no solution
+    most: float = math.inf  # what the rows are known to hold the objective to
 
 
 class BackendError(RuntimeError):

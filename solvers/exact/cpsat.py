@@ -28,9 +28,13 @@ def solve(attempt: Attempt) -> float:
     upper = np.floor(program.upper / step)
     coefficient, limit = _whole_rows(program, step, upper)
     model, largest = _model(program, upper, coefficient, limit), np.abs(coefficient).max(initial=0)
+    if not attempt.solvable:  # epsilon rows, which would otherwise always rule presolve out
+        largest = _split_large_rows(model, program, upper, coefficient, limit)
     objective, (scale,), (offset,) = _rounded(program.objective, step, upper, program.integer, attempt.tolerance)
     model.objective.vars.extend(program.objective.column.tolist())
     model.objective.coeffs.extend(objective.tolist())
+    if abs(most := attempt.most * scale - offset) < LARGEST:  # lets it fix columns by their reduced costs
+        model.objective.domain.extend((-2 * int(LARGEST), math.ceil(most + 1e-12 * (abs(most) + abs(offset)))))
     model.solution_hint.vars.extend(range(len(upper)))
     model.solution_hint.values.extend(np.minimum(attempt.hint // step, upper).astype(np.int64).tolist())
 
@@ -39,7 +43,7 @@ def solve(attempt: Attempt) -> float:
 
     class Listener(sat.SolutionCallback):
         def OnSolutionCallback(self) -> None:
-            attempt.found(np.array(self.Response().solution) * step)
+            attempt.found(np.array(self.Response().solution)[: len(step)] * step)
 
     solver, listener, over = sat.SolveWrapper(), Listener(), threading.Event()
     solver.set_parameters(_parameters(attempt, attempt.tolerance * scale, largest))
@@ -100,6 +104,28 @@ def _model(program: Program, upper: Floats, coefficient: Ints, limit: Ints) -> A
         linear.coeffs.extend(whole[start[row] : start[row + 1]])
         linear.domain.extend((most if equal else -(2**63), most))
     return model
+
+
+def _split_large_rows(model: Any, program: Program, upper: Floats, coefficient: Ints, limit: Ints) -> int:
+    """Restates such inequalities exactly, as high digits, low digits and a carry. Returns the largest coefficient."""
+    rows = program.rows
+    large = (np.abs(coefficient) > SAFE_COEFFICIENT) & ~program.equal[rows.row]
+    for row in np.unique(rows.row[large]).tolist():
+        terms = slice(rows.start[row], rows.start[row + 1])
+        whole, column = coefficient[terms], rows.column[terms]
+        base = 2 ** (int(np.abs(whole).max()).bit_length() // 2)
+        low, (high_limit, low_limit) = np.fmod(whole, base), divmod(int(limit[row]), base)
+        carry, reach = len(model.variables), math.ceil(np.abs(low) @ upper[column] / base) + 1
+        model.variables.add().domain.extend((-reach, reach))
+        model.constraints[row].clear_linear()
+        for linear, digits, most in (
+            (model.constraints[row].linear, [*((whole - low) // base).tolist(), 1], high_limit),
+            (model.constraints.add().linear, [*low.tolist(), -base], low_limit),
+        ):
+            linear.vars.extend([*column.tolist(), carry])
+            linear.coeffs.extend(digits)
+            linear.domain.extend((-(2**63), most))
+    return int(np.abs(coefficient[~large]).max(initial=0))
 
 
 def _whole_rows(program: Program, step: Floats, upper: Floats) -> tuple[Ints, Ints]:

@@ -27,12 +27,8 @@ class Probe(NamedTuple):
     seed: int
 
 
-class Concluded(NamedTuple):
-    """The back end was not cut short."""
-
-
 def run_probe(line: Line, problem: Problem, probe: Probe) -> None:
-    """Sends each better `Assignment`, then `Proved`, which is infinite if there is none, `Concluded` and `Spent`.
+    """Sends each better `Assignment`, then `Proved`, which is infinite if there is none, and `Spent`.
 
     Only CP-SAT will do: a floating-point solver takes a plan that is a millionth over a ceiling to be under it.
     """
@@ -45,11 +41,9 @@ def run_probe(line: Line, problem: Problem, probe: Probe) -> None:
     program = model.minimising(objective, probe.caps, measures[capped] - probe.ceilings[capped])
     if not capped.any():
         require_solution(program, hint)
-    floor, best = -math.inf, math.inf
+    floor = -math.inf
 
     def found(values: Floats) -> None:
-        nonlocal best
-        best = min(best, float(program.objective.at(values)[0]))
         line.send(model.assignment(values))
 
     def proved(value: float) -> None:
@@ -58,8 +52,7 @@ def run_probe(line: Line, problem: Problem, probe: Probe) -> None:
 
     deadline = min(probe.deadline, time.monotonic() + probe.seconds)
     limits = deadline, probe.work, 1, probe.seed % (2**31 - 1), line.abandoned
-    work = cpsat.solve(Attempt(program, hint, probe.tolerance, *limits, found, proved, solvable=not capped.any()))
+    most = float(probe.weights @ np.where(probe.weights > 0, probe.ceilings, 0.0))
+    work = cpsat.solve(Attempt(program, hint, probe.tolerance, *limits, found, proved, not capped.any(), most))
     line.send(Proved(floor))
-    if floor >= best - 3 * probe.tolerance:
-        line.send(Concluded())
     line.send(Spent(work + overhead(program)))

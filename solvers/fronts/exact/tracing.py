@@ -4,7 +4,7 @@ import math
 import threading
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from formulations.valuation import InfeasibleError
 from solvers import workers
 from solvers.budget import Budget, Meter
 from solvers.exact.lexicographic import MOST_COLUMNS, REPORTING_TIME, can_build, settle_tiers
-from solvers.exact.probe import Concluded, Probe, run_probe
+from solvers.exact.probe import Probe, run_probe
 from solvers.exact.stage import Proved, Spent, model_keys
 from solvers.fronts.archive import Archive
 from solvers.fronts.exact.survey import Question, Survey
@@ -37,43 +37,41 @@ def trace_front(archive: Archive, budget: Budget) -> None:
     record, meter = archive.record, Meter(budget)
     if budget.over() or not can_build(record, budget):
         return
-    share = TIERS_SHARE
-    survey = None
     while meter.left() > 0:
-        if not record.tiers_proved():
-            part = budget.share(share * (meter.left() / budget.size() if budget.repeatable else 1.0))
-            meter.spend(settle_tiers(record, part, "cpsat"))
-        archive.offer(record.assignment)
-        if survey is None or _outdated(survey, archive):
-            survey = Survey(archive)
-            try:
-                _Tracer(archive, survey, meter).run()
-            except workers.WorkerLostError as error:
-                record.notes.append(f"The exact solver was lost: {error}.")
-                return
-            share = TIERS_SHARE if _outdated(survey, archive) else 1.0
-            if _outdated(survey, archive) or (survey.exhausted() and not record.tiers_proved()):
-                continue
-        break
-    if survey and survey.exhausted() and not _outdated(survey, archive):
-        if not survey.precise:
-            record.notes.append("The front is not proved complete: the exact solver could not tell some plans apart.")
-        archive.complete |= survey.precise and survey.covered() and _level_proved(archive)
+        _settle(archive, meter, TIERS_SHARE)
+        survey = Survey(archive)
+        try:
+            _Tracer(archive, survey, meter).run()
+        except workers.WorkerLostError as error:
+            record.notes.append(f"The exact solver was lost: {error}.")
+            return
+        if survey.exhausted():
+            _settle(archive, meter, 1.0)
+        if survey.current():
+            _conclude(archive, survey)
+            return
 
 
-def _outdated(survey: Survey, archive: Archive) -> bool:
-    return not np.array_equal(survey.level, archive.level)
+def _settle(archive: Archive, meter: Meter, share: float) -> None:
+    """Gives the goals before the score that share of what is left, unless they are proved."""
+    if not archive.record.tiers_proved():
+        left = replace(meter.budget, work=meter.left()) if meter.budget.repeatable else meter.budget
+        meter.spend(settle_tiers(archive.record, left.share(share), "cpsat"))
+    archive.offer(archive.record.assignment)
 
 
-def _level_proved(archive: Archive) -> bool:
+def _conclude(archive: Archive, survey: Survey) -> None:
     record = archive.record
-    return record.tiers_proved() and np.allclose(record.goals[:-1], archive.level, rtol=1e-12, atol=TIER_TOLERANCE)
+    if not survey.precise:
+        record.notes.append("The front can't be proved complete: some plans are too close for the exact solver.")
+    elif survey.exhausted() and survey.covered() and record.tiers_proved():
+        archive.complete = np.allclose(record.goals[:-1], survey.level, rtol=1e-12, atol=TIER_TOLERANCE)
 
 
 @dataclass
 class _Answer:
     floor: float = -math.inf
-    concluded: bool = False
+    found: bool = False
     work: float = 0.0
 
 
@@ -105,10 +103,10 @@ class _Tracer:
                 (worker, question), answer = busy.pop(future), future.result()
                 idle.append(worker)
                 self._meter.spend(answer.work)
-                self._survey.learn(question, answer.floor, answer.concluded)
+                self._survey.learn(question, answer.floor, answer.found)
 
     def _over(self) -> bool:
-        return self._ended.is_set() or self._meter.left() <= 0 or _outdated(self._survey, self._archive)
+        return self._ended.is_set() or self._meter.left() <= 0 or not self._survey.current()
 
     def _probe(self, question: Question) -> Probe:
         budget, (points, assignments) = self._budget, self._archive.members
@@ -125,11 +123,10 @@ class _Tracer:
             for message in messages:
                 if isinstance(message, Proved):
                     answer.floor = message.value
-                elif isinstance(message, Concluded):
-                    answer.concluded = True
                 elif isinstance(message, Spent):
                     answer.work = message.work
                 else:
+                    answer.found = True
                     with suppress(InfeasibleError):  # it fits only as rounded; the survey sees that nothing came of it
                         self._archive.offer(message)
         return answer
