@@ -54,7 +54,7 @@ def export(
     def find_plan() -> "Plan":
         get_ready()
         try:
-            plan = watched(solving.solve, instance, time_limit=time_limit, work_limit=work_limit)
+            plan = watched(solving.solve, instance=instance, time_limit=time_limit, work_limit=work_limit)
         except solving.LimitError as error:
             complain("warning", str(error))
             plan = error.plan

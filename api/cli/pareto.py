@@ -130,7 +130,9 @@ def find(file: str, policy: str | None, names: tuple[str, ...], settings: dict[s
     finding.warm_up_fronts(announce_compiling, workers=settings["solver"] != "nsga2")
     started = time.monotonic() - reading  # loading the solvers is not counted
     try:
-        return instance, watched(finding.pareto, instance, names, keeping="front", started=started, **settings)
+        return instance, watched(
+            finding.pareto, "front", instance=instance, objectives=names, started=started, **settings
+        )
     except LimitError as error:
         complain("error", str(error))
         raise typer.Exit(BAD_INPUT) from None

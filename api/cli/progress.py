@@ -36,11 +36,11 @@ def announce_compiling() -> None:
     tell("Compiling the solvers. This is done once, and can take a minute or two.")
 
 
-def watched(solve: Callable[..., Result], *args: Any, keeping: str = "plan", **settings: Any) -> Result:
+def watched(solve: Callable[..., Result], keeping: str = "plan", /, **settings: Any) -> Result:
     """Call `solve` on a thread: Python handles Ctrl-C on the main one, and not while that is in compiled code."""
     meter, stop = _Meter(keeping), threading.Event()
     with _notes_told_after(), _interrupt_sets(stop), ThreadPoolExecutor(1) as pool:
-        solving = pool.submit(solve, *args, **settings, stop=stop, on_progress=meter.update)
+        solving = pool.submit(solve, **settings, stop=stop, on_progress=meter.update)
         try:
             while not wait([solving], TICK_SECONDS).done:
                 meter.draw(stopping=stop.is_set())

@@ -69,7 +69,9 @@ def solve(
     limits = {"time_limit": time_limit, "work_limit": work_limit, "gap": gap, "threads": threads}
     started = time.monotonic() - reading  # loading the solvers is not counted
     try:
-        plan = watched(solving.solve, instance, solver=solver, seed=seed, previous=earlier, started=started, **limits)
+        plan = watched(
+            solving.solve, instance=instance, solver=solver, seed=seed, previous=earlier, started=started, **limits
+        )
     except solving.LimitError as error:
         _deliver(instance, error.plan, target, as_json)
         complain("error", str(error))

@@ -17,7 +17,8 @@ _Seat = tuple[str, ...] | str  # the nodes of its replicas, or why the plan list
 
 def fates(instance: Instance, plans: Sequence[Plan]) -> dict[str, Any]:
     """Each job lists its distinct `fates`. For each point, `fate` is an index into those, and `on` into `nodes`."""
-    changed = {entry.job for plan in plans for entry in (*plan.evictions, *plan.moves, *plan.resizes)}
+    changed = {entry.job for plan in plans for entry in (*plan.moves, *plan.resizes)}
+    changed |= {eviction.job for plan in plans for eviction in plan.evictions}
     nodes: dict[str, int] = {}
     histories = [_History(instance, job, nodes) for job in instance.jobs if not job.running or job.name in changed]
     for plan in plans:

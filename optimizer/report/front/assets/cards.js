@@ -41,7 +41,10 @@ function aboveBest({ values, best, decimals }, index) {
 }
 
 export function difference(front, state) {
-  const picker = select(state.all.map((index) => pointName(front, index)), (index) => state.choose(index, true));
+  const picker = select(
+    state.all.map((index) => pointName(front, index)),
+    (index) => state.choose(index, true),
+  );
   const bar = html("label", { class: "bar" }, html("h2", {}, "What changes against"), picker);
   const body = html("div", { "aria-live": "polite" });
 
@@ -60,7 +63,8 @@ export function difference(front, state) {
 function trade({ name, values, decimals }, chosen, other) {
   const change = values[chosen] - values[other];
   const [less, more] = LESS_AND_MORE[name] ?? [`better in ${name}`, `worse in ${name}`];
-  const amount = Math.abs(change) < 10 ** -decimals ? Math.abs(change).toPrecision(1) : figure(Math.abs(change), decimals);
+  const amount =
+    Math.abs(change) < 10 ** -decimals ? Math.abs(change).toPrecision(1) : figure(Math.abs(change), decimals);
   return change && `${amount} ${change < 0 ? less : more}`;
 }
 
@@ -79,9 +83,14 @@ function timing(jobs) {
 function moves(jobs) {
   const moved = jobs.filter((job) => job.fate !== job.before.fate);
   const groups = grouped(moved, (job) => `${job.before.fate} → ${job.fate}`);
-  const rows = groups
-    .slice(0, MAX_GROUPS)
-    .map(([move, group]) => [move, figure(group.length), some(group.map((job) => job.name), 2)]);
+  const rows = groups.slice(0, MAX_GROUPS).map(([move, group]) => [
+    move,
+    figure(group.length),
+    some(
+      group.map((job) => job.name),
+      2,
+    ),
+  ]);
   const hidden = groups.slice(MAX_GROUPS).flatMap(([, group]) => group).length;
   const shuffled = jobs.filter((job) => job.fate === job.before.fate && job.nodes !== job.before.nodes).length;
   return [
@@ -97,7 +106,9 @@ export const adoption = (front, state) =>
     return [
       heading("Take it out as a plan"),
       command("--output plan.json") ||
-        quiet("This front was not saved. Run berth pareto again with --output front.json, and its page has the command."),
+        quiet(
+          "This front was not saved. Run berth pareto again with --output front.json, and its page has the command.",
+        ),
       html("h3", {}, "Make the same trade in later epochs"),
       html("p", {}, front.points[state.chosen].trade),
       command("--adopt policy.yaml"),

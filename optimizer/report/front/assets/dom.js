@@ -29,13 +29,21 @@ export function select(labels, onChoose) {
 export function table(headings, rows, numeric = []) {
   const kept = [...headings.keys()].filter((column) => rows.some((cells) => cells[column]));
   const row = (tag, cells) =>
-    html("tr", {}, kept.map((column) => html(tag, numeric.includes(column) ? { class: "number" } : {}, cells[column])));
+    html(
+      "tr",
+      {},
+      kept.map((column) => html(tag, numeric.includes(column) ? { class: "number" } : {}, cells[column])),
+    );
   const body = rows.map((cells) => row("td", cells));
   return html("table", {}, html("thead", {}, row("th", headings)), html("tbody", {}, body));
 }
 
 export function copyable(text) {
-  const block = html("pre", {}, text.split(/(--[a-z]+)/).map((part, at) => (at % 2 ? html("span", {}, part) : part)));
+  const block = html(
+    "pre",
+    {},
+    text.split(/(--[a-z]+)/).map((part, at) => (at % 2 ? html("span", {}, part) : part)),
+  );
   const copy = button("Copy", async () => {
     getSelection().selectAllChildren(block);
     try {

@@ -27,7 +27,12 @@ export function paired(front, index, other) {
 export const delay = (job) => (job.hours === null || job.before.hours === null ? 0 : job.hours - job.before.hours);
 
 export function jobList(front, state) {
-  const search = html("input", { type: "search", placeholder: "Find a job", "aria-label": "Find a job", oninput: draw });
+  const search = html("input", {
+    type: "search",
+    placeholder: "Find a job",
+    "aria-label": "Find a job",
+    oninput: draw,
+  });
   const [title, list] = [html("h2"), html("div")];
   const element = html("section", { class: "card" }, html("div", { class: "bar" }, title, search), list);
 

@@ -30,7 +30,8 @@ export function parallel(front, state) {
       ...axes.map((axis) => axis.drawn(state.ranges[axis.at], state.chosen)),
     );
     limits.forEach((input, at) => {
-      if (input !== document.activeElement) input.value = state.ranges[at]?.[1].toFixed(axes[at].objective.decimals) ?? "";
+      if (input !== document.activeElement)
+        input.value = state.ranges[at]?.[1].toFixed(axes[at].objective.decimals) ?? "";
     });
   }
   new ResizeObserver(draw).observe(chart);
@@ -74,7 +75,9 @@ class Axis {
       label(TOP - 7, figure(this.most, objective.decimals)),
       label(BOTTOM + 17, figure(this.least, objective.decimals)),
       range && band("range", 14, this.y(range[1]), this.y(range[0])),
-      this.least < value && value < this.most && label(Math.max(TOP + 10, this.y(value) - 6), valueOf(objective, chosen), "value"),
+      this.least < value &&
+        value < this.most &&
+        label(Math.max(TOP + 10, this.y(value) - 6), valueOf(objective, chosen), "value"),
       band("grip", GRIP, TOP - 16, BOTTOM + 20),
     );
   }

@@ -87,7 +87,10 @@ function chooser(front, state) {
     `${pointName(front, index)}: ${front.objectives.map((objective) => valueOf(objective, index)).join(" · ")}`;
   const list = select(state.all.map(describe), (index) => state.choose(index));
   const steps = [button("← Previous", () => state.step(-1)), button("Next →", () => state.step(1))];
-  const marked = [["Knee: best compromise", front.knee], ...front.objectives.map(({ name, best }) => [`Least ${name}`, best])];
+  const marked = [
+    ["Knee: best compromise", front.knee],
+    ...front.objectives.map(({ name, best }) => [`Least ${name}`, best]),
+  ];
   const shortcuts = marked.map(([words, index]) => button(words, () => state.choose(index)));
   const count = html("span", { role: "status" });
   const clear = button("Show all", () => state.narrow([]));
