@@ -99,7 +99,7 @@ def solve(
 
     settled, gap = None, OPTIMAL_GAP if gap is None else gap
     try:
-        if ratios := instance.policy.ratio_limits:
+        if ratios := {name: each.limit for name, each in instance.policy.ratio_limits.items()}:
             settled = solve_within_ratios(solver, lowered.problem, ratios, budget, gap, earlier, report)
         record = settled.record if settled else catalogue.run(solver, lowered.problem, budget, gap, earlier, report)
     except TaskError as error:

@@ -14,15 +14,15 @@ import numpy as np
 
 from formulations.problem import LIMIT_TOLERANCE, Assignment, Floats, Problem
 from formulations.valuation import Valuation
-from instances.policy import RatioLimit
 from solvers import catalogue
 from solvers.budget import Budget
 from solvers.record import OPTIMAL_GAP, Bound, Record, better
 
 Amounts = dict[str, float]  # by measure
+Ratios = Mapping[str, Callable[[float], float]]  # by measure: the limit that follows from its least
 
 # Shares of the budget that is left. A pass that ends in a proof leaves its time to the next.
-_TIERS, _ABSOLUTE_LIMITS, _UNLIMITED, _LEASTS, _COMPROMISE, _APPROACH = 0.55, 0.8, 0.25, 0.3, 0.2, 0.13
+_TIERS, _ABSOLUTE_LIMITS, _UNLIMITED, _LEASTS, _COMPROMISE, _APPROACH = 0.6, 0.8, 0.25, 0.3, 0.2, 0.13
 _APPROACHES = 3
 _ANY_SCORE = 1.0  # as a gap
 _SMALL = 200  # jobs and nodes; passes over so few take milliseconds, which are taken even if no time is left
@@ -44,7 +44,7 @@ class Settled(NamedTuple):
 def solve_within_ratios(
     solver: str,
     problem: Problem,
-    ratios: Mapping[str, RatioLimit],
+    ratios: Ratios,
     budget: Budget,
     gap: float,
     earlier: Assignment | None = None,
@@ -68,7 +68,7 @@ def solve_within_ratios(
 
 
 class _Passes:
-    def __init__(self, solver: str, problem: Problem, ratios: Mapping[str, RatioLimit], budget: Budget) -> None:
+    def __init__(self, solver: str, problem: Problem, ratios: Ratios, budget: Budget) -> None:
         self._solver, self._problem, self._budget = solver, problem, budget
         self._ratios = dict(sorted(ratios.items()))
         self._found: list[Found] = []  # level with one another, the latest first
@@ -163,7 +163,7 @@ class _Passes:
         return min(self._found, key=merit)
 
     def _asked(self) -> Amounts:
-        return {name: self._ratios[name].limit(least) for name, least in self.leasts().items()}
+        return {name: self._ratios[name](least) for name, least in self.leasts().items()}
 
     def _solve(
         self,

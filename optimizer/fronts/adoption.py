@@ -42,10 +42,11 @@ def in_words(base: Policy, front: Front, index: int | str = "knee") -> str:
     """What `adopted` gives, as a sentence on the trade, and another on the weights that it sets to 0."""
     policy, anchor = adopted(base, front, index), _anchor(base, front)
     weights, others = dict(policy.weights), [name for name in front.objectives if name != anchor]
-    rates = [(f"{_UNITS.get(name, 'a unit')} of {name}", _figure(weights[name] / weights[anchor])) for name in others]
-    worths = [f"{unit} {'is worth ' * (not at)}{rate}" for at, (unit, rate) in enumerate(rates)]
-    worths[0] += f" of {anchor}"
-    trade = "; ".join([joined(worths), *(_limit_words(*each) for each in policy.ratio_limits.items())])
+    (unit, rate), *rest = [
+        (f"{_UNITS.get(name, 'a unit')} of {name}", _figure(weights[name] / weights[anchor], 4)) for name in others
+    ]
+    worths = joined([f"{unit} is worth {rate} of {anchor}", *map(" ".join, rest)])
+    trade = "; ".join([worths, *(_limit_words(*each) for each in policy.ratio_limits.items())])
     sentence = f"{trade[0].upper()}{trade[1:]}."
     if dropped := _dropped(base, front, pick(front, index)):
         sentence += f" {joined(dropped).capitalize()} no longer count{'s' * (len(dropped) == 1)}."
@@ -71,5 +72,5 @@ def _limit_words(name: str, limit: RatioLimit) -> str:
     return f"{name} at most {_figure(limit.times_least)} times the least"
 
 
-def _figure(value: float) -> str:
-    return np.format_float_positional(value, 8, fractional=False, trim="-")
+def _figure(value: float, digits: int = 12) -> str:
+    return np.format_float_positional(value, digits, fractional=False, trim="-")

@@ -39,16 +39,13 @@ def _widest(rows: Floats, lightest: float) -> Floats:
     """Maximises the least of `rows @ weights`, which is the linear program's last column."""
     count, size = rows.shape
     matrix = np.block([[rows, -np.ones((count, 1))], [np.ones((1, size)), np.zeros((1, 1))]])
-    model = highspy.HighsLp()
-    model.num_row_, model.num_col_ = matrix.shape
-    model.col_cost_ = np.append(np.zeros(size), -1.0)
-    model.col_lower_, model.col_upper_ = np.append(np.full(size, lightest), -2.0), np.full(size + 1, 2.0)
-    model.row_lower_, model.row_upper_ = np.append(np.zeros(count), 1.0), np.append(np.full(count, np.inf), 1.0)
-    model.a_matrix_.start_ = (count + 1) * np.arange(size + 2)
-    model.a_matrix_.index_, model.a_matrix_.value_ = np.tile(np.arange(count + 1), size + 1), matrix.T.ravel()
     highs = highspy.Highs()
     highs.setOptionValue("output_flag", False)
     highs.setOptionValue("presolve", "off")
-    highs.passModel(model)
+    highs.addVars(size + 1, np.append(np.full(size, lightest), -2.0), np.full(size + 1, 2.0))
+    highs.changeColCost(size, -1.0)
+    lower, upper = np.append(np.zeros(count), 1.0), np.append(np.full(count, np.inf), 1.0)
+    start, column = (size + 1) * np.arange(count + 1), np.tile(np.arange(size + 1), count + 1)
+    highs.addRows(count + 1, lower, upper, matrix.size, start, column, matrix.ravel())
     highs.run()
     return np.array(highs.getSolution().col_value[:size])
