@@ -26,7 +26,7 @@ def proof(front: Front) -> str:
     if front.gap is None or front.gap >= 1:
         return "Not proved complete, and there is no bound on what is missing."
     gap = percent(math.ceil(round(front.gap * 1e4, 6)) / 1e4)  # up, so that it is still a bound
-    return f"Not proved complete: the true front is at most {gap} better."
+    return f"Not proved complete: the true front is at most {gap} better, as a share of each objective's largest value."
 
 
 def origin(front: Front) -> str:

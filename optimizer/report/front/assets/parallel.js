@@ -36,7 +36,7 @@ export function parallel(front, state) {
   }
   new ResizeObserver(draw).observe(chart);
   const key = html("span", { class: "quiet" }, "thick: chosen; dashed: compared");
-  const bar = html("div", { class: "bar" }, html("h2", {}, "A line a point; lower is better"), key);
+  const bar = html("div", { class: "bar" }, html("h2", {}, "Each line is a point"), key);
   return { element: html("section", { class: "card" }, bar, chart, html("div", { class: "limits" }, limits)), draw };
 }
 
