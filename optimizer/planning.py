@@ -33,7 +33,7 @@ class Planner:
         reasons = waiting_reasons(instance, decisions, settled=self._proved, backdrop=self._backdrop)
         left = constructed(Waiting, ("job", "reason"), [value for pair in reasons.items() for value in pair])
         pending, bound = standing(instance).pending, min(self._least_score, figures.score)
-        plan = Plan.model_construct(
+        values = dict(
             **dict(decisions),
             **fields,
             status="optimal" if self._proved and bound >= figures.score * (1 - OPTIMAL_GAP) - 1e-9 else "feasible",
@@ -47,4 +47,4 @@ class Planner:
                 score=bound if bound or not figures.score else None,
             ),
         )
-        return Checked(plan, figures)
+        return Checked(constructed(Plan, list(values), list(values.values()))[0], figures)

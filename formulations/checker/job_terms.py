@@ -85,11 +85,11 @@ def _fetch(layout: Layout, arrivals: Replicas, sheet: Sheet) -> Floats:
         sheet.cost[job] += egress
     if table.reading.any():
         start, datasets, copies = table.reads
-        row, read = ragged(start, arrivals.job)
+        reader, read = ragged(start, arrivals.job)
 
         def moved(dataset: int, node: int) -> float:
             return copies[dataset].size * copies[dataset].distance(table.nodes[node].name)
 
-        each = np.bincount(row, table.distances.values(moved, datasets[read], arrivals.node[row]), len(hours))
+        each = np.bincount(reader, table.distances.values(moved, datasets[read], arrivals.node[reader]), len(hours))
         sheet.locality += np.bincount(arrivals.job, each / GIGABYTE / layout.size[arrivals.job], len(table.jobs))
     return hours

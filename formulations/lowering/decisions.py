@@ -36,7 +36,9 @@ def decisions_of(problem: Problem, legend: Legend, assignment: Assignment, stock
     changed = set(compress(names, active.tolist()))
     holders = np.flatnonzero(active & (actions != Action.START)).tolist()
     kept, leaving = _kept_and_leaving(legend, {at: Action(actions[at]) for at in holders}, sizes)
-    stayers = standing.seating.where(~np.isin(standing.seating.job, [standing.index[names[at]] for at in holders]))
+    stays = np.ones(len(standing.index), bool)
+    stays[[standing.index[names[at]] for at in holders]] = False
+    stayers = standing.seating.where(stays[standing.seating.job])
     held = list(chain.from_iterable(kept.values()))
     newcomers = _Newcomers(problem, legend, assignment, stayers, held, leaving)
 

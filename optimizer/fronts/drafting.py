@@ -20,14 +20,14 @@ from solvers.fronts.archive import Archive, undominated
 from solvers.fronts.thinning import spread_order
 
 DEFAULT_PLANS = 1000
-_DEFAULT_SHARE, _LARGEST_SHARE = 0.3, 0.5  # of the time, kept back for writing; the larger one if a number is asked for
+_DEFAULT_SHARE, _LARGEST_SHARE = 1 / 3, 1 / 2  # of the time, kept for writing; the larger if a number is asked for
 _OVERHEAD = 300  # of a plan, in the units of `solving.paperwork`
 _VALUES_PER_JOB = 10  # in a plan's document, at the least
 _SAMPLED = 16  # one plan in so many is turned into bytes, to learn the size and the time of that
 _SIZE_MARGIN, _TIME_MARGIN = 1.05, 2.0
 _NOISE = 1e-9  # what adding in another order could change
 
-_writing = Pace(seconds_per_unit=8e-6)
+_writing = Pace(seconds_per_unit=1e-5)
 
 
 class Draft(NamedTuple):

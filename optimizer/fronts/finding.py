@@ -67,7 +67,7 @@ def pareto(
     names = _objectives(objectives)
     check_amounts(threads, time_limit=time_limit, work_limit=work_limit)
     loading = time.monotonic()
-    _check_settings(solver, device, max_plans)
+    check_settings(solver, device, max_plans)
     warm_up_fronts()
     began = time.monotonic()
     started = began if started is None else started + (began - loading)
@@ -121,8 +121,7 @@ def warm_up_fronts(on_compile: Callable[[], None] | None = None, *, workers: boo
 @cache
 def _load_kernels() -> None:
     sample = {"nodes": [{"name": "node", "gpus": 1}], "jobs": [{"name": "job", "gpus": 1}]}
-    if load_kernels := getattr(catalogue, "load_kernels", None):
-        load_kernels(lower(Instance.model_validate(sample)).problem)
+    catalogue.load_kernels(lower(Instance.model_validate(sample)).problem)
 
 
 def _objectives(given: Sequence[str] | str) -> tuple[str, ...]:
@@ -133,7 +132,7 @@ def _objectives(given: Sequence[str] | str) -> tuple[str, ...]:
         raise InputError(f"objectives: {error}") from None
 
 
-def _check_settings(solver: str, device: str, max_plans: int | None) -> None:
+def check_settings(solver: str, device: str, max_plans: int | None) -> None:
     for setting, name, known in (("solver", solver, catalogue.NAMES), ("device", device, catalogue.DEVICES)):
         if name not in known:
             hint = suggestion(name, known) or f"; the {setting}s are {', '.join(known)}"

@@ -49,7 +49,7 @@ class Backdrop:
     def room(self, free: dict[str, Floats], fill: Floats) -> Room:
         """One that is the same as a recent one, as it often is before a plan's starts, has that one's answers."""
         key = np.concatenate([*free.values(), fill]).tobytes()
-        room = self._rooms[key] = self._rooms.pop(key, None) or Room(self.layout, free, fill)
+        room = self._rooms[key] = self._rooms.pop(key) if key in self._rooms else Room(self.layout, free, fill)
         if len(self._rooms) > _ROOMS_KEPT:
             del self._rooms[next(iter(self._rooms))]
         return room
