@@ -3,7 +3,7 @@
 // A lane per sum.
 INLINE double largest_sum(const Tables& t, const Books& b, int group) {
     double largest = 0.0;
-    for (int at = t.group_start[group] + lane(); at < t.group_start[group + 1]; at += LANES)
+    FOR (int at = t.group_start[group] + lane(); at < t.group_start[group + 1]; at += LANES)
         largest = max(largest, sum_of(t, b, t.group_sum[at]));
     return -warp_min(-largest);
 }
@@ -22,14 +22,14 @@ CALLED Books add_to_sum(Books b, int index, double amount) {
 // The job's entry in `option_of` is left to `settles`, which writes it only when the job has moved.
 INLINE void pick(const Tables& t, Books& b, int option, int sign) {
     b.change += sign * own_cost(t, t.option_cost, option);
-    for (int term = t.option_sum_start[option]; term < t.option_sum_start[option + 1]; ++term)
+    FOR (int term = t.option_sum_start[option]; term < t.option_sum_start[option + 1]; ++term)
         b = add_to_sum(b, t.sum_index[term], sign * t.sum_amount[term]);
 }
 
 // The node's GAP once `changed` has that fill. A lane per device.
 INLINE i64 gap_after(const Tables& t, const Books& b, int node, int changed, i64 new_fill) {
     i64 least = DEVICE;
-    for (int device = t.device_start[node] + lane(); device < t.device_start[node + 1]; device += LANES) {
+    FOR (int device = t.device_start[node] + lane(); device < t.device_start[node + 1]; device += LANES) {
         const i64 fill = device == changed ? new_fill : device_fill(t, b, device);
         if (fill) least = min(least, fill);
     }
@@ -56,7 +56,7 @@ INLINE void occupy(const Tables& t, Books& b, int job, int slot, int part, int n
     b.change += sign * cost;
 
     __syncwarp();
-    for (int resource = lane(); resource < t.resources; resource += LANES)
+    FOR (int resource = lane(); resource < t.resources; resource += LANES)
         row[FREE + resource] -= sign * t.part_demand[part * t.resources + resource];
     if (lane() == 0) {
         row[SPARE] = spare - sign * devices, row[HELD] = held + sign;
@@ -69,9 +69,9 @@ INLINE void occupy(const Tables& t, Books& b, int job, int slot, int part, int n
 
 // The job may be seated only in part.
 INLINE void lift(const Tables& t, Books& b, int job, int option) {
-    for (int listed = t.option_part_start[option]; listed < t.option_part_start[option + 1]; ++listed) {
+    FOR (int listed = t.option_part_start[option]; listed < t.option_part_start[option + 1]; ++listed) {
         const int part = t.option_part[listed], first = t.slot_start[job] + t.option_slot[listed];
-        for (int slot = first; slot < first + t.part_replicas[part]; ++slot) {
+        FOR (int slot = first; slot < first + t.part_replicas[part]; ++slot) {
             const int node = node_of(t, b, slot), device = device_of(t, b, slot);
             if (node != NONE) occupy(t, b, job, slot, part, node, device, -1);
         }
@@ -83,16 +83,16 @@ INLINE void lift(const Tables& t, Books& b, int job, int option) {
 INLINE void remember_seats(const Tables& t, Books& b, int job) {
     const int first = t.slot_start[job], slots = t.slot_start[job + 1] - first;
     __syncwarp();
-    for (int at = lane(); at < slots; at += LANES)
+    FOR (int at = lane(); at < slots; at += LANES)
         old_node(t, b, at) = node_of(t, b, first + at), old_device(t, b, at) = device_of(t, b, first + at);
     __syncwarp();
 }
 
 INLINE void put_back(const Tables& t, Books& b, int job, int option) {
     pick(t, b, option, 1);
-    for (int listed = t.option_part_start[option]; listed < t.option_part_start[option + 1]; ++listed) {
+    FOR (int listed = t.option_part_start[option]; listed < t.option_part_start[option + 1]; ++listed) {
         const int part = t.option_part[listed], first = t.option_slot[listed];
-        for (int at = first; at < first + t.part_replicas[part]; ++at)
+        FOR (int at = first; at < first + t.part_replicas[part]; ++at)
             occupy(t, b, job, t.slot_start[job] + at, part, old_node(t, b, at), old_device(t, b, at), 1);
     }
 }

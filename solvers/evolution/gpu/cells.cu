@@ -25,7 +25,7 @@ INLINE int domain_of(const Tables& t, int tally, int node, int device) {
 // A lane per slot.
 INLINE bool job_is_there(const Tables& t, const Books& b, int job, int but, int tally, int domain) {
     bool there = false;
-    for (int slot = t.slot_start[job] + lane(); slot < t.slot_start[job + 1] && !there; slot += LANES) {
+    FOR (int slot = t.slot_start[job] + lane(); slot < t.slot_start[job + 1] && !there; slot += LANES) {
         const int node = node_of(t, b, slot);
         there = slot != but && node != NONE && domain_of(t, tally, node, device_of(t, b, slot)) == domain;
     }
@@ -37,14 +37,14 @@ CALLED Failures skewed(Books b, int tally) {
     const Tables& t = shared_tables;
     const int first = t.mark_start[tally], end = t.mark_start[tally + 1];
     double least = infinity();
-    for (int cell = first + lane(); cell < end; cell += LANES)
+    FOR (int cell = first + lane(); cell < end; cell += LANES)
         if (t.mark[cell] != 0) least = min(least, cell_row(t, b, cell)[COUNT]);
     least = warp_min(least);
     const double most = t.tally_limit[tally] + (least < infinity() ? least : 0.0);
     Failures failing = {0.0, 0.0};
-    for (int start = first; start < end; start += LANES) {
+    FOR (int start = first; start < end; start += LANES) {
         unsigned over = lanes_where(start + lane() < end && cell_row(t, b, start + lane())[COUNT] > most);
-        for (; over; over &= over - 1) {
+        FOR (; over; over &= over - 1) {
             const double* row = cell_row(t, b, start + first_of(over));
             failing.soft += row[SOFT] + row[SOFT + 1];
             failing.hard += row[HARD] + row[HARD + 1];
@@ -86,7 +86,7 @@ INLINE void enter(const Tables& t, Books& b, int tie, int kind, int domain, doub
 
 CALLED Books count_in(Books b, int job, int slot, int part, int node, int device, int sign) {
     const Tables& t = shared_tables;
-    for (int tie = t.tie_start[part]; tie < t.tie_start[part + 1]; ++tie) {
+    FOR (int tie = t.tie_start[part]; tie < t.tie_start[part + 1]; ++tie) {
         const int tally = t.tie_tally[tie], kind = t.tally_kind[tally], domain = domain_of(t, tally, node, device);
         if (domain == NONE) {
             if (COMPANY <= kind && kind <= SKEW) charge(t, b, tally, sign * t.tie_weight[tie], sign * t.tie_hard[tie]);
@@ -104,13 +104,14 @@ CALLED Books count_in(Books b, int job, int slot, int part, int node, int device
 CALLED unsigned reception(Books b, int part, int node) {
     const Tables& t = shared_tables;
     unsigned worst = WELCOME;
-    for (int tie = t.tie_start[part]; tie < t.tie_start[part + 1]; ++tie) {
+    FOR (int tie = t.tie_start[part]; tie < t.tie_start[part + 1]; ++tie) {
         const int tally = t.tie_tally[tie], kind = t.tally_kind[tally], level = t.tally_level[tally];
         const bool hard = t.tie_hard[tie] != 0;
         if (kind > COMPANY || level == DEVICE_LEVEL || !(hard || t.tie_weight[tie] != 0)) continue;
         const int domain = domain_at(t, level, node);
         const double count = domain != NONE ? cell_row(t, b, find_cell(t, b, tally, domain))[COUNT] : 0.0;
-        if (kind == AT_MOST ? count > t.tally_limit[tally] : count < 1) worst = max(worst, hard ? FORBIDDEN : PENALISED);
+        if (kind == AT_MOST ? count > t.tally_limit[tally] : count < 1)
+            worst = max(worst, hard ? FORBIDDEN : PENALISED);
     }
     return worst;
 }

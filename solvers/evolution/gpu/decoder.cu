@@ -8,14 +8,14 @@ constexpr double WORTHWHILE = 1e-9;
 INLINE double worth(const Tables& t, int taste, double cost) {
     const double term = own_cost(t, t.taste, taste) * cost;
     double sum = 0.0;
-    for (int objective = 0; objective < t.objectives; ++objective) sum += from_lane(term, objective);
+    FOR (int objective = 0; objective < t.objectives; ++objective) sum += from_lane(term, objective);
     return sum;
 }
 
 // Lanes may ask for different rows.
 INLINE double worth_of_row(const Tables& t, int taste, Table<double> costs, int row) {
     double sum = 0.0;
-    for (int objective = 0; objective < t.objectives; ++objective)
+    FOR (int objective = 0; objective < t.objectives; ++objective)
         sum += t.taste[taste * t.channels + objective] * costs[row * t.channels + objective];
     return sum;
 }
@@ -38,9 +38,9 @@ struct Present { double own, in_all; };
 
 INLINE Present present_worth(const Tables& t, const Books& b, int taste, int job, int option) {
     double own = worth(t, taste, own_cost(t, t.option_cost, option)), of_nodes = 0.0;
-    for (int listed = t.option_part_start[option]; listed < t.option_part_start[option + 1]; ++listed) {
+    FOR (int listed = t.option_part_start[option]; listed < t.option_part_start[option + 1]; ++listed) {
         const int part = t.option_part[listed], first = t.slot_start[job] + t.option_slot[listed];
-        for (int slot = first; slot < first + t.part_replicas[part]; ++slot) {
+        FOR (int slot = first; slot < first + t.part_replicas[part]; ++slot) {
             const int node = node_of(t, b, slot), device = device_of(t, b, slot);
             const bool opens = device != NONE && device_fill(t, b, device) == t.part_share[part];
             const bool wakes = node_row(t, b, node)[HELD] == 1;
@@ -52,7 +52,8 @@ INLINE Present present_worth(const Tables& t, const Books& b, int taste, int job
 }
 
 INLINE bool within_limits(const Tables& t, const Books& b) {
-    return !lanes_where(channel(t) >= t.objectives && b.change != 0 && b.total + max(b.change, 0.0) > t.limit[channel(t)]);
+    const bool over = b.change != 0 && b.total + max(b.change, 0.0) > t.limit[channel(t)];
+    return !lanes_where(over && channel(t) >= t.objectives);
 }
 
 INLINE void lift_for_trial(const Tables& t, Books& b, int job, int option) {
@@ -99,7 +100,7 @@ INLINE void relocate(const Tables& t, Books& b, int job, int gene, int old_optio
     const double bar = present.in_all - WORTHWHILE;
     const unsigned promising = lanes_where(own_quote < max(present.own, present.in_all) - WORTHWHILE);
 
-    for (int rank = max(insisted, 0), tries = 0; promising >> rank & 1 && tries < TRIES; ++rank) {
+    FOR (int rank = max(insisted, 0), tries = 0; promising >> rank & 1 && tries < TRIES; ++rank) {
         const int place = from_lane(own_place, rank), option = t.place_option[place], pool = t.place_pool[place];
         int node = NONE;
         if (t.place_entry[place] != NONE) {
@@ -125,8 +126,8 @@ INLINE bool needless(const Tables& t, const Books& b, int job, int option, int p
 }
 
 // A lane per job finds those that are due. Only its own relocation moves a job, so that can be known ahead.
-INLINE void take_turn(const Tables& t, Books& b, Table<unsigned char> genes, Table<unsigned char> movable, bool improving) {
-    for (int start = 0; start < t.jobs; start += LANES) {
+INLINE void take_turn(const Tables& t, Books& b, Table<u8> genes, Table<u8> movable, bool improving) {
+    FOR (int start = 0; start < t.jobs; start += LANES) {
         int job = 0, gene = 0, option = 0;
         bool due = start + lane() < t.jobs;
         if (due) {
@@ -135,9 +136,10 @@ INLINE void take_turn(const Tables& t, Books& b, Table<unsigned char> genes, Tab
         }
         if (due) {
             option = option_of(t, b, job);
-            due = improving || !needless(t, b, job, option, listed_place(t, option, t.gene_taste[gene], t.gene_rank[gene]));
+            const int taste = t.gene_taste[gene], insisted = t.gene_rank[gene];
+            due = improving || !needless(t, b, job, option, listed_place(t, option, taste, insisted));
         }
-        for (unsigned waiting = lanes_where(due); waiting; waiting &= waiting - 1) {
+        FOR (unsigned waiting = lanes_where(due); waiting; waiting &= waiting - 1) {
             const int next = first_of(waiting);
             relocate(t, b, from_lane(job, next), from_lane(gene, next), from_lane(option, next));
         }
@@ -147,24 +149,23 @@ INLINE void take_turn(const Tables& t, Books& b, Table<unsigned char> genes, Tab
 // Each warp has a row of `ints` and of `reals` for its books. It decodes the genome of its own number, and then
 // whichever is next, counted by `taken`, since some genomes take far longer than others.
 extern "C" __global__ void __launch_bounds__(WARPS_PER_BLOCK * LANES, BLOCKS_PER_MULTIPROCESSOR)
-decode(TABLE_PARAMETERS, int anchors, const i64* anchor_ints, const double* anchor_reals, const unsigned char* movable,
-       int warps, i64* ints, double* reals, int count, const unsigned char* genomes, double* points, int* taken) {
+decode(TABLE_PARAMETERS, int anchors, const i64* anchor_ints, const double* anchor_reals, const u8* movable,
+       int warps, i64* ints, double* reals, int count, const u8* genomes, double* points, int* taken) {
     const Tables t = TABLE_ARGUMENTS;
     if (threadIdx.x == 0) shared_tables = t;
     __syncthreads();
     const int warp = blockIdx.x * WARPS_PER_BLOCK + threadIdx.x / LANES;
     if (warp >= warps) return;
     Books b = {ints + i64(warp) * t.book_ints, reals + i64(warp) * t.book_reals, 0.0, 0.0, 0};
-    for (int row = warp; row < count; row = warps + from_lane(lane() == 0 ? atomicAdd(taken, 1) : 0, 0)) {
-        const unsigned char* genome = genomes + i64(row) * (1 + t.jobs);
+    FOR (int row = warp; row < count; row = warps + from_lane(lane() == 0 ? atomicAdd(taken, 1) : 0, 0)) {
+        const u8* genome = genomes + i64(row) * (1 + t.jobs);
         const i64 anchor = genome[0] % anchors;
         __syncwarp();
         copy_row(b.ints, anchor_ints + anchor * t.anchor_ints, t.anchor_ints);
         copy_row(b.reals, anchor_reals + anchor * t.book_reals, t.book_reals);
         __syncwarp();
         b.total = b.reals[channel(t)];
-#pragma unroll 1
-        for (int turn = 0; turn < 3; ++turn) take_turn(t, b, {genome + 1}, {movable + anchor * t.jobs}, turn == 2);
+        FOR (int turn = 0; turn < 3; ++turn) take_turn(t, b, {genome + 1}, {movable + anchor * t.jobs}, turn == 2);
         if (lane() < t.objectives) points[i64(row) * t.objectives + lane()] = b.total;
     }
 }

@@ -10,13 +10,7 @@ from solvers.evolution.evaluator import CpuEvaluator
 from solvers.evolution.generation import Array, on_host
 from solvers.evolution.gpu import NoGpuError, find_cupy, gist
 from solvers.evolution.gpu.kernels import compiled
-from solvers.evolution.gpu.layout import (
-    BLOCKS_PER_MULTIPROCESSOR,
-    WARPS_PER_BLOCK,
-    decoder_source,
-    sizes_of,
-    table_arguments,
-)
+from solvers.evolution.gpu.layout import BLOCKS, WARPS_PER_BLOCK, decoder_source, sizes_of, table_arguments
 from solvers.evolution.tables import Anchors, Tables
 
 POPULATION = 8192  # enough to keep a large card busy
@@ -34,17 +28,15 @@ class GpuEvaluator:
 
     name = "gpu"
 
-    def __init__(self, tables: Tables, population: int = POPULATION) -> None:
+    def __init__(self, tables: Tables, population: int = POPULATION, blocks: int = BLOCKS) -> None:
         self._cupy = cupy = find_cupy()
         self._sizes = sizes = sizes_of(tables)
         self._objectives, arguments = tables.objectives, table_arguments(tables)
         try:
-            self._decode = compiled(cupy, decoder_source(), "decode")
+            self._decode = compiled(cupy, decoder_source(blocks), "decode")
             # Half for the warps' books, a quarter for genomes, and the rest for anchors and for others.
             free = _free_bytes(cupy) - sum(argument.nbytes for argument in arguments)
-            resident = (
-                cupy.cuda.Device().attributes["MultiProcessorCount"] * BLOCKS_PER_MULTIPROCESSOR * WARPS_PER_BLOCK
-            )
+            resident = cupy.cuda.Device().attributes["MultiProcessorCount"] * blocks * WARPS_PER_BLOCK
         except Exception as error:  # CuPy's errors from the driver, the compiler and missing libraries share no base
             raise NoGpuError(f"CuPy cannot start the kernel ({gist(error)})") from error
         self._warps = min(resident, free // 2 // (8 * (sizes.book_ints + sizes.book_reals)))
@@ -87,7 +79,7 @@ class GpuEvaluator:
             raise ValueError(f"genomes: expected rows of {1 + self._sizes.jobs} bytes, not the shape {genomes.shape}")
         points, warps = cupy.empty((count, self._objectives), np.float64), min(count, self._warps)
         if warps > len(self._ints):
-            del self._ints, self._reals  # the card may not hold the old and the new
+            self._ints, self._reals = self._blank_books(0)  # the card may not hold both the old and the new
             self._ints, self._reals = self._blank_books(warps)
         if count:
             books = np.int32(warps), self._ints, self._reals

@@ -1,4 +1,4 @@
-"""The decoder's tables as the kernel takes them. Their C declarations are written from `Tables`, so they can't drift."""
+"""The decoder's tables as the kernel takes them. Their C declarations are written from `Tables` itself."""
 
 from functools import cache
 from itertools import accumulate
@@ -14,11 +14,11 @@ from solvers.evolution.gpu.kernels import source
 from solvers.evolution.tables import Tables, int_sizes, real_sizes
 
 WARPS_PER_BLOCK = 4
-BLOCKS_PER_MULTIPROCESSOR = 8  # which leaves a thread 64 registers
+BLOCKS = 6  # at once on a multiprocessor, which leaves a thread 80 registers: more hide latency, but spill
 _LANES = 32
 _SECTOR = 4  # words; rows are padded to whole sectors of memory
 _AMOUNTS = ("part_demand", "part_whole", "part_share", "tally_limit")  # other integers are indices, and take 32 bits
-_C_TYPES = {np.int32: "int", np.int64: "i64", np.float64: "double", np.uint8: "unsigned char"}
+_C_TYPES = {np.int32: "int", np.int64: "i64", np.float64: "double", np.uint8: "u8"}
 _CONSTANTS = {
     problem: "NONE DEVICE NODE_LEVEL DEVICE_LEVEL AT_MOST COMPANY COMPANY_OR_FIRST SKEW PER_OTHER EXCESS",
     tables: "WINDOW SHORTLIST TRIES SPARE GAP HELD FREE COUNT SOFT HARD CELL_WIDTH",
@@ -82,9 +82,9 @@ def _fields() -> dict[str, type | None]:
 
 
 @cache
-def decoder_source() -> str:
+def decoder_source(blocks: int = BLOCKS) -> str:
     constants = {name: getattr(module, name) for module, names in _CONSTANTS.items() for name in names.split()}
-    constants |= {"WARPS_PER_BLOCK": WARPS_PER_BLOCK, "BLOCKS_PER_MULTIPROCESSOR": BLOCKS_PER_MULTIPROCESSOR}
+    constants |= {"WARPS_PER_BLOCK": WARPS_PER_BLOCK, "BLOCKS_PER_MULTIPROCESSOR": blocks}
     fields = {name: element and _C_TYPES[element] for name, element in _fields().items()}
     members = [f"Table<{kind}> {name};" if kind else f"int {name};" for name, kind in fields.items()]
     parameters = [f"const {kind}* t_{name}" if kind else f"int t_{name}" for name, kind in fields.items()]

@@ -26,7 +26,8 @@ rank_tile(const double* __restrict__ columns, int count, int objectives, int fir
     const bool real = point < count;
     double own[MOST_OBJECTIVES];
 #pragma unroll
-    for (int k = 1; k < MOST_OBJECTIVES; ++k) own[k] = real && k < objectives ? columns[(long long)k * count + point] : 0;
+    for (int k = 1; k < MOST_OBJECTIVES; ++k)
+        own[k] = real && k < objectives ? columns[(long long)k * count + point] : 0;
     int rank = real ? ranks[point] : 0;
 
     if (first > 0) {

@@ -22,7 +22,7 @@ INLINE bool may_go(const Tables& t, const Wish& wish, int node) {
 
 INLINE bool has_room(const Tables& t, const Wish& wish, const i64* row) {
     bool roomy = true;
-    for (int resource = 0; resource < t.resources; ++resource) {
+    FOR (int resource = 0; resource < t.resources; ++resource) {
         const i64 free = max(row[FREE + resource], i64(0));
         roomy &= t.part_demand[wish.part * t.resources + resource] <= (wish.copies == 1 ? free : free / wish.copies);
     }
@@ -36,7 +36,8 @@ INLINE unsigned misfit(const Tables& t, const Books& b, const Wish& wish, int no
     if (spare < t.part_whole[wish.part] * wish.copies + (gap < share) || node == wish.shunned) return UNFIT;
     if (!has_room(t, wish, row) || !may_go(t, wish, node)) return UNFIT;
     const unsigned verdict = has_ties(t, wish.part) ? reception(b, wish.part, node) : WELCOME;
-    const unsigned left = 0 < share && share <= gap ? (gap - share) >> 20 : spare ? 1 << 20 | min(spare, i64(1) << 19) : 0;
+    const unsigned devices_left = spare ? 1 << 20 | min(spare, i64(1) << 19) : 0;
+    const unsigned left = 0 < share && share <= gap ? (gap - share) >> 20 : devices_left;
     return verdict == FORBIDDEN ? UNFIT : verdict << 22 | (held == 0) << 21 | left;
 }
 
@@ -55,7 +56,7 @@ INLINE int best_in_window(const Tables& t, const Books& b, const Wish& wish, int
 
 INLINE int best_in_first_window(const Tables& t, const Books& b, const Wish& wish, int pool) {
     int node = NONE;
-    for (int start = 0; node == NONE && start < t.pool_start[pool + 1] - t.pool_start[pool]; start += WINDOW)
+    FOR (int start = 0; node == NONE && start < t.pool_start[pool + 1] - t.pool_start[pool]; start += WINDOW)
         node = best_in_window(t, b, wish, pool, start);
     return node;
 }
@@ -81,7 +82,7 @@ INLINE int device_for(const Tables& t, const Books& b, int part, int node) {
     if (!share) return NONE;
     const int first = t.device_start[node], count = t.device_start[node + 1] - first;
     u64 least = ~u64(0);
-    for (int at = lane(); at < count; at += LANES) {
+    FOR (int at = lane(); at < count; at += LANES) {
         const i64 left = DEVICE - device_fill(t, b, first + at);
         if (left >= share) least = min(least, u64(left) << 24 | at);
     }
@@ -91,9 +92,9 @@ INLINE int device_for(const Tables& t, const Books& b, int part, int node) {
 
 INLINE bool seat_all(const Tables& t, Books& b, int job, int option, int pool, int leader) {
     const int first = t.option_part_start[option];
-    for (int listed = first; listed < t.option_part_start[option + 1]; ++listed) {
+    FOR (int listed = first; listed < t.option_part_start[option + 1]; ++listed) {
         const int part = t.option_part[listed], slot = t.slot_start[job] + t.option_slot[listed];
-        for (int replica = 0, sibling = NONE; replica < t.part_replicas[part]; ++replica) {
+        FOR (int replica = 0, sibling = NONE; replica < t.part_replicas[part]; ++replica) {
             int node = leader;
             if (replica || listed > first)
                 node = follower(t, b, {option, part, 1, leader, sibling, NONE}, listed == first ? pool : NONE);

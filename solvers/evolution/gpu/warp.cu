@@ -2,9 +2,11 @@
 
 typedef long long i64;
 typedef unsigned long long u64;
+typedef unsigned char u8;
 
 #define INLINE __device__ __forceinline__
 #define CALLED __device__ __noinline__
+#define FOR _Pragma("unroll 1") for  // most loops run once or twice, and unrolling them only doubles the code
 
 constexpr int LANES = 32;
 constexpr unsigned ALL_LANES = 0xffffffffu;

@@ -89,10 +89,19 @@ class Kernel:
         command = [*BUILD.split(), f"-D__CUDA_ARCH__={card.architecture}0", f"-I{HERE}", "-xc++", "-", "-o", program]
         built = subprocess.run(command, input=text, capture_output=True, text=True)
         assert not built.returncode, built.stderr
+        self._program, self._process = program, None
+        self.start()
+
+    def start(self):
+        self.stop()
         with self._log.open("w") as log:
             options = {"ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0"}
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            self.process = subprocess.Popen([program], stderr=log, env=options, **pipes)
+            self._process = subprocess.Popen([self._program], stderr=log, env=options, **pipes)
+
+    def stop(self):
+        if self._process:
+            self._process.communicate()
 
     def __call__(self, grid, block, arguments):
         (blocks,), (threads,) = grid, block
@@ -106,13 +115,15 @@ class Kernel:
         for argument, value in zip(arguments, values, strict=True):
             kind = isinstance(argument, DeviceArray) << 16 | ord(value.dtype.kind) << 8 | value.itemsize
             request += struct.pack("2Q", kind, value.nbytes), value.tobytes()
-        self.process.stdin.write(b"".join(request))
-        self.process.stdin.flush()
+        self._process.stdin.write(b"".join(request))
+        self._process.stdin.flush()
         for value in values:
-            if not (written := self.process.stdout.read(1)):
-                raise KernelError(self._log.read_text())
+            if not (written := self._process.stdout.read(1)):
+                report = self._log.read_text()
+                self.start()
+                raise KernelError(report)
             if written[0]:
-                value[...] = np.frombuffer(self.process.stdout.read(value.nbytes), value.dtype).reshape(value.shape)
+                value[...] = np.frombuffer(self._process.stdout.read(value.nbytes), value.dtype).reshape(value.shape)
 
 
 class HostCupy:
@@ -157,4 +168,4 @@ class HostCupy:
 
     def close(self):
         for kernel in self.kernels:
-            kernel.process.communicate()
+            kernel.stop()

@@ -21,9 +21,12 @@ inline uint64_t read_word() {
 // As NumPy's kind and item size, and whether it is an array.
 template <class Parameter> constexpr uint64_t type_of() {
     using T = std::remove_cv_t<std::remove_pointer_t<Parameter>>;
-    const char kind = std::is_same_v<T, bool> ? 'b' : std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
+    const char kind = std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
     return std::is_pointer_v<Parameter> << 16 | kind << 8 | sizeof(T);
 }
+
+template <class Parameter>
+constexpr bool writable = std::is_pointer_v<Parameter> && !std::is_const_v<std::remove_pointer_t<Parameter>>;
 
 template <class Parameter> UNCHECKED Parameter given(unsigned index) {
     if constexpr (std::is_pointer_v<Parameter>) return static_cast<Parameter>(arguments[index].bytes);
@@ -38,7 +41,7 @@ UNCHECKED void call(void (*kernel)(Parameters...), std::integer_sequence<unsigne
 template <class... Parameters> void serve(void (*kernel)(Parameters...)) {
     constexpr unsigned count = sizeof...(Parameters);
     constexpr uint64_t types[] = {type_of<Parameters>()...};
-    constexpr bool written[] = {std::is_pointer_v<Parameters> && !std::is_const_v<std::remove_pointer_t<Parameters>>...};
+    constexpr bool written[] = {writable<Parameters>...};
     static const auto served = kernel;
     for (;;) {
         const uint64_t blocks = read_word(), threads = read_word();
@@ -48,12 +51,14 @@ template <class... Parameters> void serve(void (*kernel)(Parameters...)) {
             argument.type = read_word(), argument.size = read_word();
             argument.bytes = argument.size ? malloc(argument.size) : nullptr;  // as CuPy has it
             if (argument.size && fread(argument.bytes, argument.size, 1, stdin) != 1) fail("an argument cut short");
-            if (argument.type != types[index]) fprintf(stderr, "argument %u\n", index), fail("an argument of the wrong type");
+            if (argument.type != types[index])
+                fprintf(stderr, "argument %u\n", index), fail("an argument of the wrong type");
         }
         run_grid(blocks, threads, [] { call(served, std::make_integer_sequence<unsigned, count>()); });
         for (unsigned index = 0; index < count; ++index) {
             fputc(written[index], stdout);
-            if (written[index] && arguments[index].size) fwrite(arguments[index].bytes, arguments[index].size, 1, stdout);
+            if (written[index] && arguments[index].size)
+                fwrite(arguments[index].bytes, arguments[index].size, 1, stdout);
             free(arguments[index].bytes);
         }
         fflush(stdout);
