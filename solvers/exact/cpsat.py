@@ -14,6 +14,7 @@ from formulations.valuation import totals
 from solvers.exact.attempt import Attempt, BackendError
 
 STEPS = 2.0**33  # into which a continuous column's range is cut
+STEPS_IN_ROWS = 2.0**29  # about the root of LARGEST, so that its steps and its coefficient in a row lose as little
 LARGEST = 2.0**59  # of a row's terms together
 SAFE_COEFFICIENT = 2**31
 ROW_TOLERANCE = 1e-9
@@ -24,7 +25,8 @@ WORK_PER_TIME = 5.0  # CP-SAT's deterministic time runs slower than the clock
 
 def solve(attempt: Attempt) -> float:
     program = attempt.program
-    step = np.where(program.integer, 1.0, 2.0 ** np.ceil(np.log2(program.upper)) / STEPS)
+    steps = STEPS if attempt.solvable else STEPS_IN_ROWS
+    step = np.where(program.integer, 1.0, 2.0 ** np.ceil(np.log2(program.upper)) / steps)
     upper = np.floor(program.upper / step)
     coefficient, limit = _whole_rows(program, step, upper)
     model, largest = _model(program, upper, coefficient, limit), np.abs(coefficient).max(initial=0)

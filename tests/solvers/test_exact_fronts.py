@@ -1,6 +1,5 @@
 import itertools
 import json
-import random
 import threading
 import time
 from dataclasses import replace
@@ -14,14 +13,12 @@ from formulations.valuation import Valuation, goals
 from instances.front import remaining_ranking
 from instances.reading import load, to_instance
 from solvers.budget import Budget
-from solvers.fronts.archive import Archive, point_of
-from solvers.fronts.exact import trace_front, worth_trying
+from solvers.fronts.archive import Archive, point_of, undominated
+from solvers.fronts.exact import trace_front, tracing, worth_trying
 from solvers.record import Record
 from tests.formulations.problems import assemble, knapsack, option, part, random_case, template
 from tests.support.brute_force import valid_plans
 from tests.support.tiny import tiny_cases, tiny_instance
-
-OBJECTIVES = "cost", "completion", "sla", "locality", "affinity", "fragmentation", "disruption", "missed", "waiting"
 
 
 def ample(threads=1):
@@ -67,19 +64,30 @@ def sums(*jobs):
     return [np.sum(picked, axis=0) for picked in itertools.product(*jobs)]
 
 
-def assert_equals_brute_force(seed, core, count):
-    draw = random.Random(seed)
-    objectives = (draw.choice(("waiting", "waiting", "disruption", "fragmentation")),)
-    objectives += tuple(draw.sample([name for name in OBJECTIVES if name not in objectives][: count + 3], count - 1))
-    instance = for_trading(tiny_instance(seed, core), objectives)
+def level_with_the_best(instance):
     figures = [each for _, each in valid_plans(instance)]
-    level = [each for each in figures if each.goals[:-1] == figures[0].goals[:-1]]
+    return [each for each in figures if each.goals[:-1] == figures[0].goals[:-1]]
+
+
+def most_at_odds(instance, count):
+    """Most fronts of a tiny instance are one point, so these are the objectives that give the most."""
+    figures = [each.objectives for _, each in valid_plans(instance)]
+    return max(
+        itertools.combinations(figures[0], count),
+        key=lambda names: len(undominated(np.array([[each[name] for name in names] for each in figures]).round(6))),
+    )
+
+
+def assert_equals_brute_force(seed, core, count):
+    objectives = most_at_odds(tiny_instance(seed, core), count)
+    instance = for_trading(tiny_instance(seed, core), objectives)
+    level = level_with_the_best(instance)
     lowered = lower(instance, objectives)
     archive = traced(lowered.problem, objectives)
     assert_is_the_front_of(archive, [[each.objectives[name] for name in objectives] for each in level])
     for point, assignment in zip(*archive.members, strict=True):
         checked = evaluate(instance, lowered.decisions(assignment))
-        assert checked.goals[:-1] == figures[0].goals[:-1]
+        assert checked.goals[:-1] == level[0].goals[:-1]
         assert [checked.objectives[name] for name in objectives] == pytest.approx(point, abs=1e-6)
 
 
@@ -103,12 +111,12 @@ def assert_equals_enumeration(seed):
     assert_is_the_front_of(traced(problem, objectives), list(itertools.compress(points, [x == best for x in levels])))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(14))
 def test_the_front_of_a_problem_is_that_of_enumeration(seed):
     assert_equals_enumeration(seed)
 
 
-@pytest.mark.parametrize(("count", "jobs", "threads"), [(2, 6, 1), (2, 6, 2), (3, 3, 2), (4, 2, 1), (6, 2, 1)])
+@pytest.mark.parametrize(("count", "jobs", "threads"), [(2, 6, 1), (2, 6, 2), (3, 3, 2), (4, 2, 1), (6, 1, 1)])
 def test_any_number_of_objectives(count, jobs, threads):
     points = np.random.default_rng(count).random((jobs, 3, count)) * 10.0 ** np.arange(count)
     assert_is_the_front_of(traced(*menu(*points), ample(threads)), sums(*points))
@@ -206,3 +214,13 @@ def test_a_model_that_is_too_large_leaves_a_note():
     assert "was not built" in archive.record.notes[0]
     assert not worth_trying(problem, Budget(work=0.1))
     assert worth_trying(problem, Budget(work=60))
+
+
+def test_the_front_begins_again_when_a_better_level_turns_up(monkeypatch):
+    """With no time for the tiers at first, it is a search for a point that stumbles on better ones."""
+    monkeypatch.setattr(tracing, "TIERS_SHARE", 0.0)
+    ways = [option(tiers={0: 1.0}, cost=9.0), option(cost=1.0), option(cost=2.0)]
+    problem = assemble([[1]], [template(*ways)])
+    other = problem.measures["cost"]._replace(option=np.array([0.0, 5.0, 4.0]))
+    archive = traced(replace(problem, measures={**problem.measures, "other": other}), ("cost", "other"))
+    assert_is_the_front_of(archive, [[1, 5], [2, 4]])

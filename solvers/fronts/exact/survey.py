@@ -179,7 +179,7 @@ class Survey:
     def _extents(self, corners: Floats) -> Floats:
         """The sides of the part of each box that the points on its faces span, as fractions of the front's."""
         points = self._region.points
-        touching = (points <= corners[:, None]).all(axis=2)[..., None]
+        touching = (points <= corners[:, None]).all(axis=2, keepdims=True)
         least = np.where(touching, points, math.inf).min(axis=1, initial=math.inf)
         top = np.where(corners < FAR, corners, self._archive.points.max(axis=0))
         least = np.where(least == corners, self._archive.points.min(axis=0), least)
