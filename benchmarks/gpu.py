@@ -98,7 +98,7 @@ def save(path: Path, tables: Tables, anchors: Anchors) -> None:
 
 def load(path: Path) -> tuple[Tables, Anchors]:
     try:
-        with np.lib.npyio.NpzFile(path) as file:
+        with path.open("rb") as raw, np.lib.npyio.NpzFile(raw) as file:
             values = [file[name] for name in Tables._fields]
             anchors = Anchors._make(file[name] for name in Anchors._fields)
     except (KeyError, zipfile.BadZipFile) as error:

@@ -24,7 +24,8 @@ class Evaluator(Protocol):
 
 
 class CpuEvaluator:
-    xp, name = np, "cpu"
+    xp: Any = np
+    name = "cpu"
 
     def __init__(self, tables: Tables, threads: int = 1) -> None:
         self._tables, self._objectives = by_reference(tables), tables.objectives

@@ -18,7 +18,7 @@ BLOCKS = 6  # at once on a multiprocessor, which leaves a thread 80 registers: m
 _LANES = 32
 _SECTOR = 4  # words; rows are padded to whole sectors of memory
 _AMOUNTS = ("part_demand", "part_whole", "part_share", "tally_limit")  # other integers are indices, and take 32 bits
-_C_TYPES = {np.int32: "int", np.int64: "i64", np.float64: "double", np.uint8: "u8"}
+_C_TYPES: dict[type, str] = {np.int32: "int", np.int64: "i64", np.float64: "double", np.uint8: "u8"}
 _CONSTANTS = {
     problem: "NONE DEVICE NODE_LEVEL DEVICE_LEVEL AT_MOST COMPANY COMPANY_OR_FIRST SKEW PER_OTHER EXCESS",
     tables: "WINDOW SHORTLIST TRIES SPARE GAP HELD FREE COUNT SOFT HARD CELL_WIDTH",
@@ -65,7 +65,10 @@ def table_arguments(t: Tables) -> list[Any]:
     sizes = sizes_of(t)
     if sizes.channels > _LANES:
         raise NoGpuError(f"the kernel follows at most {_LANES} objectives and limits, not {sizes.channels}")
-    if max(*sizes, *map(np.size, t)) >= 2**30 or np.diff(t.device_start).max(initial=0) >= 2**24:
+    if (
+        max(*sizes, *(getattr(each, "size", 0) for each in t)) >= 2**30
+        or np.diff(t.device_start).max(initial=0) >= 2**24
+    ):
         raise NoGpuError("the problem is too large for the kernel's 32-bit indices")
     values = t._asdict() | sizes._asdict()
     return [

@@ -1,6 +1,7 @@
 import random
 import sys
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,10 +26,11 @@ from tests.formulations.problems import assemble, option, part, random_case, tem
 
 
 class Case:
-    def __init__(self, problem, plans, seed=0, objectives=None):
+    def __init__(self, problem, plans, seed=0, objectives=None, **changes):
         self.problem, self.plans, self.random = problem, plans, np.random.default_rng(seed)
         costs = list(problem.measures.values())[:objectives]
         self.tables = tabulate(problem, lay_out(problem), costs, self.random.dirichlet(np.full(len(costs), 0.3), 8))
+        self.tables = self.tables._replace(**changes)
         self.anchors = Bookkeeper(problem, self.tables, costs).anchors(plans)
         self.cpu = self.anchored(CpuEvaluator(self.tables))
 
@@ -84,19 +86,21 @@ def solved(problem, **arguments):
 def wide_problem(seed):
     """More than a warp's worth of all that lanes stand for: nodes, devices, resources, replicas, cells, sums, jobs."""
     draw, count, width = random.Random(seed), 70, 40
-    racks, marks = [node // 2 for node in range(count)], [draw.choice((0, 1, 1)) for _ in range(count // 2)]
-    tallies = [(kind, 1, 1, {p.SKEW: marks, p.EXCESS: marks}.get(kind, [])) for kind in range(6)]
+    racks, marks = [node // 2 for node in range(count)], [int(node == count - 1) for node in range(count)]
+    tallies = [(kind, 0, 0, marks) if kind in (p.SKEW, p.EXCESS) else (kind, 1, 1, []) for kind in range(6)]
 
     def starting(replicas, tied):
         ties = [(kind, 1.0, draw.random() * (kind != p.EXCESS), False) for kind in tied]
         uses = draw.choice(({"whole": 3}, {"share": DEVICE // 3}, {"share": DEVICE * 3 // 5}))
         demand, costs = [draw.randint(0, 2) for _ in range(width)], [draw.random() for _ in range(count)]
-        sums = {draw.randrange(width): draw.random()} if tied else {}
-        return option(part(demand, replicas=replicas, costs=costs, ties=ties, **uses), sums=sums)
+        costs[-1] -= 9 * (p.SKEW in tied)  # so that the least count, which is that node's, is not always 0
+        sums = {draw.randrange(28, width): draw.random()} if tied else {}
+        level = p.NODE_LEVEL if replicas == 2 and draw.random() < 0.5 else NONE
+        return option(part(demand, replicas=replicas, costs=costs, ties=ties, level=level, **uses), sums=sums)
 
     shapes = [(35, [p.COMPANY]), *((draw.randint(1, 2), draw.sample(range(6), draw.randint(0, 2))) for _ in range(39))]
     prices = {name: np.array([draw.random() for _ in range(count)]) / 4 for name in ("node", "device")}
-    return assemble(
+    problem = assemble(
         [[draw.randint(3, 9) for _ in range(width)] for _ in range(count)],
         [template(option(tiers={0: 1.0}), starting(*shape), starting(*shape)) for shape in shapes],
         fills=[[draw.randrange(DEVICE) * (draw.random() < 0.7) for _ in range(width)] for _ in range(count)],
@@ -106,6 +110,8 @@ def wide_problem(seed):
         sums=[(-draw.random(), 9.0, 0) for _ in range(width)],
         prices=prices | {"fill": -prices["device"] / 3, "tally": np.full(6, 0.3), "group": np.ones(width)},
     )
+    halves = p.Views(np.arange(count, dtype=np.int32)[None] % 2, np.array([2]))
+    return replace(problem, views=halves) if seed % 2 else problem
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +129,8 @@ def test_it_is_the_cpu_bit_for_bit_under_every_primitive(cupy):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_and_where_one_lane_each_is_not_enough(cupy, seed):
-    assert solved(wide_problem(seed), seed=seed).compare(4)["share"]
+    """Its 141 hashed cells get a table so small that they collide."""
+    assert solved(wide_problem(seed), seed=seed, hashed_cells=256).compare(6)["part's level"]
 
 
 @pytest.mark.parametrize(("nodes", "additions"), [(30, "all"), (100, "all"), (120, ())])
