@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from formulations.compiled import by_reference
-from formulations.problem import NONE, Assignment, Costs, Flags, Problem, ragged, starts
+from formulations.problem import NONE, Assignment, Costs, Flags, Ints, Problem, ragged, starts
 from formulations.valuation import Replicas, Valuation
 from solvers.evolution.books import enter_plan
 from solvers.evolution.tables import FREE, HELD, SPARE, Anchors, Tables, blank_books
@@ -21,6 +21,7 @@ class Bookkeeper:
         books.nodes[:, HELD], books.nodes[:, FREE:] = nodes.occupied, nodes.room
         books.device_fill[:], books.sums[:] = nodes.device_fill, problem.sums.base
         self._empty = books.ints.copy(), books.reals.copy()
+        self.words = len(books.ints) + len(books.reals)
         # The books only add up changes, so the totals that they start from are found from one full count.
         self._enter(start := problem.fallback())
         valuation, channels = (
@@ -35,7 +36,16 @@ class Bookkeeper:
             self._enter(plan)
             ints[row], reals[row] = self._books.ints, self._books.reals
         pending = self._problem.option_replicas[self._problem.templates.fallback[self._problem.template]] == 0
-        return Anchors(ints, reals, np.array([pending & ~tied_to_evictions(self._problem, plan) for plan in plans]))
+        movable = np.array([pending & ~tied_to_evictions(self._problem, plan) for plan in plans])
+        peers = zip(*map(self._peers, plans, movable), strict=True)
+        return Anchors(ints, reals, movable, *map(np.array, peers))
+
+    def _peers(self, plan: Assignment, movable: Flags) -> tuple[Ints, Ints, Ints]:
+        part = np.where(movable, self._tables.lone_part[plan.option], NONE)
+        size = np.append(self._tables.part_whole, NONE)[part]
+        peer = np.argsort(size, kind="stable")
+        first, end = (np.searchsorted(size[peer], size, side) for side in ("left", "right"))
+        return peer, first, (end - first) * (part != NONE)
 
     def _enter(self, plan: Assignment) -> None:
         self._books.ints[:], self._books.reals[:] = self._empty

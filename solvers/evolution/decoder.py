@@ -9,11 +9,11 @@ import math
 from formulations.compiled import entry, kernel
 from formulations.problem import DEVICE, NONE, Floats
 from solvers.evolution.books import commit, lift, pick, put_back
-from solvers.evolution.genome import BYTES, Genomes
+from solvers.evolution.genome import BYTES, TRADING, Genomes
+from solvers.evolution.judging import WORTHWHILE, within_limits, worth_of, worth_of_row
 from solvers.evolution.seating import first_node, seat_all
 from solvers.evolution.tables import GAP, HELD, SHORTLIST, TRIES, Anchors, Books, Tables
-
-_WORTHWHILE = 1e-9  # by a taste, under which the whole front spans about 1
+from solvers.evolution.trading import trade
 
 
 @entry
@@ -30,8 +30,12 @@ def decode(t: Tables, anchors: Anchors, b: Books, genomes: Genomes, points: Floa
             for at in range(len(t.order)):
                 job = t.order[at]
                 gene = genomes[row, 1 + job]
-                improves = t.gene_rank[gene] == NONE
-                if t.gene_taste[gene] != NONE and improves == (turn == 2) and anchors.movable[anchor, job]:
+                insists = t.gene_rank[gene] >= 0
+                if t.gene_taste[gene] == NONE or insists == (turn == 2) or not anchors.movable[anchor, job]:
+                    continue
+                if t.gene_rank[gene] == TRADING:
+                    trade(t, anchors, anchor, b, job, gene)
+                else:
                     _relocate(t, b, job, gene)
         for objective in range(t.objectives):
             points[row, objective] = b.total[objective]
@@ -52,10 +56,10 @@ def _relocate(t: Tables, b: Books, job: int, gene: int) -> None:
     bar = reach = math.inf  # what a place must cost less than: in all, and without its node's costs
     if insisted == NONE:
         own, bar = _present_worth(t, b, taste, job, option, lifted)
-        reach, bar = max(own, bar) - _WORTHWHILE, bar - _WORTHWHILE
+        reach, bar = max(own, bar) - WORTHWHILE, bar - WORTHWHILE
     for rank in range(max(insisted, 0), SHORTLIST if insisted == NONE else insisted + 1):
         place, node = t.shortlist[listing, rank], NONE
-        quote = _worth_of_row(t, taste, t.place_cost, place) if place != NONE else math.inf
+        quote = worth_of_row(t, taste, t.place_cost, place) if place != NONE else math.inf
         if quote >= reach or tries == TRIES:
             break
         if t.place_entry[place] != NONE:
@@ -76,8 +80,8 @@ def _settles(t: Tables, b: Books, job: int, place: int, node: int, taste: int) -
     """Seats the lifted job for good, or leaves it lifted. With a taste, the plan has to gain by it."""
     broken = b.broken
     pick(t, b, job, t.place_option[place], 1)
-    valid = seat_all(t, b, job, place, node) and b.broken == 0 and _within_limits(t, b)
-    if valid and (taste == NONE or _worth(t, taste, b.change) < -_WORTHWHILE):
+    valid = seat_all(t, b, job, place, node) and b.broken == 0 and within_limits(t, b)
+    if valid and (taste == NONE or worth_of(t, taste, b.change) < -WORTHWHILE):
         commit(b)
         return True
     lift(t, b, job)
@@ -91,13 +95,13 @@ def _settles(t: Tables, b: Books, job: int, place: int, node: int, taste: int) -
 def _present_worth(t: Tables, b: Books, taste: int, job: int, option: int, lifted: bool) -> tuple[float, float]:
     """What the job costs by itself, and about what lifting it saves."""
     if lifted:
-        return math.inf, -_worth(t, taste, b.lifted)
-    own, of_nodes = _worth_of_row(t, taste, t.option_cost, option), 0.0
+        return math.inf, -worth_of(t, taste, b.lifted)
+    own, of_nodes = worth_of_row(t, taste, t.option_cost, option), 0.0
     for listed in range(t.option_part_start[option], t.option_part_start[option + 1]):
         part, first = t.option_part[listed], t.slot_start[job] + t.option_slot[listed]
         for slot in range(first, first + t.part_replicas[part]):
             node, device = b.node[slot], b.device[slot]
-            own += _worth_of_row(t, taste, t.entry_cost, t.part_entry[part] + t.node_class[t.part_view[part], node])
+            own += worth_of_row(t, taste, t.entry_cost, t.part_entry[part] + t.node_class[t.part_view[part], node])
             opens = device != NONE and b.device_fill[device] == t.part_share[part]
             of_nodes += _node_worth(t, taste, part, node, opens, b.nodes[node, HELD] == 1)
     return own, own + of_nodes
@@ -145,28 +149,3 @@ def _lift_for_trial(t: Tables, b: Books, job: int) -> None:
     lift(t, b, job)
     for channel in range(len(b.change)):
         b.lifted[channel] = b.change[channel]
-
-
-@kernel
-def _within_limits(t: Tables, b: Books) -> bool:
-    """A measure that is over its limit already may not change, since the excess is a goal too."""
-    for channel in range(t.objectives, len(b.change)):
-        if b.change[channel] and b.total[channel] + max(b.change[channel], 0.0) > t.limit[channel]:
-            return False
-    return True
-
-
-@kernel
-def _worth(t: Tables, taste: int, costs: Floats) -> float:
-    worth = 0.0
-    for channel in range(t.objectives):
-        worth += t.taste[taste, channel] * costs[channel]
-    return worth
-
-
-@kernel
-def _worth_of_row(t: Tables, taste: int, costs: Floats, row: int) -> float:
-    worth = 0.0
-    for channel in range(t.objectives):
-        worth += t.taste[taste, channel] * costs[row, channel]
-    return worth

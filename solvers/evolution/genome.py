@@ -7,8 +7,11 @@ Most bytes name a *taste*, a weighting of the objectives such as a price of time
 |---|---|
 | from `STAY` | stays where the anchor has it |
 | from `IMPROVE` | takes the first place on its list that has room, and is better by its taste than where it is |
+| from `TRADE` | changes seats with the one of a few like jobs with which that gains most by its taste |
 | from `INSIST` | takes the first, second or third place on its list if that has room, even if it is worse |
 """
+
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,19 +20,18 @@ from formulations.problem import NONE, Ints
 
 Genomes = NDArray[np.uint8]  # [individual, 1 + job]
 
-STAY, IMPROVE, INSIST, BYTES = 0, 64, 192, 256
-MOST_ANCHORS = BYTES
-MOST_TASTES = INSIST - IMPROVE
+STAY, IMPROVE, TRADE, INSIST, BYTES = 0, 64, 160, 192, 256
+IMPROVING, TRADING = NONE, -2  # in place of a rank
 _RANKS = 3
 
 
 def meanings(tastes: int) -> tuple[Ints, Ints]:
-    """For each byte: its taste, and the rank of the place that it insists on. NONE where it has none."""
-    byte = np.arange(BYTES)
-    improving = (byte - IMPROVE) * tastes // (INSIST - IMPROVE)
-    insisting = (byte - INSIST) * tastes // (BYTES - INSIST)
-    taste = np.select([byte >= INSIST, byte >= IMPROVE], [insisting, improving], NONE)
-    return taste, np.where(byte >= INSIST, byte % _RANKS, NONE)
+    """For each byte: its taste, or NONE if it stays; and the rank of the place that it insists on."""
+    taste, rank = np.full(BYTES, NONE), np.full(BYTES, IMPROVING)
+    for first, end in pairwise((IMPROVE, TRADE, INSIST, BYTES)):
+        taste[first:end] = np.linspace(0, tastes - 1, end - first).round()
+    rank[TRADE:INSIST], rank[INSIST:] = TRADING, np.arange(BYTES - INSIST) % _RANKS
+    return taste, rank
 
 
 def plain(anchors: int, jobs: int) -> Genomes:

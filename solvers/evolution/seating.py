@@ -10,11 +10,17 @@ _UNFIT = 1 << 50
 
 
 @kernel
+def scattered(salt: int, size: int) -> int:
+    """Below `size`, and far from what the next salt gives."""
+    return ((salt * 0x9E3779B1 >> 12) & 0xFFFFF) * size >> 20
+
+
+@kernel
 def first_node(t: Tables, b: Books, place: int, salt: int, but: int) -> int:
     """For the place's first replica: the best node in one window on its pool. `salt` says where that starts."""
     option, pool = t.place_option[place], t.place_pool[place]
     part, size = t.option_part[t.option_part_start[option]], t.pool_start[pool + 1] - t.pool_start[pool]
-    start = ((salt * 0x9E3779B1 >> 12) & 0xFFFFF) * size >> 20 if size > WINDOW else 0
+    start = scattered(salt, size) if size > WINDOW else 0
     packed = t.option_level[option] == NODE_LEVEL or t.part_level[part] == NODE_LEVEL
     return _best_in_window(t, b, option, part, t.part_replicas[part] if packed else 1, pool, start, NONE, NONE, but)
 

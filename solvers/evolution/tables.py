@@ -10,6 +10,7 @@ from formulations.problem import Flags, Floats, Ints
 
 WINDOW = 32  # nodes that are compared for a seat: one for each lane of a warp
 SHORTLIST = 12  # places on a job's list
+PARTNERS = 8  # jobs that are compared for a trade
 TRIES = 3  # places that a job is seated in on trial
 
 # Columns of `Books.nodes`. Each resource's free room follows.
@@ -35,6 +36,9 @@ class Tables(NamedTuple):
     slot_start: Ints
     family: Ints  # [option]
     entangled: Flags  # [option]; it has a part in a tally or a sum
+    lone_part: Ints  # [option]; its part, if that is one new replica that no level, tally or sum binds. Else NONE
+    family_start: Ints
+    family_option: Ints  # those that have a lone part
     shortlist: NDArray[np.int32]  # [family × tastes + taste, rank]; places, the best first, padded with NONE
     place_option: Ints
     place_entry: Ints  # NONE if the option has no parts
@@ -91,6 +95,9 @@ class Anchors(NamedTuple):
     ints: Ints
     reals: Floats
     movable: Flags  # [anchor, job]
+    peer: Ints  # [anchor, position]; the movable jobs that have a lone part, by the whole devices that it takes
+    peer_first: Ints  # [anchor, job]; the position of the first that takes as many as this job
+    peer_count: Ints
 
 
 @dataclass

@@ -23,9 +23,14 @@ def tabulate(problem: Problem, layout: Layout, objectives: Sequence[Costs], tast
     place_cost, seated = costs.option[option], entry != NONE
     place_cost[seated] += parts.replicas[layout.lead[option[seated]], None] * costs.entry[entry[seated]]
     family = _families(problem)
+    families = family.max(initial=NONE) + 1
     tied = _ties_that_matter(problem, costs)
     tie_start = starts(tied)[parts.tie_start]
     ties_before = starts(np.diff(tie_start)[options.part])
+    entangled = (np.diff(ties_before[options.part_start]) > 0) | (np.diff(options.sum_start) > 0)
+    unbound = (options.level == NONE) & (np.append(parts.level, NONE)[layout.lead] == NONE) & ~entangled
+    lone = (problem.option_replicas == 1) & (layout.lead != NONE) & unbound
+    traders = lists(family[lone], np.flatnonzero(lone), families)
     gene_taste, gene_rank = meanings(len(tastes))
     return Tables(
         objectives=len(objectives),
@@ -37,8 +42,11 @@ def tabulate(problem: Problem, layout: Layout, objectives: Sequence[Costs], tast
         order=np.argsort(-layout.size, kind="stable"),
         slot_start=problem.slot_start,
         family=family,
-        entangled=(np.diff(ties_before[options.part_start]) > 0) | (np.diff(options.sum_start) > 0),
-        shortlist=shortlists(family[option], family.max(initial=NONE) + 1, place_cost, tastes),
+        entangled=entangled,
+        lone_part=np.where(lone, layout.lead, NONE),
+        family_start=traders.start,
+        family_option=traders.item,
+        shortlist=shortlists(family[option], families, place_cost, tastes),
         place_option=option,
         place_entry=entry,
         place_pool=pool,
