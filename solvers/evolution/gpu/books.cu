@@ -19,7 +19,7 @@ CALLED Books add_to_sum(Books b, int index, double amount) {
     return b;
 }
 
-// The job's entry in `option_of` is left to `settles`, which writes it only when the job has moved.
+// The job's entry in `option_of` is left to the caller, to write only once the job has moved for good.
 INLINE void pick(const Tables& t, Books& b, int option, int sign) {
     b.change += sign * own_cost(t, t.option_cost, option);
     FOR (int term = t.option_sum_start[option]; term < t.option_sum_start[option + 1]; ++term)

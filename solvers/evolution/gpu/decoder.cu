@@ -2,24 +2,6 @@
 
 static_assert(SHORTLIST < LANES, "a lane per place of a shortlist");
 
-constexpr double WORTHWHILE = 1e-9;
-
-// Of a cost that is held a lane per channel. Adding in order keeps the CPU's rounding.
-INLINE double worth(const Tables& t, int taste, double cost) {
-    const double term = own_cost(t, t.taste, taste) * cost;
-    double sum = 0.0;
-    FOR (int objective = 0; objective < t.objectives; ++objective) sum += from_lane(term, objective);
-    return sum;
-}
-
-// Lanes may ask for different rows.
-INLINE double worth_of_row(const Tables& t, int taste, Table<double> costs, int row) {
-    double sum = 0.0;
-    FOR (int objective = 0; objective < t.objectives; ++objective)
-        sum += t.taste[taste * t.channels + objective] * costs[row * t.channels + objective];
-    return sum;
-}
-
 // What a node charges a replica that may open a shared device, and may be the only one there. A lane per channel.
 INLINE double node_worth(const Tables& t, int taste, int part, int node, bool opens, bool wakes) {
     const double devices = t.part_whole[part] + opens, fill = t.part_whole[part] + t.part_share[part] * (1.0 / DEVICE);
@@ -49,11 +31,6 @@ INLINE Present present_worth(const Tables& t, const Books& b, int taste, int job
         }
     }
     return {own, own + of_nodes};
-}
-
-INLINE bool within_limits(const Tables& t, const Books& b) {
-    const bool over = b.change != 0 && b.total + max(b.change, 0.0) > t.limit[channel(t)];
-    return !lanes_where(over && channel(t) >= t.objectives);
 }
 
 INLINE void lift_for_trial(const Tables& t, Books& b, int job, int option) {
@@ -125,23 +102,26 @@ INLINE bool needless(const Tables& t, const Books& b, int job, int option, int p
     return t.place_entry[place] == t.part_entry[part] + class_at(t, part, node);
 }
 
-// A lane per job finds those that are due. Only its own relocation moves a job, so that can be known ahead.
-INLINE void take_turn(const Tables& t, Books& b, Table<u8> genes, Table<u8> movable, bool improving) {
+// A lane per job finds those that are due. While jobs insist, none moves another, so that can be known ahead.
+INLINE void take_turn(const Tables& t, const Anchor& anchor, Books& b, Table<u8> genes, bool insisting) {
     FOR (int start = 0; start < t.jobs; start += LANES) {
-        int job = 0, gene = 0, option = 0;
+        int own_job = 0, own_gene = 0;
         bool due = start + lane() < t.jobs;
         if (due) {
-            job = t.order[start + lane()], gene = genes[job];
-            due = t.gene_taste[gene] != NONE && (t.gene_rank[gene] == NONE) == improving && movable[job];
-        }
-        if (due) {
-            option = option_of(t, b, job);
-            const int taste = t.gene_taste[gene], insisted = t.gene_rank[gene];
-            due = improving || !needless(t, b, job, option, listed_place(t, option, taste, insisted));
+            own_job = t.order[start + lane()], own_gene = genes[own_job];
+            const int taste = t.gene_taste[own_gene], rank = t.gene_rank[own_gene];
+            due = taste != NONE && (rank >= 0) == insisting && anchor.movable[own_job];
+            if (due && insisting) {
+                const int option = option_of(t, b, own_job);
+                due = !needless(t, b, own_job, option, listed_place(t, option, taste, rank));
+            }
         }
         FOR (unsigned waiting = lanes_where(due); waiting; waiting &= waiting - 1) {
-            const int next = first_of(waiting);
-            relocate(t, b, from_lane(job, next), from_lane(gene, next), from_lane(option, next));
+            const int job = from_lane(own_job, first_of(waiting)), gene = from_lane(own_gene, first_of(waiting));
+            if (t.gene_rank[gene] == TRADING)
+                trade(t, anchor, b, job, gene);
+            else
+                relocate(t, b, job, gene, option_of(t, b, job));
         }
     }
 }
@@ -150,7 +130,8 @@ INLINE void take_turn(const Tables& t, Books& b, Table<u8> genes, Table<u8> mova
 // whichever is next, counted by `taken`, since some genomes take far longer than others.
 extern "C" __global__ void __launch_bounds__(WARPS_PER_BLOCK * LANES, BLOCKS_PER_MULTIPROCESSOR)
 decode(TABLE_PARAMETERS, int anchors, const i64* anchor_ints, const double* anchor_reals, const u8* movable,
-       int warps, i64* ints, double* reals, int count, const u8* genomes, double* points, int* taken) {
+       const int* peer, const int* peer_first, const int* peer_count, int warps, i64* ints, double* reals,
+       int count, const u8* genomes, double* points, int* taken) {
     const Tables t = TABLE_ARGUMENTS;
     if (threadIdx.x == 0) shared_tables = t;
     __syncthreads();
@@ -159,13 +140,14 @@ decode(TABLE_PARAMETERS, int anchors, const i64* anchor_ints, const double* anch
     Books b = {ints + i64(warp) * t.book_ints, reals + i64(warp) * t.book_reals, 0.0, 0.0, 0};
     FOR (int row = warp; row < count; row = warps + from_lane(lane() == 0 ? atomicAdd(taken, 1) : 0, 0)) {
         const u8* genome = genomes + i64(row) * (1 + t.jobs);
-        const i64 anchor = genome[0] % anchors;
+        const i64 picked = genome[0] % anchors, at = picked * t.jobs;
+        const Anchor anchor = {{movable + at}, {peer + at}, {peer_first + at}, {peer_count + at}};
         __syncwarp();
-        copy_row(b.ints, anchor_ints + anchor * t.anchor_ints, t.anchor_ints);
-        copy_row(b.reals, anchor_reals + anchor * t.book_reals, t.book_reals);
+        copy_row(b.ints, anchor_ints + picked * t.anchor_ints, t.anchor_ints);
+        copy_row(b.reals, anchor_reals + picked * t.book_reals, t.book_reals);
         __syncwarp();
         b.total = b.reals[channel(t)];
-        FOR (int turn = 0; turn < 3; ++turn) take_turn(t, b, {genome + 1}, {movable + anchor * t.jobs}, turn == 2);
+        FOR (int turn = 0; turn < 3; ++turn) take_turn(t, anchor, b, {genome + 1}, turn < 2);
         if (lane() < t.objectives) points[i64(row) * t.objectives + lane()] = b.total;
     }
 }

@@ -50,7 +50,10 @@ class GpuEvaluator:
     def anchor(self, anchors: Anchors) -> None:
         ints, reals = _widened(anchors.ints, self._sizes.anchor_ints), _widened(anchors.reals, self._sizes.book_reals)
         movable = np.ascontiguousarray(anchors.movable, np.uint8)
-        self._anchors = [np.int32(len(ints)), *map(self._cupy.asarray, (ints, reals, movable))]
+        peers = (
+            np.ascontiguousarray(each, np.int32) for each in (anchors.peer, anchors.peer_first, anchors.peer_count)
+        )
+        self._anchors = [np.int32(len(ints)), *map(self._cupy.asarray, (ints, reals, movable, *peers))]
 
     def evaluate(self, genomes: Array) -> Array:
         """The points are where the genomes are: on the device, or on the host."""

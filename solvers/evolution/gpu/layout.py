@@ -19,10 +19,11 @@ _LANES = 32
 _SECTOR = 4  # words; rows are padded to whole sectors of memory
 _AMOUNTS = ("part_demand", "part_whole", "part_share", "tally_limit")  # other integers are indices, and take 32 bits
 _C_TYPES: dict[type, str] = {np.int32: "int", np.int64: "i64", np.float64: "double", np.uint8: "u8"}
+_FILES = ("plan.cu", "cells.cu", "books.cu", "seating.cu", "judging.cu", "trading.cu", "decoder.cu")
 _CONSTANTS = {
     problem: "NONE DEVICE NODE_LEVEL DEVICE_LEVEL AT_MOST COMPANY COMPANY_OR_FIRST SKEW PER_OTHER EXCESS",
-    tables: "WINDOW SHORTLIST TRIES SPARE GAP HELD FREE COUNT SOFT HARD CELL_WIDTH",
-    genome: "BYTES",
+    tables: "WINDOW SHORTLIST TRIES PARTNERS SPARE GAP HELD FREE COUNT SOFT HARD CELL_WIDTH",
+    genome: "BYTES TRADING",
 }
 
 
@@ -98,6 +99,4 @@ def decoder_source(blocks: int = BLOCKS) -> str:
         f"#define TABLE_PARAMETERS {', '.join(parameters)}",
         f"#define TABLE_ARGUMENTS {{{', '.join(arguments)}}}",
     ]
-    return "\n".join(
-        [source("warp.cu"), *declarations, source("plan.cu", "cells.cu", "books.cu", "seating.cu", "decoder.cu")]
-    )
+    return "\n".join([source("warp.cu"), *declarations, source(*_FILES)])

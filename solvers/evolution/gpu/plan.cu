@@ -10,6 +10,12 @@ struct Books {
     int broken;
 };
 
+// What a genome's anchor says beside its books.
+struct Anchor {
+    Table<u8> movable;
+    Table<int> peer, peer_first, peer_count;
+};
+
 // For the few functions that are called and not inlined, to keep the kernel small: they can't see its parameters.
 __shared__ Tables shared_tables;
 

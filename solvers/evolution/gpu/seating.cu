@@ -7,6 +7,8 @@ constexpr unsigned UNFIT = ~0u;
 // A replica that wants a node. `leader` and `sibling` are the nodes of its option's and its part's earlier replicas.
 struct Wish { int option, part, copies, leader, sibling, shunned; };
 
+INLINE int scattered(i64 salt, int size) { return ((u64(salt) * 0x9E3779B1u >> 12) & 0xFFFFF) * size >> 20; }
+
 INLINE bool together(const Tables& t, int level, int node, int other) {
     if (level == NONE) return true;
     const int domain = domain_at(t, level, node);
@@ -63,7 +65,7 @@ INLINE int best_in_first_window(const Tables& t, const Books& b, const Wish& wis
 
 INLINE int first_node(const Tables& t, const Books& b, int option, int pool, i64 salt, int but) {
     const int part = t.option_part[t.option_part_start[option]], size = t.pool_start[pool + 1] - t.pool_start[pool];
-    const int start = size > WINDOW ? ((u64(salt) * 0x9E3779B1u >> 12) & 0xFFFFF) * size >> 20 : 0;
+    const int start = size > WINDOW ? scattered(salt, size) : 0;
     const bool packed = t.option_level[option] == NODE_LEVEL || t.part_level[part] == NODE_LEVEL;
     return best_in_window(t, b, {option, part, packed ? t.part_replicas[part] : 1, NONE, NONE, but}, pool, start);
 }

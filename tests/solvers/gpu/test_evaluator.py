@@ -17,6 +17,7 @@ from solvers.budget import Budget
 from solvers.evolution.anchors import Bookkeeper
 from solvers.evolution.evaluator import CpuEvaluator
 from solvers.evolution.generation import Generation
+from solvers.evolution.genome import INSIST, TRADE
 from solvers.evolution.gpu import NoGpuError
 from solvers.evolution.gpu.evaluator import GpuEvaluator, choose_evaluator
 from solvers.evolution.gpu.layout import table_arguments
@@ -127,16 +128,23 @@ def test_it_is_the_cpu_bit_for_bit_under_every_primitive(cupy):
     assert not [name for name, count in seen.items() if not count]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_and_where_one_lane_each_is_not_enough(cupy, seed):
+def test_and_where_one_lane_each_is_not_enough(cupy):
     """Its 141 hashed cells get a table so small that they collide."""
-    assert solved(wide_problem(seed), seed=seed, hashed_cells=256).compare(6)["part's level"]
+    seen = [solved(wide_problem(seed), seed=seed, hashed_cells=256).compare(4) for seed in range(4)]
+    assert sum(seen, Counter()).keys() >= {"part's level", "share", "group", f"soft {p.SKEW}", f"soft {p.COMPANY}"}
 
 
 @pytest.mark.parametrize(("nodes", "additions"), [(30, "all"), (100, "all"), (120, ())])
 def test_and_on_generated_clusters(cupy, nodes, additions):
     problem = lower(generate(nodes, 0.8, nodes, additions=additions)).problem
     assert solved(problem, seed=nodes, objectives=6).compare(3)["share"]
+
+
+def test_and_when_jobs_only_trade_seats(cupy):
+    case = solved(lower(generate(60, 1.2, 2)).problem, objectives=6)
+    case.genomes = lambda count, drawn=case.genomes: TRADE + drawn(count) % (INSIST - TRADE)
+    seen = case.compare(4)
+    assert seen["share"] and seen["whole device"]
 
 
 def test_whole_generations_are_the_cpus_with_more_genomes_than_warps(cupy, small):
