@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from instances.reading import load
     from optimizer.fronts.adoption import adopt
     from optimizer.fronts.finding import pareto
+    from optimizer.fronts.for_pymoo import pymoo_problem
     from optimizer.solving import LimitError, solve
 
-__all__ = ["InputError", "LimitError", "adopt", "load", "pareto", "solve"]
+__all__ = ["InputError", "LimitError", "adopt", "load", "pareto", "pymoo_problem", "solve"]
 
 # Imported on first use, so that commands which solve nothing don't wait for the compiler to load.
 _HOMES = {
@@ -18,6 +19,7 @@ _HOMES = {
     "load": "instances.reading",
     "adopt": "optimizer.fronts.adoption",
     "pareto": "optimizer.fronts.finding",
+    "pymoo_problem": "optimizer.fronts.for_pymoo",
 }
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from formulations.checker import Figures
 from formulations.compiled import compiling_announced
 from formulations.lowering import Lowered, lower
+from formulations.problem import Problem
 from formulations.standing import standing
 from instances.collector import collector_paused
 from instances.errors import InputError, quote, suggestion
@@ -78,7 +79,7 @@ def solve(
     _check_solver(solver)
     check_amounts(threads, time_limit=time_limit, work_limit=work_limit, gap=gap)
     loading = time.monotonic()
-    warm_up()
+    warm_up(evolution=solver in catalogue.EVOLUTIONARY)
     began = time.monotonic()
     started = began if started is None else started + (began - loading)
     digest, lowered = instance.digest, lower(instance)
@@ -117,23 +118,36 @@ def solve(
     return plan
 
 
-def warm_up(on_compile: Callable[[], None] | None = None, *, workers: bool = False) -> None:
+def warm_up(on_compile: Callable[[], None] | None = None, *, workers: bool = False, evolution: bool = False) -> None:
     """Loads the compiled solvers, and calls `on_compile` first if they have to be compiled.
 
-    With `workers` it also starts the process in which exact solvers run.
+    With `workers` it also starts the process in which exact solvers run. `evolution` adds what fronts need too.
     """
     if workers:
         start_workers()
     with _loading, compiling_announced(on_compile):
         _load_kernels()
+        if evolution:
+            _load_evolution()
     if workers:
         start_workers(wait=60)
 
 
 @cache
 def _load_kernels() -> None:
+    catalogue.load_kernels(_sample())
+
+
+@cache
+def _load_evolution() -> None:
+    from solvers.evolution.loading import load_kernels  # which imports pymoo
+
+    load_kernels(_sample())
+
+
+def _sample() -> Problem:
     sample = {"nodes": [{"name": "node", "gpus": 1}], "jobs": [{"name": "job", "gpus": 1}]}
-    catalogue.load_kernels(lower(Instance.model_validate(sample)).problem)
+    return lower(Instance.model_validate(sample)).problem
 
 
 def _check_solver(solver: str) -> None:

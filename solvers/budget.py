@@ -52,6 +52,15 @@ class Meter:
     def left(self) -> float:
         return 0.0 if self.budget.over() else max(self.budget.size() - self._spent, 0.0)
 
+    def rest(self) -> Budget:
+        return replace(self.budget, work=self.left()) if self.budget.repeatable else self.budget
+
+    def take(self, fraction: float) -> Budget:
+        """That fraction of what is left, which counts as spent."""
+        part = self.rest().share(fraction)
+        self.spend(part.size())
+        return part
+
     def spend(self, work: float) -> None:
         if self.budget.repeatable:
             self._spent += work

@@ -20,7 +20,8 @@ from solvers.search.menu import Taste, make_menu
 from solvers.search.phases import search
 from solvers.search.score_phase import polish
 
-NAMES = ("auto", "search", "greedy", "cpsat", "milp")
+NAMES = ("auto", "search", "greedy", "cpsat", "milp", "nsga2", "pso")
+EVOLUTIONARY = ("nsga2", "pso")
 _WORTH_A_CHANGE = 1e-3  # of the score
 
 
@@ -50,12 +51,16 @@ def run(
             record.prove(Bound(goal, record.caps(0), value))
     if on_change:
         on_change(record)
-    if name in ("auto", "search"):
+    if name in ("auto", "search", *EVOLUTIONARY):
         polish(record, walker)
     if name == "auto":
         auto(record, budget, walker)
     elif name == "search":
         search(record, budget, walker)
+    elif name in EVOLUTIONARY:
+        from solvers.evolution.scoring import evolve  # the other solvers start sooner without it
+
+        evolve(record, budget, walker, name)
     elif name != "greedy":
         solve_exactly(record, budget, {"cpsat": "cpsat", "milp": "highs"}.get(name) or name.removeprefix("milp:"))
 

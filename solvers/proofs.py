@@ -89,7 +89,8 @@ class Prover:
     def _price(self, caps: Floats, pool: ThreadPoolExecutor, hands: int, allowance: float) -> Pricing:
         """Under a time limit the rounds are paced by the clock, so that the last is cold however slow they are."""
         meter, goal, end = self._meter, len(caps), time.monotonic() + allowance
-        pricing = Pricing(self._supply(bound_to_stay(self._problem, caps)), caps, pool, hands)
+        supply = self._supply(bound_to_stay(self._problem, caps))
+        pricing = Pricing(supply, caps, pool, hands, reached=self._record.goals[-1])
         meter.spend(self._setting_up)
         began, rounds = (
             time.monotonic(),

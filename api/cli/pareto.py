@@ -124,10 +124,10 @@ def find(file: str, policy: str | None, names: tuple[str, ...], settings: dict[s
 
     from api.cli.progress import announce_compiling, watched
     from optimizer.fronts import finding
-    from optimizer.solving import LimitError
+    from optimizer.solving import LimitError, warm_up
 
     finding.check_settings(settings["solver"], settings["device"], settings.get("max_plans"))
-    finding.warm_up_fronts(announce_compiling, workers=settings["solver"] != "nsga2")
+    warm_up(announce_compiling, workers=settings["solver"] != "nsga2", evolution=True)
     started = time.monotonic() - reading  # loading the solvers is not counted
     try:
         return instance, watched(

@@ -12,8 +12,7 @@ from instances.cluster import Node
 from instances.collector import OBJECTS_PER_COLLECTION
 from instances.jobs import Job
 from instances.reading import load
-from optimizer.fronts.finding import warm_up_fronts
-from optimizer.solving import solve
+from optimizer.solving import solve, warm_up
 
 log = logging.getLogger("uvicorn.error")
 
@@ -41,7 +40,7 @@ class Readiness:
 
     def _warm(self) -> None:
         try:
-            warm_up_fronts(lambda: log.info("Compiling the solvers; this is done once"), workers=True)
+            warm_up(lambda: log.info("Compiling the solvers; this is done once"), workers=True, evolution=True)
             # The readers and the checker also build things on first use.
             bulk.prepare(Node, Job)
             solve(load(samples.path(samples.names()[0])), solver="greedy").model_dump_json()

@@ -29,7 +29,10 @@ class Pricing:
     A measure's price is its *base*, which stands for the node's own costs, plus its *rent*, which is never below 0.
     """
 
-    def __init__(self, supply: Supply, caps: Floats, pool: Executor | None = None, hands: int = 1) -> None:
+    def __init__(
+        self, supply: Supply, caps: Floats, pool: Executor | None = None, hands: int = 1, reached: float = 0.0
+    ) -> None:
+        """`reached` is the score of some such assignment."""
         problem = supply.problem
         score, options, parts, nodes = problem.score, problem.options, problem.parts, problem.nodes
         self._supply, self._map = supply, pool.map if pool and hands > 1 else map
@@ -59,7 +62,7 @@ class Pricing:
         self._rent = self._best_rent = self._lifted(np.zeros_like(self._capacity), 1 / (self._capacity + 1) ** 2)
         self._row_price = np.zeros(len(cap))
         self.bound = self._trade(1.0)
-        self._unit_cost = self._typical_cost()
+        self._unit_cost = self._typical_cost(reached - self.bound)
         self._earlier = self._rent, self._row_price
 
     def adjust(self, progress: float, rounds: float) -> None:
@@ -123,11 +126,11 @@ class Pricing:
         step = temperature * np.clip(pressure, -_MOST_PRESSURE, _MOST_PRESSURE) / response
         return np.maximum(self._row_price + step + momentum, 0)
 
-    def _typical_cost(self) -> float:
-        """What a job of size 1 pays when there is room for all."""
+    def _typical_cost(self, crowding: float) -> float:
+        """What a job of size 1 pays when there is room for all, or for the lack of room if that is more."""
         market = self._market
         quoted = np.abs(market.by_part.cheapest[:, 0]) * (market.shape != NONE)
         by_option = np.abs(market.option_cost) + totals(self._supply.listed_option, quoted, len(market.option_cost))
         cheapest = np.minimum.reduceat(by_option, market.option_start[:-1])
         paid = (np.where(cheapest < NOWHERE / 2, cheapest, 0.0) * market.jobs).sum()
-        return max(float(paid / (market.job_size * market.jobs).sum()), 1e-6)
+        return max(float(max(paid, crowding) / (market.job_size * market.jobs).sum()), 1e-6)

@@ -17,7 +17,7 @@ from instances.writing import to_json
 from optimizer.planning import Checked
 from solvers.budget import Pace
 from solvers.fronts.archive import Archive, undominated
-from solvers.fronts.thinning import spread_order
+from solvers.fronts.thinning import spread_order, volume_order
 
 DEFAULT_PLANS = 1000
 _DEFAULT_SHARE, _LARGEST_SHARE = 1 / 3, 1 / 2  # of the time, kept for writing; the larger if a number is asked for
@@ -64,7 +64,8 @@ class Drafter:
         """At least one plan. The bytes of all of them can be had by the deadline."""
         points, assignments = archive.members
         by_default = not max_plans and not archive.complete
-        for row in spread_order(points, DEFAULT_PLANS if by_default else max_plans or len(points)).tolist():
+        order = volume_order(points, DEFAULT_PLANS) if by_default else spread_order(points, max_plans or len(points))
+        for row in order.tolist():
             began = time.monotonic()
             with collector_paused(), _writing.timed(self._paperwork if self.drafts else 0):
                 plan, figures = self._write(assignments[row])

@@ -6,12 +6,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from formulations.compiled import compiling_announced
 from formulations.lowering import lower
 from formulations.problem import Assignment, Floats
 from instances.errors import InputError, counted, quote, suggestion
@@ -32,7 +30,6 @@ _SHARE_TO_CLOSE, _SECONDS_TO_CLOSE = 0.03, 0.5  # at most, for sifting the plans
 _GRACE = 0.05  # seconds of writing that even a search which ends late is given
 _FEW_OBJECTIVES = 3  # with more, the least gap takes too long to wait for
 
-_loading = threading.Lock()
 _log = logging.getLogger("berth")
 
 
@@ -64,14 +61,14 @@ def pareto(
     `max_plans` thins the front evenly. Without it a complete front has all its plans, and any other up to 1,000.
     The limits, `stop` and `started` are as in `solve`.
     """
-    names = _objectives(objectives)
+    names = named_objectives(objectives)
     check_amounts(threads, time_limit=time_limit, work_limit=work_limit)
     loading = time.monotonic()
     check_settings(solver, device, max_plans)
-    warm_up_fronts()
+    warm_up(evolution=True)
     began = time.monotonic()
     started = began if started is None else started + (began - loading)
-    asked, digest = _for_trading(instance, names), instance.digest
+    asked, digest = for_trading(instance, names), instance.digest
     lowered, stop = lower(asked, names), stop or threading.Event()
     closing, chore = min(_SHARE_TO_CLOSE * time_limit, _SECONDS_TO_CLOSE), paperwork(asked, lowered)
     end = started + time_limit - closing if work_limit is None else math.inf
@@ -111,20 +108,7 @@ def pareto(
     return front.model_copy(update={"solver": FrontSolverInfo(name=solver, seconds=seconds(), device=archive.device)})
 
 
-def warm_up_fronts(on_compile: Callable[[], None] | None = None, *, workers: bool = False) -> None:
-    """As `warm_up`, with the solvers of fronts too."""
-    warm_up(on_compile, workers=workers)
-    with _loading, compiling_announced(on_compile):
-        _load_kernels()
-
-
-@cache
-def _load_kernels() -> None:
-    sample = {"nodes": [{"name": "node", "gpus": 1}], "jobs": [{"name": "job", "gpus": 1}]}
-    catalogue.load_kernels(lower(Instance.model_validate(sample)).problem)
-
-
-def _objectives(given: Sequence[str] | str) -> tuple[str, ...]:
+def named_objectives(given: Sequence[str] | str) -> tuple[str, ...]:
     names = [str(name).strip() for name in (given.split(",") if isinstance(given, str) else given)]
     try:
         return tradeable(tuple(filter(None, names)))
@@ -146,7 +130,7 @@ def check_settings(solver: str, device: str, max_plans: int | None) -> None:
             raise InputError(f"device: {error}") from None
 
 
-def _for_trading(instance: Instance, objectives: Sequence[str]) -> Instance:
+def for_trading(instance: Instance, objectives: Sequence[str]) -> Instance:
     """With the front's ranking, which the score and the reasons go by."""
     policy = instance.policy
     if ignored := [name for name in policy.ratio_limits if name not in objectives]:

@@ -41,6 +41,10 @@ def plain(anchors: int, jobs: int) -> Genomes:
     return genomes
 
 
+def to_reals(genomes: Genomes) -> NDArray[np.float32]:
+    return (genomes + np.float32(0.5)) / BYTES
+
+
 def from_reals(positions: NDArray[np.floating]) -> Genomes:
     """For algorithms that move in the unit cube."""
     return np.clip(positions * BYTES, 0, BYTES - 1).astype(np.uint8)

@@ -61,6 +61,7 @@ class Aim:
     enough: float = 0.0  # the stretch ends if the focus tier is this low
     reach: float = 0.0  # by the guiding menu, how much dearer than its best a place may typically be to be tried
     temperature: float = 0.0
+    holds_tiers: int = 0  # the goals before the focus may not get better either, as the points of a front must tie
 
 
 def make_aim(focus: int, tiers: int) -> Aim:
@@ -153,10 +154,10 @@ def _acceptable(s: State, aim: Aim) -> bool:
     move = s.move
     over = excess(s, 1.0) - excess(s, 0.0)
     if abs(over) > 1e-12:
-        return over < 0
+        return over < 0 and not aim.holds_tiers
     first = first_changed_tier(s)
     if first < aim.focus:
-        return move.tier_change[first] < 0
+        return move.tier_change[first] < 0 and not aim.holds_tiers
     loss = aim.score_weight * move.change[0]
     for at in range(move.tier_count):
         loss += aim.tier_weight[move.tiers[at]] * move.tier_change[move.tiers[at]]

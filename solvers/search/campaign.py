@@ -1,6 +1,6 @@
 """What the phases of one search have in common, and one cycle of annealing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from functools import cached_property
 from typing import NamedTuple
@@ -41,7 +41,7 @@ class Campaign:
         self.prover = Prover(record, self.meter, walker.layout.gauges)
         self.fallback = self.problem.fallback()
         self.first_goals = record.goals
-        self.rebuilt: set[int] = set()  # the goals for which that has been tried
+        self.rebuilt: set[Hashable] = set()  # the occasions on which that has been tried
         self._cores_taken = cores_taken
 
     def close(self) -> None:
@@ -66,16 +66,16 @@ class Campaign:
     def moves_per_job(self) -> float:
         return self.meter.left() * self.threads * MOVES_PER_WORK / len(self.problem.template)
 
-    def rebuild(self, goal: int, taste: Taste, toll: NDArray[np.float32], only: Flags | None = None) -> bool:
-        """A fresh greedy pass, once for each goal and if there is time. It leaves the leader there.
+    def rebuild(self, occasion: Hashable, taste: Taste, toll: NDArray[np.float32], only: Flags | None = None) -> bool:
+        """A fresh greedy pass, once for each occasion and if there is time. It leaves the leader there.
 
         With `only`, the other jobs keep what they have in the record.
         """
         work = _MOVES_PER_JOB_BUILT * len(self.problem.template) / MOVES_PER_WORK
         needed = work if self.meter.budget.repeatable else max(work, self.leader.building_seconds)
-        if goal in self.rebuilt or self.meter.left() < 1.5 * needed:
+        if occasion in self.rebuilt or self.meter.left() < 1.5 * needed:
             return False
-        self.rebuilt.add(goal)
+        self.rebuilt.add(occasion)
         if only is None:
             self.leader.go_to(self.fallback)
         else:

@@ -1,4 +1,4 @@
-"""The Problem as the search reads it: its own arrays, and indices over them. Nothing here changes during a solve."""
+"""The Problem as the search reads it: its own arrays, and indices over them. No kernel changes anything here."""
 
 from typing import NamedTuple
 
@@ -138,7 +138,7 @@ def lay_out(problem: Problem) -> Layout:
             appetite=_appetite(problem, gpus),
             gauges=_gauges(problem, lead),
             sets=(sets := node_sets(problem)),
-            least_rates=_least_rates(problem.score, sets),
+            least_rates=least_rates(problem.score, sets),
             home_device=home_device,
             dependants=_dependants(problem, evictable),
             witnessed=lists(templates.witness_tally[witness], witness_job, len(problem.tallies.kind)),
@@ -175,7 +175,7 @@ def _grades(problem: Problem, tiers: Ints) -> Ints:
     return grade
 
 
-def _least_rates(score: Costs, sets: NodeSets) -> Floats:
+def least_rates(score: Costs, sets: NodeSets) -> Floats:
     by_node = score.device, score.fill
     return np.column_stack(
         [np.minimum.reduceat(np.append(r[sets.member], np.inf), sets.member_start[:-1]) for r in by_node]

@@ -15,6 +15,8 @@ from solvers.search.tier_phase import lower_tier
 from solvers.search.walker import Walker
 
 _MOST_TIERS_AT_ONCE = 4
+_LATER, _STALE = 0.6, 0.12  # a later tier's turn, against the first open one's
+_HARDLY = 0.005
 # Shares of the budget that is left.
 _FIRST_LOOK = 0.15
 _WHILE_FALLING, _WHEN_STUCK = 0.55, 0.3
@@ -29,9 +31,9 @@ def search(record: Record, budget: Budget, walker: Walker, cores_taken: Callable
         meter = campaign.meter
         while meter.left() > 1e-4 and not record.finished():
             before = record.goals[:-1]
-            _lower_tiers(campaign, _FIRST_LOOK * meter.left())
+            stale = _lower_tiers(campaign, _FIRST_LOOK * meter.left(), set())
             falling = bool(np.any(record.goals[:-1] < before - TIER_TOLERANCE))
-            _lower_tiers(campaign, _second_share(record, falling) * meter.left())
+            _lower_tiers(campaign, _second_share(record, falling) * meter.left(), stale)
             lower_score(campaign)
             meter.spend(1e-4)
 
@@ -46,18 +48,21 @@ def _second_share(record: Record, falling: bool) -> float:
     return _WHILE_FALLING if falling else _WHEN_STUCK
 
 
-def _lower_tiers(campaign: Campaign, length: float) -> None:
-    """The first few open tiers in turn, the earlier for longer."""
+def _lower_tiers(campaign: Campaign, length: float, stale: set[int]) -> set[int]:
+    """The first few open tiers in turn, the earlier for longer. Returns those that their turn hardly lowered."""
     record, meter = campaign.record, campaign.meter
-    end, goal = meter.left() - length, 0
+    end, goal, unmoved = meter.left() - length, 0, set()
     for turns_left in range(_MOST_TIERS_AT_ONCE, 0, -1):
         goals = list(islice((later for later in record.open_goals() if later > goal), turns_left))
         if not goals or (left := meter.left() - end) <= 0:
             break
-        goal = goals[0]
-        lower_tier(campaign, goal, left / (1 + 0.6 * (len(goals) - 1)))
+        goal, before = goals[0], record.goals[goals[0]]
+        lower_tier(campaign, goal, left / (1 + sum(_STALE if later in stale else _LATER for later in goals[1:])))
+        if record.goals[goal] > (1 - _HARDLY) * before:
+            unmoved.add(goal)
     if _needs_own_bound(record):
         campaign.prover.waiting(meter.left() / 2)
+    return unmoved
 
 
 def _needs_own_bound(record: Record) -> bool:

@@ -1,5 +1,10 @@
 """Lowering the score. A move that lowers an earlier goal is always kept, and none may raise one."""
 
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
 from solvers.greedy import fill
 from solvers.record import Record
 from solvers.search.annealing import anneal, make_aim
@@ -12,6 +17,7 @@ _HOT, _COLD, _REACH = 0.4, 0.02, 1.6
 _MOST_TO_GAIN = 0.06  # of the score; a wider gap says more about the bound than about the plan
 _SLOW_COOLING = 200  # moves per job; with fewer it starts colder, as there is no time to mend what heat would undo
 _PRICING_SHARE = 0.45
+_OVERRUN, _DEARER = 0.05, 1.03
 _SHORT_QUEUE, _POLISHING_MOVES = 100, 21  # jobs, and moves for each
 
 
@@ -37,23 +43,44 @@ def polish(record: Record, walker: Walker) -> None:
         record.offer(walker.assignment(), walker.goals())
 
 
+class Bearings(NamedTuple):
+    """What the relaxation tells the annealing."""
+
+    toll: NDArray[np.float32] | None
+    to_gain: float  # of the score, for each job
+
+
 def lower_score(campaign: Campaign) -> None:
-    record, meter, problem = campaign.record, campaign.meter, campaign.problem
-    if not meter.left() or _done(campaign):
-        return
-    prices = campaign.prover.score(_PRICING_SHARE * meter.left(), campaign.threads)
+    if campaign.meter.left() and not _done(campaign):
+        anneal_score(campaign, take_bearings(campaign))
+
+
+def take_bearings(campaign: Campaign) -> Bearings:
+    """Prices the nodes' room, and makes a greedy pass that pays those prices."""
+    record, problem = campaign.record, campaign.problem
+    prices = campaign.prover.score(_PRICING_SHARE * campaign.meter.left(), campaign.threads)
     if prices and not _done(campaign):
         # Where tiers are hard won, a greedy pass would lose them, most of all through jobs that need whole nodes.
         pending = problem.option_replicas[campaign.fallback.option] == 0
         only = pending & (campaign.leader.layout.size < 1) if record.goals[:-1].any() else None
-        campaign.rebuild(problem.goal_count - 1, Taste(1, 0.05, 0.01 * campaign.cost_per_job), prices.toll, only)
+        taste = Taste(1, 0.05, 0.01 * campaign.cost_per_job)
+        built = campaign.rebuild("score", taste, prices.toll, only)
+        # A price that is a hair too low lets one large job too many in, and shuts out many small ones that gain more.
+        if built and only is None and campaign.leader.goals()[-1] > (1 + _OVERRUN) * prices.bound:
+            campaign.rebuild("score, dearer", taste, prices.toll * np.float32(_DEARER))
+    score = record.goals[-1]
+    to_gain = max(min(score - record.score_bound(), _MOST_TO_GAIN * score) / len(problem.template), 1e-9)
+    return Bearings(prices.toll if prices else None, to_gain)
+
+
+def anneal_score(campaign: Campaign, bearings: Bearings, holds_tiers: bool = False) -> None:
+    """From the record's assignment, for all of the time that is left."""
+    record, meter, tiers, (toll, unit) = campaign.record, campaign.meter, len(campaign.problem.tiers), bearings
     if not meter.left() or _done(campaign):
         return
-    score = record.goals[-1]
-    unit = max(min(score - record.score_bound(), _MOST_TO_GAIN * score) / len(problem.template), 1e-9)
-    aim = make_aim(len(problem.tiers), len(problem.tiers))
-    aim.reach = _REACH * unit
-    guide = campaign.menu(Taste(1, 0), prices.toll) if prices else campaign.plain_menu
+    aim = make_aim(tiers, tiers)
+    aim.reach, aim.holds_tiers = _REACH * unit, holds_tiers
+    guide = campaign.plain_menu if toll is None else campaign.menu(Taste(1, 0), toll)
     hot = max(_HOT * min(campaign.moves_per_job() / _SLOW_COOLING, 1) ** 0.5, _COLD)
     recipe = Recipe(aim, guide, campaign.plain_menu, hot * unit, _COLD * unit)
     campaign.leader.go_to(record.assignment)

@@ -4,11 +4,11 @@ import time
 
 import numpy as np
 
-from formulations.problem import LIMIT_TOLERANCE, NONE, Assignment, Floats, Ints, Problem
+from formulations.problem import LIMIT_TOLERANCE, NONE, Assignment, Costs, Floats, Ints, Problem
 from formulations.valuation import Valuation, totals
 from solvers.search.adoption import IF_VALID, adopt, open_books
 from solvers.search.construction import construct
-from solvers.search.layout import Layout, Lists
+from solvers.search.layout import Layout, Lists, least_rates
 from solvers.search.menu import Menu
 from solvers.search.state import empty_state
 
@@ -35,6 +35,14 @@ class Walker:
     def go_to(self, assignment: Assignment) -> None:
         if not self.adopt(assignment, together(np.arange(len(assignment.option))), IF_VALID):
             raise RuntimeError("the search was given an assignment that is not valid")
+
+    def reweigh(self, problem: Problem) -> None:
+        """Turns to the same Problem under other weights. The layout is changed, so it must be this walker's alone."""
+        self.problem, layout = problem, self.layout
+        for name in Costs._fields[1:]:
+            getattr(layout.costs, name)[0] = getattr(problem.score, name)
+        layout.least_rates[:] = least_rates(problem.score, layout.sets)
+        self.state.total[0] = Valuation(problem, self.assignment()).measure(problem.score)
 
     def adopt(self, source: Assignment, groups: Lists, condition: int) -> bool:
         """Did every group of jobs take over what it has in `source`?"""
