@@ -41,9 +41,16 @@ class Service:
         self._process, self._client = psutil.Process(pid), client
 
     def solve(self, body: bytes, time_limit: float, **settings: str | float) -> Reply:
+        return self._post("/v1/solve", body, time_limit, settings)
+
+    def pareto(self, body: bytes, time_limit: float, **settings: str | float) -> Reply:
+        """The reply's `plan` is the front."""
+        return self._post("/v1/pareto", body, time_limit, settings)
+
+    def _post(self, route: str, body: bytes, time_limit: float, settings: dict[str, str | float]) -> Reply:
         query = {"time_limit": time_limit, **settings}
         began = time.perf_counter()
-        response = self._client.post("/v1/solve", params=query, content=body, timeout=time_limit + _PATIENCE)
+        response = self._client.post(route, params=query, content=body, timeout=time_limit + _PATIENCE)
         seconds = time.perf_counter() - began
         if not response.is_success:
             raise RefusedError(response.json()["detail"])

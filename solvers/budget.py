@@ -35,6 +35,9 @@ class Budget:
         """Roughly how many seconds this budget is worth."""
         return self.seconds_left() if self.work is None else self.work
 
+    def at_most(self, size: float) -> "Budget":
+        return self.share(min(size / max(self.size(), 1e-9), 1.0))
+
     def share(self, fraction: float) -> "Budget":
         """That fraction of what is left."""
         if self.work is not None:

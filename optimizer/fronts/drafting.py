@@ -17,14 +17,17 @@ from instances.writing import to_json
 from optimizer.planning import Checked
 from solvers.budget import Pace
 from solvers.fronts.archive import Archive, undominated
-from solvers.fronts.thinning import spread_order, volume_order
+from solvers.fronts.thinning import spread_order
+from solvers.fronts.volume import volume_order
 
 DEFAULT_PLANS = 1000
+_PLANS_FOR_TWO = 150  # that time is kept for, with two objectives; each further one takes three times as many
 _DEFAULT_SHARE, _LARGEST_SHARE = 1 / 3, 1 / 2  # of the time, kept for writing; the larger if a number is asked for
 _OVERHEAD = 300  # of a plan, in the units of `solving.paperwork`
 _VALUES_PER_JOB = 10  # in a plan's document, at the least
 _SAMPLED = 16  # one plan in so many is turned into bytes, to learn the size and the time of that
 _SIZE_MARGIN, _TIME_MARGIN = 1.05, 2.0
+_GROWTH = 1.1  # of a front whose search goes on a little longer
 _NOISE = 1e-9  # what adding in another order could change
 
 _writing = Pace(seconds_per_unit=1e-5)
@@ -35,12 +38,14 @@ class Draft(NamedTuple):
     tiers: tuple[float, ...]  # after the excess over the limits
 
 
-def time_to_keep(seconds: float, paperwork: float, jobs: int, max_plans: int | None) -> float:
-    """How much of the `seconds` that are left should go to writing plans."""
-    plans = max_plans or min(DEFAULT_PLANS, MAX_VALUES / (_VALUES_PER_JOB * jobs + 1))
-    one = _writing.expected(paperwork + _OVERHEAD)
+def time_to_keep(
+    seconds: float, paperwork: float, jobs: int, objectives: int, max_plans: int | None, points: float = math.inf
+) -> float:
+    """How much of the `seconds` that are left should go to writing the plans of a front with that many points."""
+    usual = min(_PLANS_FOR_TWO * 3 ** (objectives - 2), DEFAULT_PLANS, MAX_VALUES / (_VALUES_PER_JOB * jobs + 1))
+    plans, one = min(max_plans or usual, _GROWTH * points, 1e9), _writing.expected(paperwork + _OVERHEAD)
     share = _LARGEST_SHARE if max_plans else _DEFAULT_SHARE
-    return 3 * one + min(one * min(plans, 1e9), share * seconds)  # the first plan fills the tables for the others
+    return 3 * one + min(one * plans, share * seconds)  # the first plan fills the tables for the others
 
 
 class Drafter:

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +73,8 @@ def pareto(
     lowered, stop = lower(asked, names), stop or threading.Event()
     closing, chore = min(_SHARE_TO_CLOSE * time_limit, _SECONDS_TO_CLOSE), paperwork(asked, lowered)
     end = started + time_limit - closing if work_limit is None else math.inf
-    writing = time_to_keep(max(started + time_limit - time.monotonic(), 0), chore, len(lowered.jobs), max_plans)
+    left = max(started + time_limit - time.monotonic(), 0)
+    writing = time_to_keep(left, chore, len(lowered.jobs), len(names), max_plans)
     cores = 1 if work_limit is not None else min(threads or sys.maxsize, allowed_cores())
     budget = Budget(deadline=end - writing, work=work_limit, threads=cores, seed=seed, stop=stop)
 
@@ -83,8 +85,15 @@ def pareto(
         if on_progress:
             on_progress(FrontProgress(seconds(), len(archive), archive.complete))
 
+    def overtime(points: int) -> Budget:
+        return replace(
+            budget, deadline=end - time_to_keep(left, chore, len(lowered.jobs), len(names), max_plans, points)
+        )
+
     try:
-        archive = catalogue.run(solver, lowered.problem, names, budget, device, report)
+        archive = catalogue.run(
+            solver, lowered.problem, names, budget, device, report, None if budget.repeatable else overtime
+        )
     except NoGpuError as error:
         raise InputError(f"device: {error}") from None
     if not np.array_equal(archive.record.goals[:-1], archive.level):

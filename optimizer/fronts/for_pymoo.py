@@ -45,7 +45,11 @@ class PlacementProblem(GenomeProblem):
         rows = spread_order(archive.points, nursery.most_anchors)
         self.seeds = to_reals(nursery.anchor([archive.members.assignments[row] for row in rows])).astype(float)
         self._planner = Planner(asked, lowered, archive.record)
-        self._fields = {"instance": instance.digest, "ranking": asked.policy.ranking, "solver": SolverInfo(name="pymoo")}
+        self._fields = {
+            "instance": instance.digest,
+            "ranking": asked.policy.ranking,
+            "solver": SolverInfo(name="pymoo"),
+        }
         if (first := self.plan(self.seeds[0])).unmet_limits:
             raise LimitError(unmet_words(first, proved=False), first)
 

@@ -49,7 +49,7 @@ class Bookkeeper:
 
     def _enter(self, plan: Assignment) -> None:
         self._books.ints[:], self._books.reals[:] = self._empty
-        enter_plan(self._tables, self._books, plan)
+        enter_plan(self._tables, self._books, *plan)
 
 
 def tied_to_evictions(problem: Problem, plan: Assignment) -> Flags:

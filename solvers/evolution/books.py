@@ -1,23 +1,23 @@
 """Entering a job in a plan's books, and taking it out again. `gpu/` does the same arithmetic in the same order."""
 
 from formulations.compiled import entry, kernel
-from formulations.problem import DEVICE, NONE, Assignment
+from formulations.problem import DEVICE, NONE, Ints
 from solvers.evolution.cells import count_in
 from solvers.evolution.tables import FREE, GAP, HELD, SPARE, Books, Tables
 
 
 @entry
-def enter_plan(t: Tables, b: Books, plan: Assignment) -> None:
+def enter_plan(t: Tables, b: Books, option: Ints, node: Ints, device: Ints) -> None:
     """Into books that hold no job."""
-    for node in range(len(b.nodes)):
-        _survey(t, b, node)
+    for surveyed in range(len(b.nodes)):
+        _survey(t, b, surveyed)
     for channel in range(len(b.change)):
         b.change[channel] = 0.0
     for job in range(len(b.option)):
         first = t.slot_start[job]
         for slot in range(first, t.slot_start[job + 1]):
-            b.old_node[slot - first], b.old_device[slot - first] = plan.node[slot], plan.device[slot]
-        put_back(t, b, job, plan.option[job])
+            b.old_node[slot - first], b.old_device[slot - first] = node[slot], device[slot]
+        put_back(t, b, job, option[job])
     commit(b)
 
 

@@ -25,29 +25,37 @@ def decode(t: Tables, anchors: Anchors, b: Books, genomes: Genomes, points: Floa
             b.ints[at] = anchors.ints[anchor, at]
         for at in range(len(b.reals)):
             b.reals[at] = anchors.reals[anchor, at]
+        insisting = improving = 0
+        for at in range(len(t.order)):
+            job = t.order[at]
+            gene = genomes[row, 1 + job]
+            active, insists = (t.gene_taste[gene] != NONE) & anchors.movable[anchor, job], t.gene_rank[gene] >= 0
+            b.insisting[insisting] = b.improving[improving] = job
+            insisting, improving = insisting + (active & insists), improving + (active & (not insists))
         # Those that insist go first, and twice, since one may need the room that a later one leaves.
-        for turn in range(3):
-            for at in range(len(t.order)):
-                job = t.order[at]
+        for _ in range(2):
+            turns, insisting = insisting, 0
+            for at in range(turns):
+                job = b.insisting[at]
                 gene = genomes[row, 1 + job]
-                insists = t.gene_rank[gene] >= 0
-                if t.gene_taste[gene] == NONE or insists == (turn == 2) or not anchors.movable[anchor, job]:
-                    continue
-                if t.gene_rank[gene] == TRADING:
-                    trade(t, anchors, anchor, b, job, gene)
-                else:
-                    _relocate(t, b, job, gene)
+                if not _needless(t, b, job, gene) and not _relocate(t, b, job, gene):
+                    b.insisting[insisting], insisting = job, insisting + 1
+        for at in range(improving):
+            job = b.improving[at]
+            gene = genomes[row, 1 + job]
+            if t.gene_rank[gene] == TRADING:
+                trade(t, anchors, anchor, b, job, gene)
+            else:
+                _relocate(t, b, job, gene)
         for objective in range(t.objectives):
             points[row, objective] = b.total[objective]
 
 
 @kernel
-def _relocate(t: Tables, b: Books, job: int, gene: int) -> None:
-    """Most jobs stay, so the books are not touched until a place looks better, unless only they can tell."""
+def _relocate(t: Tables, b: Books, job: int, gene: int) -> bool:
+    """Did it move? Most jobs stay, so the books are left alone until a place looks better, if that can be told."""
     taste, insisted, option = t.gene_taste[gene], t.gene_rank[gene], b.option[job]
     listing = t.family[option] * len(t.taste) + taste
-    if insisted != NONE and _needless(t, b, job, t.shortlist[listing, insisted]):
-        return
     lifted, tries, home = t.entangled[option], 0, NONE
     if lifted:
         _lift_for_trial(t, b, job)
@@ -70,9 +78,10 @@ def _relocate(t: Tables, b: Books, job: int, gene: int) -> None:
             _lift_for_trial(t, b, job)
         lifted, tries = True, tries + 1
         if _settles(t, b, job, place, node, taste if insisted == NONE else NONE):
-            return
+            return True
     if lifted:
         put_back(t, b, job, option)
+    return False
 
 
 @kernel
@@ -127,8 +136,9 @@ def _node_worth(t: Tables, taste: int, part: int, node: int, opens: bool, wakes:
 
 
 @kernel
-def _needless(t: Tables, b: Books, job: int, place: int) -> bool:
-    """There is no such place, or the job is in it."""
+def _needless(t: Tables, b: Books, job: int, gene: int) -> bool:
+    """There is no such place as it insists on, or the job is in it."""
+    place = t.shortlist[t.family[b.option[job]] * len(t.taste) + t.gene_taste[gene], t.gene_rank[gene]]
     if place == NONE or t.place_option[place] != b.option[job]:
         return place == NONE
     if t.place_entry[place] == NONE:

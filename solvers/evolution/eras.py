@@ -1,6 +1,5 @@
 """An era: a few generations on one set of anchors. The best plans then become anchors, so gains add up."""
 
-import os
 import time
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -14,8 +13,8 @@ from solvers.evolution.genome import Genomes
 from solvers.evolution.nursery import Nursery
 from solvers.evolution.variation import vary
 
-_POPULATION, _FEWEST, _GENERATIONS = int(os.environ.get("POP",128)), 16, int(os.environ.get("GEN",12))
-_LONGEST_GENERATION = 0.05  # of work on each thread
+_POPULATION, _FEWEST, _GENERATIONS = 256, 16, 20
+_LONGEST_GENERATION, _LONGEST_ERA = 0.05, 0.8  # of work on each thread
 # pymoo's loop spends as long on an individual as one thread takes to decode this many jobs.
 _JOBS_THAT_HIDE_PYMOO = 250
 
@@ -40,9 +39,11 @@ def era(
 ) -> Harvest:
     affordable = _LONGEST_GENERATION * nursery.threads / nursery.work_per_genome
     size = max(nursery.population(on_cpu=int(np.clip(affordable, _FEWEST, _POPULATION))), len(ancestors))
-    founders = nursery.anchor(ancestors)[np.arange(size) % len(ancestors)]
-    founders[len(ancestors) :] = vary(np, founders, founders, int(random.integers(2**31)))[len(ancestors) :]
+    xp = nursery.evaluator.xp
+    founders = xp.asarray(nursery.anchor(ancestors))[xp.arange(size) % len(ancestors)]
+    founders[len(ancestors) :] = vary(xp, founders, founders, int(random.integers(2**31)))[len(ancestors) :]
     began = time.monotonic()
+    budget = budget.at_most(_LONGEST_ERA)
     population, bred = method(nursery, founders, int(random.integers(2**31))), 1
     while bred < _GENERATIONS and not budget.over():
         spent = bred * size * nursery.work_per_genome

@@ -8,10 +8,11 @@ from solvers.evolution.eras import era, nsga2_generation
 from solvers.evolution.nursery import Nursery
 from solvers.fronts.archive import Archive
 from solvers.fronts.thinning import scaled
+from solvers.fronts.volume import volume_order
 from solvers.fronts.weights import spread_directions, weights_of
 
 _TASTES_PER_OBJECTIVE = 12
-_FEWEST_ANCESTORS = 24
+_FEWEST_ANCESTORS, _MOST_HARVESTED = 24, 256
 
 
 class Breeder:
@@ -26,6 +27,10 @@ class Breeder:
         level, (known, members) = archive.level, archive.members
         ancestors = [members[row] for row in self._ancestors(known)]
         genomes, points, evaluations = era(nursery, nsga2_generation, ancestors, budget, self._random)
+        if len(points) > _MOST_HARVESTED:  # as on a GPU, whose plans are then decoded again by one CPU thread
+            rows = self._random.permutation(len(points))[: 8 * _MOST_HARVESTED]
+            rows = rows[volume_order(points[rows], _MOST_HARVESTED)]
+            genomes, points = genomes[rows], points[rows]
         archive.evaluations += evaluations
         archive.offer_level(level, points, lambda rows: nursery.assignments(genomes[rows]))
         return evaluations * nursery.work_per_genome

@@ -3,7 +3,7 @@
 from formulations.compiled import kernel
 from formulations.problem import DEVICE, NODE_LEVEL, NONE
 from solvers.evolution.books import seat
-from solvers.evolution.cells import FORBIDDEN, reception
+from solvers.evolution.cells import FORBIDDEN, WELCOME, reception
 from solvers.evolution.tables import FREE, GAP, HELD, SPARE, WINDOW, Books, Tables
 
 _UNFIT = 1 << 50
@@ -85,7 +85,7 @@ def _best_in_window(
         left = (gap - share) >> 20 if 0 < share <= gap else min(spare, 1 << 19) << 20
         key = int(b.nodes[node, HELD] == 0) << 40 | left
         if key < least and _has_room(t, b, part, copies, node) and _may_go(t, option, part, node, leader, sibling):
-            verdict = reception(t, b, part, node)
+            verdict = reception(t, b, part, node) if t.tie_start[part] != t.tie_start[part + 1] else WELCOME
             if verdict != FORBIDDEN and verdict << 41 | key < least:
                 best, least = node, verdict << 41 | key
     return best

@@ -115,6 +115,9 @@ class Books:
     total: Floats  # [channel]
     sums: Floats
     cells: Floats  # one per mark, then the hashed ones
+    # The jobs whose turns are to come.
+    insisting: Ints
+    improving: Ints
     # The relocation being tried.
     change: Floats  # [channel]
     lifted: Floats  # `change` with the job lifted
@@ -125,7 +128,7 @@ class Books:
 
 def int_sizes(t: Tables) -> list[int]:
     nodes, slots = len(t.device_start) - 1, int(t.slot_start[-1])
-    width = FREE + t.part_demand.shape[1]
+    width = FREE + t.resources
     return [nodes * width, int(t.device_start[-1]), len(t.order), slots, slots, t.hashed_cells]
 
 
@@ -137,9 +140,7 @@ def blank_books(t: Tables) -> Books:
     ints, reals = np.zeros(sum(int_sizes(t)), np.int64), np.zeros(sum(real_sizes(t)))
     nodes, fill, option, node, device, keys = np.split(ints, np.cumsum(int_sizes(t))[:-1])
     total, sums, cells = np.split(reals, np.cumsum(real_sizes(t))[:-1])
-    change, lifted = np.zeros((2, len(t.limit)))
-    old_node, old_device = np.zeros((2, np.diff(t.slot_start).max(initial=1)), np.int64)
-    nodes, cells = nodes.reshape(-1, FREE + t.part_demand.shape[1]), cells.reshape(-1, CELL_WIDTH)
-    return Books(
-        ints, reals, nodes, fill, option, node, device, keys, total, sums, cells, change, lifted, old_node, old_device
-    )
+    nodes, cells = nodes.reshape(-1, FREE + t.resources), cells.reshape(-1, CELL_WIDTH)
+    turns, changes = np.zeros((2, len(t.order)), np.int64), np.zeros((2, len(t.limit)))
+    old_seats = np.zeros((2, np.diff(t.slot_start).max(initial=1)), np.int64)
+    return Books(ints, reals, nodes, fill, option, node, device, keys, total, sums, cells, *turns, *changes, *old_seats)

@@ -13,6 +13,7 @@ from solvers.evolution.tables import FREE, PARTNERS, Anchors, Books, Tables
 
 @kernel
 def trade(t: Tables, anchors: Anchors, anchor: int, b: Books, job: int, gene: int) -> None:
+    """The job itself must gain. A trade in which only the partner does is for the partner's gene to find."""
     taste, first, count = t.gene_taste[gene], anchors.peer_first[anchor, job], anchors.peer_count[anchor, job]
     if not count or t.lone_part[b.option[job]] == NONE:
         return
@@ -22,9 +23,9 @@ def trade(t: Tables, anchors: Anchors, anchor: int, b: Books, job: int, gene: in
         other = anchors.peer[anchor, first + (at if at < count else at - count)]
         if t.lone_part[b.option[other]] == NONE or b.node[t.slot_start[other]] == b.node[t.slot_start[job]]:
             continue
-        going, there = _in_place_of(t, b, taste, job, other)
+        going, there = _in_place_of(t, b, taste, job, other, here)
         if going != NONE:
-            coming, back = _in_place_of(t, b, taste, other, job)
+            coming, back = _in_place_of(t, b, taste, other, job, math.inf)
             change = there + back - here - _own_worth(t, b, taste, other)
             if change < least:
                 partner, mine, theirs, least = other, going, coming, change
@@ -61,10 +62,10 @@ def _own_worth(t: Tables, b: Books, taste: int, job: int) -> float:
 
 
 @kernel
-def _in_place_of(t: Tables, b: Books, taste: int, job: int, other: int) -> tuple[int, float]:
-    """The job's best option in the other's seat, and its worth. NONE and infinity if it has none."""
+def _in_place_of(t: Tables, b: Books, taste: int, job: int, other: int, bar: float) -> tuple[int, float]:
+    """The job's best option in the other's seat, and its worth. NONE and `bar` if none is worth less than that."""
     family, slot = t.family[b.option[job]], t.slot_start[other]
-    best, least = NONE, math.inf
+    best, least = NONE, bar
     for at in range(t.family_start[family], t.family_start[family + 1]):
         option = t.family_option[at]
         part = t.lone_part[option]

@@ -3,9 +3,13 @@
 import math
 from typing import Any
 
-from solvers.evolution.genome import BYTES, IMPROVE, INSIST, STAY
+from solvers.evolution.genome import BYTES, IMPROVE, INSIST
 
-_BITS = 24  # of a draw; the low eight make a byte
+_HALF = 1 << 23  # as a chance, which is the high 24 bits of a draw; the low eight make a byte
+# Of eight equally likely recipes, those that take genes from the second parent, give many jobs one new taste, and
+# draw a few genes afresh.
+_CROSSES, _CONVERTS, _MUTATES = 0b00111111, 0b01110000, 0b10101000
+_FEWEST_CROSSED, _MOST_MUTATED = 3, 6  # genes, on average
 
 
 def draws(xp: Any, shape: tuple[int, ...], seed: int, stream: int = 0) -> Any:
@@ -23,16 +27,16 @@ def vary(xp: Any, first: Any, second: Any, seed: int) -> Any:
     count, genes = first.shape
     roll = draws(xp, (count, genes), seed)
     chance, byte = (roll >> xp.uint32(8)).astype(xp.int32), (roll & xp.uint32(BYTES - 1)).astype(xp.uint8)
-    traits = (draws(xp, (5, count, 1), seed, 1) >> xp.uint32(8)).astype(xp.int32)
-    # Each child's rates are drawn from all scales: a half, a quarter and so on, down to about one gene.
-    scales = max(genes.bit_length(), 2)
-    crossing = ((1 << _BITS) >> (1 + traits[0] % scales)) * (traits[0] >> (_BITS - 1))
-    converting = crossing + ((1 << _BITS) >> (1 + traits[1] % scales)) * (traits[1] >> (_BITS - 1))
-    resting = converting + ((1 << _BITS) >> (1 + traits[2] % scales)) * (traits[2] >> (_BITS - 2) == 0)
-    mutating = resting + (1 << _BITS) // genes * (1 << traits[3] % 4)
-    shared_taste = (IMPROVE + traits[4] % (INSIST - IMPROVE)).astype(xp.uint8)
+    recipe, *scale, taste = (draws(xp, (5, count, 1), seed, 1) >> xp.uint32(8)).astype(xp.int32)
+    # Rates are drawn from all scales: a half, a quarter and so on, down to about one gene.
+    rate = [_HALF >> (each % max(genes.bit_length(), 2)) for each in scale]
+    differing = (first != second).sum(axis=1, keepdims=True).astype(xp.int32)
+    crosses, converts, mutates = (((recipes >> (recipe % 8)) & 1) for recipes in (_CROSSES, _CONVERTS, _MUTATES))
+    crossing = crosses * xp.maximum(rate[0], xp.minimum(_HALF, 2 * _FEWEST_CROSSED * _HALF // (differing + 1)))
+    converting = crossing + converts * rate[1]
+    mutating = converting + mutates * xp.minimum(rate[2], 2 * _MOST_MUTATED * _HALF // genes)
+    shared_taste = (IMPROVE + taste % (INSIST - IMPROVE)).astype(xp.uint8)
     child = xp.where(chance < mutating, byte, first)
-    child = xp.where(chance < resting, xp.uint8(STAY), child)
     child = xp.where(chance < converting, shared_taste, child)
     child = xp.where(chance < crossing, second, child)
     child[:, 0] = first[:, 0]

@@ -15,7 +15,7 @@ DECIMALS = 6  # to which points are compared
 
 
 class Cut(NamedTuple):
-    """A proof: `weights` · point >= `value` for every valid assignment whose goals before the score are within `caps`."""
+    """A proof: `weights` · point >= `value` for every valid assignment whose tiers are within `caps`."""
 
     weights: Floats  # none is below 0
     value: float
@@ -41,7 +41,7 @@ class Archive:
         self.members = Members(np.zeros((0, len(objectives))), [])
         self.complete = False  # it is proved that no point is missing
         self.device = "cpu"  # on which populations were evaluated
-        self.evaluations = self.admitted = 0
+        self.evaluations = 0
         self._cuts: list[Cut] = []
         self._on_change, self._lock = on_change, threading.Lock()
         self.offer(record.assignment)
@@ -94,7 +94,6 @@ class Archive:
         kept = [self.members.assignments[row] for row in rows[rows < held]]
         new = rows[rows >= held] - held
         self.members = Members(points[rows], kept + (assignments(new) if len(new) else []))
-        self.admitted += len(new)
 
     def _changed(self) -> None:
         if self._on_change:

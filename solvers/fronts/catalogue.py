@@ -16,6 +16,7 @@ DEVICES = ("auto", "cpu", "gpu")
 # Shares of the budget that is left.
 _FOR_THE_TIERS = 0.6
 _BEFORE_THE_EXACT, _FOR_THE_EXACT = 0.15, 0.8
+_LEAST_OVERTIME = 0.1  # seconds
 _HEAD_START = 0.004  # seconds for each job, at most
 
 
@@ -26,8 +27,12 @@ def run(
     budget: Budget,
     device: str | None = "auto",
     on_change: Callable[[Archive], None] | None = None,
+    overtime: Callable[[int], Budget] | None = None,
 ) -> Archive:
-    """With no `device` nothing is evolved: the front is that of the seeds and the local search."""
+    """With no `device` nothing is evolved: the front is that of the seeds and the local search.
+
+    `overtime` gives the time there is beyond the budget, if the front has only that many points to be written out.
+    """
     meter = Meter(budget)
     archive = Archive(settled(problem, meter, _FOR_THE_TIERS), objectives, on_change)
     if not len(problem.template) or not len(problem.nodes.occupied):
@@ -37,10 +42,12 @@ def run(
     else:
         memetic = Memetic(archive, budget, device)
         if name == "auto" and worth_trying(problem, meter.rest()):
-            memetic.run(meter.take(min(_BEFORE_THE_EXACT, _HEAD_START * len(problem.template) / max(meter.left(), 1e-9))))
+            memetic.run(meter.take(_BEFORE_THE_EXACT).at_most(_HEAD_START * len(problem.template)))
             trace_front(archive, meter.take(_FOR_THE_EXACT))
         if not archive.complete:
             memetic.run(meter.rest())
+            while overtime and (extra := overtime(len(archive))).size() > _LEAST_OVERTIME:
+                memetic.fill(extra.share(0.5))
     return archive
 
 

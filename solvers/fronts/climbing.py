@@ -2,37 +2,27 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
 from itertools import repeat
 from typing import Any, TypeVar
 
 import numpy as np
 
-from formulations.problem import NONE, Assignment, Flags, Floats
-from formulations.valuation import goals
+from formulations.problem import Floats
 from solvers.budget import Budget, Meter
-from solvers.evolution.anchors import tied_to_evictions
-from solvers.fronts.archive import Archive, Cut
+from solvers.fronts.archive import Archive
+from solvers.fronts.climber import Climber
 from solvers.fronts.weights import spans, spread_directions, weights_of
-from solvers.proofs import Prover
-from solvers.record import Record
-from solvers.search.campaign import MOVES_PER_WORK, Campaign
-from solvers.search.continuity import spare_victims
-from solvers.search.layout import lay_out
-from solvers.search.score_phase import Bearings, anneal_score, take_bearings
-from solvers.search.walker import Walker
+from solvers.search.campaign import MOVES_PER_WORK
+from solvers.search.score_phase import Bearings
 
 Result = TypeVar("Result")
 
-import os
-
-_MOVES_TO_SEED, _MOVES_TO_DEEPEN, _MOVES_TO_TRAVERSE = 200, 40, int(os.environ.get('TM',8))  # for each job that runs
-_COOLNESS = float(os.environ.get('CO',.2))
-_SHORTEST_SEED, _SHORTEST_CLIMB = 0.04, 0.01  # seconds, below which setting up is most of it
+_MOVES_TO_SEED, _MOVES_TO_DEEPEN, _MOVES_TO_TRAVERSE = 120, 40, 8  # for each job that runs
+_SHORTEST_SEED, _SHORTEST_CLIMB = 0.12, 0.01  # seconds, below which setting up is most of it
+_QUICK_REBUILD = 0.1  # seconds
 _BLIND_GAIN = 0.05  # of the front's span, where no bound says how much there is to gain
-_MOST_SEEDS, _MOST_CLIMBERS = 64, 16
+_SEEDS_PER_OBJECTIVE, _SOWN_PER_OBJECTIVE, _MOST_CLIMBERS = 3, 10, 16
 
 
 class Climbers:
@@ -40,42 +30,70 @@ class Climbers:
 
     def __init__(self, archive: Archive, threads: int, seed: int) -> None:
         self._archive, self._random = archive, np.random.default_rng(seed % 2**64)
-        self._climbers = [_Climber(archive, seed + 7919 * index) for index in range(min(threads, _MOST_CLIMBERS))]
+        self._climbers = [Climber(archive, seed + 7919 * index) for index in range(min(threads, _MOST_CLIMBERS))]
         self._charted: list[tuple[Floats, Bearings]] = []
-        self._work_per_move = np.count_nonzero(archive.problem.option_replicas[archive.record.assignment.option]) / MOVES_PER_WORK
+        running = np.count_nonzero(archive.problem.option_replicas[archive.record.assignment.option])
+        self._work_per_move = int(running) / MOVES_PER_WORK
 
-    def seed(self, budget: Budget) -> None:
-        """Solves under weightings that are spread over all there are, the middle and the corners first."""
+    @property
+    def may_rebuild(self) -> bool:
+        """Where tiers are hard won, a greedy pass would lose them."""
+        return not self._archive.level.any()
+
+    def seed(self, budget: Budget) -> float:
+        """Solves under weightings of all kinds, the middle and the corners first. Returns the work done."""
         objectives, hands = len(self._archive.objectives), len(self._climbers)
-        affordable = budget.size() / max(_MOVES_TO_SEED * self._work_per_move, _SHORTEST_SEED) * hands
-        rounds = -(-int(np.clip(affordable, 2 * objectives + 1, _MOST_SEEDS)) // hands)
+        length = max(_MOVES_TO_SEED * self._work_per_move, _SHORTEST_SEED)
+        wanted = np.clip(budget.size() / length * hands, 2 * objectives + 1, _SEEDS_PER_OBJECTIVE * objectives)
+        rounds = -(-int(wanted) // hands)
+        budget = budget.at_most(rounds * length)
         directions = spread_directions(objectives, rounds * hands, self._random).reshape(rounds, hands, -1)
         for batch, turn in _in_turns(list(directions), budget):
             weights = weights_of(batch, self._archive.points)
-            self._charted += zip(weights, self._each(_Climber.climb, turn, weights, repeat(None)), strict=True)
+            self._charted += zip(weights, self._each(Climber.climb, turn, weights, repeat(None)), strict=True)
+        return budget.size()
+
+    def sow(self, budget: Budget) -> float:
+        """Builds plans between the seeds from their prices, if that is quick. Returns the work done."""
+        objectives, hands, meter = len(self._archive.objectives), len(self._climbers), Meter(budget)
+        length, done = max(_MOVES_TO_DEEPEN * self._work_per_move, _SHORTEST_CLIMB), 0.0
+        directions = spread_directions(objectives, _SOWN_PER_OBJECTIVE * objectives, self._random)
+        for batch in np.split(directions, range(hands, len(directions), hands)):
+            if self.may_rebuild and length < min(_QUICK_REBUILD, meter.left()):
+                meter.spend(work := self._improve(Climber.rebuild, length, meter.rest(), batch))
+                done += work
+        return done
 
     def bound_each_objective(self, budget: Budget) -> None:
         """The seeds' cuts leave room for a plan that is very good in one objective and very bad in another."""
         corners, hands = np.diag(1 / spans(self._archive.points)), len(self._climbers)
         for batch, turn in _in_turns(np.split(corners, range(hands, len(corners), hands)), budget):
-            self._each(_Climber.bound, turn, batch)
+            self._each(Climber.bound, turn, batch)
 
     def deepen(self, budget: Budget) -> float:
         """Each anneals the member that is best under a random weighting. Returns the work done."""
-        return self._improve(_Climber.climb, max(_MOVES_TO_DEEPEN * self._work_per_move, _SHORTEST_CLIMB), budget)
+        return self._improve(Climber.climb, max(_MOVES_TO_DEEPEN * self._work_per_move, _SHORTEST_CLIMB), budget)
 
     def traverse(self, budget: Budget) -> float:
         """Each descends from a random member under a random weighting, and offers the plans along the way.
 
         Where every node is full, jobs can only trade places, which the decoder does not do. This then fills the front.
         """
-        return self._improve(_Climber.traverse, max(_MOVES_TO_TRAVERSE * self._work_per_move, _SHORTEST_CLIMB), budget)
+        return self._improve(Climber.traverse, max(_MOVES_TO_TRAVERSE * self._work_per_move, _SHORTEST_CLIMB), budget)
 
-    def _improve(self, task: Callable[..., Any], length: float, budget: Budget) -> float:
+    def rebuild(self, budget: Budget) -> float:
+        """Each builds a plan afresh under a random weighting, from the prices of the nearest seed."""
+        return self._improve(Climber.rebuild, max(_MOVES_TO_DEEPEN * self._work_per_move, _SHORTEST_CLIMB), budget)
+
+    def _improve(
+        self, task: Callable[..., Any], length: float, budget: Budget, directions: Floats | None = None
+    ) -> float:
         points = self._archive.points
-        weights = weights_of(self._random.dirichlet(np.full(points.shape[1], 0.7), len(self._climbers)), points)
+        if directions is None:
+            directions = self._random.dirichlet(np.full(points.shape[1], 0.7), len(self._climbers))
+        weights = weights_of(directions, points)
         bearings = [self._nearest_bearings(each, spans(points)) for each in weights]
-        self._each(task, budget.share(min(length / max(budget.size(), 1e-9), 1.0)), weights, bearings)
+        self._each(task, budget.at_most(length), weights, bearings)
         return length
 
     def _nearest_bearings(self, weights: Floats, span: Floats) -> Bearings:
@@ -101,73 +119,3 @@ def _in_turns(batches: Sequence[Floats], budget: Budget) -> Iterator[tuple[Float
     for done, batch in enumerate(batches):
         if not budget.over():
             yield batch, budget.share(1 / (len(batches) - (0 if budget.repeatable else done)))
-
-
-class _Climber:
-    def __init__(self, archive: Archive, seed: int) -> None:
-        self._archive, self._seed, self._random = archive, seed, np.random.default_rng(seed % 2**64)
-
-    @cached_property
-    def _walker(self) -> Walker:
-        problem = replace(self._archive.problem)  # with a score of its own, which the layout shares and overwrites
-        return Walker(problem, lay_out(problem), self._seed)
-
-    def climb(self, weights: Floats, bearings: Bearings | None, budget: Budget) -> Bearings:
-        """From the best member. It takes its own bearings if it is given none."""
-        return self._anneal(self._record(weights), weights, bearings, budget)
-
-    def traverse(self, weights: Floats, bearings: Bearings, budget: Budget) -> None:
-        def offer(record: Record) -> None:
-            spare_victims(self._walker)  # which stands where the record does, between two rounds
-            self._archive.offer(self._walker.assignment())
-
-        members = self._archive.members.assignments
-        start = members[self._random.integers(len(members))]
-        cool = bearings._replace(to_gain=_COOLNESS * bearings.to_gain)
-        self._anneal(self._record(weights, start, offer), weights, cool, budget)
-
-    def bound(self, weights: Floats, budget: Budget) -> None:
-        record = self._record(weights)
-        with closing(Prover(record, Meter(budget), self._walker.layout.gauges)) as prover:
-            prover.score(budget.size(), threads=1)
-        self._file_cut(weights, record)
-
-    def _anneal(self, record: Record, weights: Floats, bearings: Bearings | None, budget: Budget) -> Bearings:
-        problem, walker = record.problem, self._walker
-        walker.go_to(record.assignment)
-        walker.reweigh(problem)
-        with closing(Campaign(record, budget, walker, lambda: 0)) as campaign:
-            campaign.team.attend_to(np.ones(len(problem.template), bool), len(problem.tiers))
-            bearings = bearings or take_bearings(campaign)
-            campaign.team.attend_to(self._free_jobs(record.assignment), NONE)
-            anneal_score(campaign, bearings, holds_tiers=True)
-        self._file_cut(weights, record)
-        walker.go_to(record.assignment)
-        spare_victims(walker)
-        self._archive.offer(walker.assignment())
-        return bearings
-
-    def _record(
-        self, weights: Floats, start: Assignment | None = None, on_change: Callable[[Record], None] | None = None
-    ) -> Record:
-        """For the Problem under those weights, with what is proved about the tiers. By default, from the best member."""
-        archive = self._archive
-        points, assignments = archive.members
-        problem = replace(archive.problem, weights=dict(zip(archive.objectives, weights, strict=True)))
-        start = start or assignments[(points @ weights).argmin()]
-        record = Record(problem, start, goals(problem, start), on_change=on_change)
-        record.bounds += [bound for bound in archive.record.bounds if bound.target != len(bound.caps)]
-        return record
-
-    def _file_cut(self, weights: Floats, record: Record) -> None:
-        if proofs := [bound for bound in record.bounds if bound.target == len(bound.caps)]:
-            best = max(proofs, key=lambda bound: bound.value)
-            self._archive.prove(Cut(weights, best.value, best.caps))
-
-    def _free_jobs(self, plan: Assignment) -> Flags:
-        """While the tiers are unproved, who runs and who goes is fixed: a plan that did better would stand alone."""
-        problem = self._archive.problem
-        if self._archive.record.tiers_proved():
-            return np.ones(len(plan.option), bool)
-        left_out = (problem.option_replicas[plan.option] == 0) & (self._walker.layout.grade[plan.option] > 0)
-        return ~left_out & ~(tied_to_evictions(problem, plan) & ("disruption" in problem.tiers))

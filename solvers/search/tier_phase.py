@@ -15,6 +15,7 @@ from solvers.search.walker import one_by_one
 # In units of what a typical job adds to the tier.
 _HOT, _COLD = 0.025, 0.0025
 _REACH, _RESENTMENT = 0.1, 0.0005
+_REACH_TO_SPARE = 1.0  # victims go whole, so prices say less about which are worth trying
 _THRIFT = 0.02  # what a typical job's part of the score counts for, so that the tier is not lowered at any price
 # In units of what it adds for each GPU.
 _WORTH, _TIDINESS, _TIDINESS_AFRESH = 0.1, 0.5, 0.02
@@ -26,7 +27,8 @@ def lower_tier(campaign: Campaign, goal: int, length: float) -> None:
     unit, rate = _typical_cost(campaign, tier)
     thrift = _THRIFT * unit / campaign.cost_per_job
     aim = make_aim(tier, len(problem.tiers))
-    aim.worth_weight, aim.reach, aim.resentment = _WORTH * rate, _REACH * unit, _RESENTMENT * unit
+    reach = _REACH_TO_SPARE if problem.tiers[tier] == "disruption" else _REACH
+    aim.worth_weight, aim.reach, aim.resentment = _WORTH * rate, reach * unit, _RESENTMENT * unit
     menus: dict[bool, tuple[Menu, Menu]] = {}
 
     def recipe() -> Recipe | None:

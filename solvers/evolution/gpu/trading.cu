@@ -85,7 +85,7 @@ INLINE void trade(const Tables& t, const Anchor& anchor, Books& b, int job, int 
         }
     }
     const double back = from_lane(offer.worth, lane() ^ PARTNERS), theirs_now = from_lane(now, lane() ^ PARTNERS);
-    const double change = lane() < PARTNERS ? offer.worth + back - now - theirs_now : infinity();
+    const double change = lane() < PARTNERS && offer.worth < now ? offer.worth + back - now - theirs_now : infinity();
     if (!lanes_where(change < -WORTHWHILE)) return;
     const int best = first_of(lanes_where(change == warp_min(change))), partner = from_lane(other, best);
     const int mine = from_lane(offer.option, best), theirs = from_lane(offer.option, best + PARTNERS);
