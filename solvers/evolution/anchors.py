@@ -31,7 +31,8 @@ class Bookkeeper:
         self._empty[1][: len(channels)] = [valuation.measure(costs) for costs in channels] - books.total
 
     def anchors(self, plans: Sequence[Assignment]) -> Anchors:
-        ints, reals = (np.empty((len(plans), len(row)), row.dtype) for row in self._empty)
+        ints = np.empty((len(plans), len(self._books.ints)), np.int64)
+        reals = np.empty((len(plans), len(self._books.reals)))
         for row, plan in enumerate(plans):
             self._enter(plan)
             ints[row], reals[row] = self._books.ints, self._books.reals

@@ -141,7 +141,7 @@ def _families(problem: Problem) -> Ints:
 
 
 def _ties_that_matter(problem: Problem, costs: Costs) -> Flags:
-    matters = costs.tally.any(axis=1)
+    matters = np.count_nonzero(costs.tally, axis=1) > 0
     matters[problem.ties.tally[problem.ties.hard]] = True
     return matters[problem.ties.tally]
 
