@@ -3,7 +3,7 @@ import pytest
 from instances import samples
 from instances.errors import InputError
 from instances.reading import load
-from optimizer.solving import solve
+from optimizer import pareto, solve
 
 AS_COMMENTED = {
     "quickstart": {
@@ -17,7 +17,7 @@ AS_COMMENTED = {
 }
 
 
-@pytest.mark.parametrize("name", samples.names())
+@pytest.mark.parametrize("name", [name for name in samples.names() if name != "tradeoff"])
 def test_a_sample_does_what_its_comments_say(name):
     instance = load(samples.path(name))
     plan = solve(instance, solver="milp", time_limit=60)
@@ -25,6 +25,13 @@ def test_a_sample_does_what_its_comments_say(name):
     outcome["placed"] = {each.job: each.replicas[0].node.split("-")[0] for each in plan.placements}
     assert {key: jobs for key, jobs in outcome.items() if jobs} == AS_COMMENTED[name]
     assert not instance.warnings
+
+
+def test_the_tradeoff_sample_has_room_for_everything_and_a_front():
+    instance = load(samples.path("tradeoff"))
+    front = pareto(instance, "cost,completion", solver="exact", time_limit=60)
+    assert front.complete and len(front.plans) > 5
+    assert not instance.warnings and not any(plan.waiting for plan in front.plans)
 
 
 def test_samples_by_name():
