@@ -17,6 +17,7 @@ from solvers.evolution.genome import to_reals
 from solvers.evolution.nsga2 import nursery_for
 from solvers.evolution.on_pymoo import GenomeProblem
 from solvers.fronts import catalogue
+from solvers.fronts.sparing import Sparer
 from solvers.fronts.thinning import spread_order
 
 
@@ -44,7 +45,7 @@ class PlacementProblem(GenomeProblem):
         super().__init__(nursery)
         rows = spread_order(archive.points, nursery.most_anchors)
         self.seeds = to_reals(nursery.anchor([archive.members.assignments[row] for row in rows])).astype(float)
-        self._planner = Planner(asked, lowered, archive.record)
+        self._planner, self._sparer = Planner(asked, lowered, archive.record), Sparer(lowered.problem, objectives)
         self._fields = {
             "instance": instance.digest,
             "ranking": asked.policy.ranking,
@@ -54,8 +55,10 @@ class PlacementProblem(GenomeProblem):
             raise LimitError(unmet_words(first, proved=False), first)
 
     def plan(self, x: np.ndarray) -> Plan:
-        """The whole, checked plan for one individual."""
+        """The whole, checked plan for one individual. It is no worse than the individual's objectives say."""
         if np.shape(x) != (self.n_var,):
             raise InputError(f"x: must be one individual of {self.n_var} variables, not an array of {np.shape(x)}")
+        if np.isnan(x).any():
+            raise InputError("x: must be numbers from 0 to 1, not NaN")
         (assignment,) = self._nursery.assignments(self._genomes(np.asarray(x)[None]))
-        return self._planner.plan(assignment, **self._fields).plan
+        return self._planner.plan(self._sparer.spared(assignment), **self._fields).plan

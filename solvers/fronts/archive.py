@@ -9,6 +9,7 @@ import numpy as np
 
 from formulations.problem import TIER_TOLERANCE, Assignment, Floats, Ints, Problem
 from formulations.valuation import Valuation
+from solvers.fronts.sparing import Sparer
 from solvers.record import Record, better
 
 DECIMALS = 6  # to which points are compared
@@ -28,9 +29,9 @@ class Members(NamedTuple):
 
 
 class Archive:
-    """Its members are level with one another in the goals before the score. Any thread may add to it.
+    """Its members are level with one another in the goals before the score, and have no needless victims.
 
-    `record` has the best assignment by the Problem's own goals, and the proofs about the tiers.
+    Any thread may add to it. `record` has the best assignment by the Problem's own goals, and the tiers' proofs.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Archive:
         self.evaluations = 0
         self._cuts: list[Cut] = []
         self._on_change, self._lock = on_change, threading.Lock()
+        self._sparer = Sparer(self.problem, objectives)
         self.offer(record.assignment)
 
     def __len__(self) -> int:
@@ -61,26 +63,39 @@ class Archive:
     def prove(self, cut: Cut) -> None:
         self._cuts.append(cut)
 
-    def offer(self, assignment: Assignment) -> Floats:
-        """Measures a valid assignment, and returns its point. If it is better in a tier, it replaces all the others."""
+    def offer(self, assignment: Assignment) -> None:
+        """Measures a valid assignment. If it is better in a tier, it replaces all the others."""
         valuation = Valuation(self.problem, assignment)
+        # The spared one goes first, since the first of two equal points stays.
+        if (spared := self._sparer.spared(assignment)) is not assignment:
+            self.offer(spared)
         goals, point = valuation.goals(), point_of(self.problem, valuation, self.objectives)
         self.record.offer(assignment, goals)
         with self._lock:
             theirs, ours = np.append(goals[:-1], 0.0), np.append(self.level, 0.0)
             if better(ours, theirs):
-                return point
-            if better(theirs, ours):
-                self.level, self.members, self.complete = goals[:-1], Members(self.points[:0], []), False
-            self._admit(point[None], lambda _: [assignment])
+                return
+            if better(theirs, ours):  # in one step: other threads read the members without the lock, and need one
+                self.members = Members(point[None].round(DECIMALS), [assignment])
+                self.level, self.complete = goals[:-1], False
+            else:
+                self._admit(point[None], lambda _: [assignment])
         self._changed()
-        return point
 
     def offer_level(self, level: Floats, points: Floats, assignments: Callable[[Ints], list[Assignment]]) -> None:
         """For points known to be at that level. `assignments` is asked only for the rows that are kept."""
+        altered: list[Assignment] = []  # their points may be better than was said
+
+        def spared(rows: Ints) -> list[Assignment]:
+            pairs = [(each, self._sparer.spared(each)) for each in assignments(rows)]
+            altered.extend(after for before, after in pairs if after is not before)
+            return [after for _, after in pairs]
+
         with self._lock:
             if np.allclose(level, self.level, rtol=1e-12, atol=TIER_TOLERANCE):
-                self._admit(points, assignments)
+                self._admit(points, spared)
+        for assignment in altered:
+            self.offer(assignment)
         self._changed()
 
     def keep(self, rows: Ints) -> None:

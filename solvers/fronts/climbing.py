@@ -77,7 +77,7 @@ class Climbers:
     def traverse(self, budget: Budget) -> float:
         """Each descends from a random member under a random weighting, and offers the plans along the way.
 
-        Where every node is full, jobs can only trade places, which the decoder does not do. This then fills the front.
+        It makes the moves of several jobs at once that the decoder does not, which full nodes call for.
         """
         return self._improve(Climber.traverse, max(_MOVES_TO_TRAVERSE * self._work_per_move, _SHORTEST_CLIMB), budget)
 

@@ -14,12 +14,13 @@ from instances.generator import generate
 from instances.policy import OBJECTIVES
 from instances.reading import parse_front, to_instance
 from instances.writing import to_json
-from optimizer import InputError, LimitError, pareto, solve
+from optimizer import InputError, LimitError, pareto, pymoo_problem, solve
 from optimizer.fronts import drafting
 from optimizer.planning import Planner
 from solvers.budget import Budget
 from solvers.catalogue import run
 from solvers.fronts.catalogue import NAMES
+from solvers.fronts.sparing import Sparer
 from tests.support.builders import instance, job, node, seeds
 from tests.support.tiny import mixed_instance, tiny_cases, tiny_document, tiny_instance, tiny_plans
 
@@ -204,3 +205,15 @@ def test_a_plan_is_the_same_whichever_plans_were_written_before_it(seed):
     shared = planner(make())
     for assignment in [*(record.assignment for record in records), problem.fallback()]:
         assert shared.plan(assignment) == planner(make()).plan(assignment)
+
+
+def test_a_pymoo_individual_disturbs_no_job_for_nothing():
+    epoch, names = generate(50, 1, 4, additions=["all"], busy=0.75), ("cost", "completion")
+    problem, lowered = pymoo_problem(epoch, names, work_limit=0.1), lower(epoch, names)
+    sparer, rows = Sparer(lowered.problem, names), np.random.default_rng(0).random((24, problem.n_var))
+    for x, point in zip(rows, problem.evaluate(rows), strict=True):
+        plan = problem.plan(x)
+        assert sparer.spared(assignment := lowered.assignment(plan)) is assignment
+        assert np.all([plan.objectives[name] for name in names] <= point + 1e-6)
+    with pytest.raises(InputError, match="not NaN"):
+        problem.plan(rows[0] * np.nan)
