@@ -134,3 +134,9 @@ def test_bad_input_is_named_and_touches_no_file(berth, arguments, message):
     assert (ran.code, ran.out) == (2, "")
     assert message in ran.err
     assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(("gap", "words"), [(0.03, "at most 3% better"), (0, "The bounds leave no room for a plan")])
+def test_an_incomplete_front_says_how_far_off_it_can_be(berth, gap, words):
+    write("front.json", {**read("front.json"), "complete": False, "gap": gap})
+    assert words in berth(*SAVED).out

@@ -25,6 +25,8 @@ def proof(front: Front) -> str:
         return "Complete: it is proved that no point is missing."
     if front.gap is None or front.gap >= 1:
         return "Not proved complete, and there is no bound on what is missing."
+    if not front.gap:
+        return "The bounds leave no room for a plan that is better in any objective."
     gap = percent(math.ceil(round(front.gap * 1e4, 6)) / 1e4)  # up, so that it is still a bound
     return f"Not proved complete: the true front is at most {gap} better, as a share of each objective's largest value."
 
