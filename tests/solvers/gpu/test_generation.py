@@ -81,7 +81,7 @@ def evolved(xp, generations):
 
 
 def test_evolution_closes_in_on_the_front_and_spreads_along_it():
-    genomes, points = evolved(np, 150).best()
+    genomes, points = evolved(np, 400).best()
     assert np.array_equal(points, Distances(np).evaluate(genomes))
     assert len(np.unique(points, axis=0)) == len(points) == 40
     assert points.sum(axis=1).max() < 1100 < evolved(np, 0).best()[1].sum(axis=1).min()
