@@ -46,7 +46,7 @@ lock: | $(BIN)/pip
 $(INSTALLED): requirements.lock pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
-	$(BIN)/python -m compileall -q instances formulations solvers optimizer api
+	$(BIN)/python -m compileall -q instances formulations solvers optimizer dispatcher api
 	touch $@
 
 $(BIN)/pip:
