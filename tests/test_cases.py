@@ -13,7 +13,7 @@ EPOCHS = 10
 @pytest.fixture
 def plan_for(solver):
     def plan_for(epoch):
-        plan = solve(epoch, solver=solver, work_limit=0.05 if solver == "search" else 1)
+        plan = solve(epoch, solver=solver, work_limit=0.05 if solver in ("search", "nsga2", "pso") else 1)
         assert check(epoch, plan).faults == ()
         return plan
 

@@ -11,6 +11,7 @@ from tests.support.builders import seeds
 from tests.support.tiny import mixed_instance, tiny_cases, tiny_document, tiny_instance, tiny_plans
 
 EXACT = ("cpsat", "milp")
+HEURISTIC = ("search", "nsga2", "pso")  # which use all the work that they are given
 SLACK = 1e-6
 
 CASES = [pytest.param((seed, core), id=f"{'core' if core else 'all'}-{seed}") for seed, core in tiny_cases(seeds)]
@@ -20,7 +21,7 @@ CORE_CASES = [case for case in CASES if case.id.startswith("core")]
 def nearest_plan(epoch, solver, seed):
     """With the checker's verdict."""
     try:
-        plan = solve(epoch, solver=solver, work_limit=0.02 if solver == "search" else 1, seed=seed, threads=1)
+        plan = solve(epoch, solver=solver, work_limit=0.02 if solver in HEURISTIC else 1, seed=seed, threads=1)
     except LimitError as error:
         plan = error.plan
     return plan, check(epoch, plan)

@@ -6,7 +6,7 @@ from typing import get_args
 from pydantic import BaseModel
 
 from instances.instance import Instance
-from instances.policy import OBJECTIVES
+from instances.policy import OBJECTIVES, RatioLimit
 from tests.support.tiny import tiny_cases, tiny_document, tiny_instance, tiny_plans
 
 
@@ -31,7 +31,7 @@ def test_every_field_occurs():
         note_fields(tiny_instance(*case), given)
     unused = {
         f"{model.__name__}.{field}"
-        for model in models_in(Instance)
+        for model in models_in(Instance) - {RatioLimit}  # which change the goals, and have their own brute force
         for field in model.model_fields.keys() - given[model]
     }
     assert unused == set()
