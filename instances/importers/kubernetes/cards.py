@@ -1,0 +1,85 @@
+"""What a node's labels say of the accelerators that its device plugins offer."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+NVIDIA = "nvidia.com/gpu"
+
+
+class Sort(NamedTuple):
+    kind: str
+    type_labels: tuple[str, ...]  # the first that a node has counts
+
+
+_CLOUD_LABELS = (
+    "cloud.google.com/gke-accelerator",
+    "karpenter.k8s.aws/instance-gpu-name",
+    "eks.amazonaws.com/instance-gpu-name",
+    "k8s.amazonaws.com/accelerator",
+    "karpenter.azure.com/sku-gpu-name",
+)
+
+# Only NVIDIA's are of kind `gpu`, so the commonest pod needs no list of types, and gets no other maker's device.
+SORTS = {
+    NVIDIA: Sort("gpu", ("nvidia.com/gpu.product", *_CLOUD_LABELS)),
+    "amd.com/gpu": Sort("amd-gpu", ("amd.com/gpu.product-name", *_CLOUD_LABELS)),
+    "google.com/tpu": Sort("tpu", ("cloud.google.com/gke-tpu-accelerator",)),
+    "aws.amazon.com/neuron": Sort("neuron", ("karpenter.k8s.aws/instance-accelerator-name", *_CLOUD_LABELS)),
+    "habana.ai/gaudi": Sort("gaudi", _CLOUD_LABELS),
+}
+
+_MIG_PROFILE = re.compile(r"(?:\dc\.)?([1-7])g\.(\d{1,4})gb", re.ASCII)
+
+
+class Card(NamedTuple):
+    """One of the units that a node counts: a whole device, or a slot on one."""
+
+    source: str  # the resource name, or the DRA driver
+    kind: str
+    name: str
+    product: str  # the whole device's name
+    memory: float | None = None
+    part: float = 1.0  # of the whole device
+    time_shared: bool = False
+
+
+def card_of(resource: str, labels: Mapping[str, str]) -> Card:
+    sort = SORTS[resource]
+    name = next((labels[label] for label in sort.type_labels if labels.get(label)), resource)
+    if resource != NVIDIA:
+        return Card(resource, sort.kind, name, name)
+    name = name.removesuffix("-SHARED")
+    memory = _number(labels, "nvidia.com/gpu.memory") * 2**20 or None
+    return _time_shared(_partitioned(Card(resource, sort.kind, name, name, memory), labels), labels)
+
+
+def _partitioned(card: Card, labels: Mapping[str, str]) -> Card:
+    """Under MIG's single strategy, `nvidia.com/gpu` counts instances of one profile."""
+    product, _, profile = card.name.partition("-MIG-")
+    profile = profile or labels.get("cloud.google.com/gke-gpu-partition-size", "")
+    if not (match := _MIG_PROFILE.match(profile)):
+        return card
+    slices = 4 if "a30" in product.lower().split("-") else 7
+    return card._replace(
+        name=f"{product}-MIG-{profile}",
+        product=product,
+        memory=card.memory if "-MIG-" in card.name and card.memory else int(match[2]) * 10**9,
+        part=min(int(match[1]) / slices, 1),
+    )
+
+
+def _time_shared(card: Card, labels: Mapping[str, str]) -> Card:
+    slots = max(
+        _number(labels, "nvidia.com/gpu.replicas"),
+        _number(labels, "cloud.google.com/gke-max-shared-clients-per-gpu"),
+    )
+    if slots < 2:
+        return card
+    memory = card.memory and card.memory // slots
+    return card._replace(name=f"{card.name}-SHARED-{slots}", memory=memory, part=card.part / slots, time_shared=True)
+
+
+def _number(labels: Mapping[str, str], key: str) -> int:
+    text = labels.get(key, "")
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else 0
