@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["tests.kube.fixtures"]
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

@@ -1,0 +1,1 @@
+"""A throwaway Kubernetes cluster on loopback, for `make cluster`, the tests and the benchmark."""
