@@ -1,0 +1,63 @@
+"""Which nodes a pod may use, and which it prefers."""
+
+from collections.abc import Iterable
+
+from instances.errors import quote
+from instances.importers.kubernetes.objects import Object
+from instances.importers.kubernetes.reading import Fields, UnmodelledError
+
+# Labels that the reader gives to nodes. No label in Kubernetes has a colon, so none can pass for one of these.
+NAME_LABEL = "berth:node"
+POOL_LABEL = "berth:pool"
+
+_NOWHERE = [{"key": NAME_LABEL, "operator": "DoesNotExist"}]
+_FULL_WEIGHT = 100  # of a preferred term in Kubernetes
+_TOLERATION_FIELDS = ("key", "operator", "value", "effect")
+
+
+def selection_fields(spec: Object) -> Fields:
+    fields: Fields = {}
+    if selector := spec.get("nodeSelector"):
+        fields["node_selector"] = dict(selector)
+    if tolerations := spec.get("tolerations"):
+        fields["tolerations"] = [_toleration(each) for each in tolerations]
+    if not (affinity := (spec.get("affinity") or {}).get("nodeAffinity")):
+        return fields
+    if (required := affinity.get("requiredDuringSchedulingIgnoredDuringExecution")) is not None:
+        fields["node_affinity"] = alternatives(required)
+    fields["prefer"] = [
+        {"weight": term["weight"] / _FULL_WEIGHT, "match": match}
+        for term in affinity.get("preferredDuringSchedulingIgnoredDuringExecution") or ()
+        if (match := _expressions(term.get("preference") or {}))
+    ]
+    return fields
+
+
+def alternatives(node_selector: Object) -> list[list[Fields]]:
+    """A NodeSelector as a job's `node_affinity`. An empty term matches no node, and nor does an empty list of terms."""
+    return list(filter(None, map(_expressions, node_selector.get("nodeSelectorTerms") or ()))) or [list(_NOWHERE)]
+
+
+def _expressions(term: Object) -> list[Fields]:
+    """None at all for a term that can't hold."""
+    expressions = [_expression(each["key"], each) for each in term.get("matchExpressions") or ()]
+    for each in term.get("matchFields") or ():
+        if each["key"] != "metadata.name":
+            raise UnmodelledError(f"Berth can't select nodes by the field {quote(each['key'])}")
+        expressions.append(_expression(NAME_LABEL, each))
+    comparisons = (each["values"] for each in expressions if each["operator"] in ("Gt", "Lt"))
+    return expressions if all(map(_is_one_number, comparisons)) else []
+
+
+def _expression(key: str, requirement: Object) -> Fields:
+    return {"key": key, "operator": requirement["operator"], "values": requirement.get("values") or []}
+
+
+def _is_one_number(values: Iterable[str]) -> bool:
+    return [value.isascii() and value.isdigit() and int(value) < 2**63 for value in values] == [True]
+
+
+def _toleration(toleration: Object) -> Fields:
+    if (operator := toleration.get("operator")) not in (None, "", "Equal", "Exists"):
+        raise UnmodelledError(f"Berth can't model a toleration with the operator {quote(operator)}")
+    return {name: toleration[name] for name in _TOLERATION_FIELDS if toleration.get(name)}

@@ -1,0 +1,92 @@
+"""The config file: what a cluster's objects don't say, and how the dispatcher behaves."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from instances.cluster import Dataset, GpuType
+from instances.decoding import decode, read_file
+from instances.errors import from_source, quote
+from instances.fields import EMPTY, Amount, Duration, Labels, Model, Name, NonNegative, Positive
+from instances.instance import Instance, Slowdowns
+from instances.policy import Policy
+from instances.quotas import Queue
+from instances.selectors import Taint
+from instances.validation import validated
+
+MAX_POOL_SIZE = 10_000
+_POLICY_DEFAULTS = {"ageing": 3600.0, "reservations": True}
+_AS_IN_AN_INSTANCE = ("gpu_types", "datasets", "slowdowns", "queues", "policy")
+
+
+class NodeFacts(Model):
+    """Figures for the nodes that meet all of `instance_type`, `labels` and `spot`."""
+
+    instance_type: Name | None = None
+    labels: Labels = EMPTY
+    spot: bool | None = None
+    price: NonNegative | None = None
+    interruptions_per_hour: NonNegative | None = None
+    power: NonNegative | None = None
+    cpu_speed: Positive | None = None
+
+
+class Pool(Model):
+    """Like nodes that an autoscaler can add. `selector` tells the ones that it has already; by default `labels` do."""
+
+    max: Annotated[int, Field(strict=True, ge=0, le=MAX_POOL_SIZE)]
+    allocatable: Annotated[dict[Name, Amount], Field(min_length=1)]
+    labels: Labels = EMPTY
+    selector: Labels = EMPTY
+    taints: tuple[Taint, ...] = ()
+    boot_time: Duration = 180.0
+
+    @model_validator(mode="after")
+    def _can_be_recognised(self) -> Self:
+        if not (self.selector or self.labels):
+            raise ValueError("needs `labels` or a `selector`, to tell which of the cluster's nodes are its own")
+        for key, value in self.selector.items():
+            if self.labels.get(key, value) != value:
+                raise ValueError(f"`selector` and `labels` disagree on {quote(key)}")
+        return self
+
+
+class Dispatch(Model):
+    time_limit: Annotated[Duration, Field(gt=0)] = 5.0
+    moves: bool = False
+    preempt_bare_pods: bool = True
+
+
+class Settings(Model):
+    topology: tuple[Name, ...] | None = None  # None: the usual labels, as far as the nodes have them
+    gpu_types: dict[Name, GpuType] = EMPTY
+    nodes: tuple[NodeFacts, ...] = ()
+    pools: dict[Name, Pool] = EMPTY
+    datasets: dict[Name, Dataset] = EMPTY
+    slowdowns: Slowdowns = EMPTY
+    queues: dict[Name, Queue] = EMPTY
+    policy: Policy = Policy().model_copy(update=_POLICY_DEFAULTS)
+    dispatch: Dispatch = Dispatch()
+
+    @field_validator("policy")
+    @classmethod
+    def _with_defaults(cls, policy: Policy) -> Policy:
+        unset = {name: value for name, value in _POLICY_DEFAULTS.items() if name not in policy.model_fields_set}
+        return policy.model_copy(update=unset)
+
+    @model_validator(mode="after")
+    def _suits_an_instance(self) -> Self:
+        validated(Instance, {"topology": self.topology or ()})
+        return self
+
+    def instance_fields(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in _AS_IN_AN_INSTANCE}
+
+
+def load_settings(path: str | Path | None) -> Settings:
+    """From a JSON or YAML file. With no path, the defaults."""
+    if path is None:
+        return Settings()
+    with from_source(path):
+        return validated(Settings, decode(read_file(path)))
