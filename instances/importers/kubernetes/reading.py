@@ -1,7 +1,7 @@
 """What a cluster's objects come to, and what the parts of the reader have in common."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from instances.importers.kubernetes.objects import Object, Objects
@@ -46,3 +46,4 @@ class Reading:
     instance: Instance
     pods: Mapping[str, tuple[Object, ...]]  # by job, one for each replica in rank order; a lost replica's is unbound
     refused: Mapping[str, Reason]  # by key: our pending pods that are in no job. Gated ones are not listed
+    closed: Mapping[str, str] = field(default_factory=dict)  # nodes cordoned for what can't be read on them, and why

@@ -1,0 +1,74 @@
+"""A cluster's objects as one instance."""
+
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
+
+from instances.collector import collector_paused
+from instances.importers.kubernetes.accelerators import Accelerators
+from instances.importers.kubernetes.budgets import Budgets
+from instances.importers.kubernetes.fleet import Fleet
+from instances.importers.kubernetes.objects import BUDGET, NODE, PRIORITY_CLASS, Object, Objects, key_of
+from instances.importers.kubernetes.pools import as_it_would_be
+from instances.importers.kubernetes.promises import with_promises
+from instances.importers.kubernetes.reading import Aspect, Member, Reading
+from instances.importers.kubernetes.roster import GATED, Roll, Roster
+from instances.importers.kubernetes.salvage import Salvage
+from instances.importers.kubernetes.settings import Settings
+from instances.jobs import HeldReplica, Job
+from instances.plan import Reason
+
+Holds = Mapping[str, Sequence[HeldReplica]]
+
+
+class Reader:
+    """Keeps what it has read of each object, so a later reading costs little. For one thread at a time.
+
+    With `scheduler_name` None, every scheduler's pods are its own.
+    """
+
+    def __init__(self, settings: Settings, scheduler_name: str | None = "berth") -> None:
+        self.settings, self.scheduler_name = settings, scheduler_name
+        launchable = [as_it_would_be(name, pool) for name, pool in settings.pools.items()]
+        self.accelerators = Accelerators(settings.gpu_types, launchable)
+        self._aspects: list[Aspect] = [self.accelerators]  # which come last
+        self._fleet = Fleet(settings, self._aspects)
+        self._roster = Roster(settings, scheduler_name, self._aspects, self._fleet)
+        self._budgets = Budgets()
+        self._priority_classes: Mapping[str, Object] = {}
+
+    def read(
+        self, objects: Objects, now: float, holds: Holds = MappingProxyType({}), without_nodes: Collection[str] = ()
+    ) -> Reading:
+        """`holds` is the room promised to pending jobs; `without_nodes` names launchable nodes or pools to leave out."""
+        with collector_paused():
+            fleet, roll = self._fleet, self._roll(objects, now)
+            residents = {node: [each.job for each in on if each.job] for node, on in roll.residents.items()}
+            fleet.settle(residents, roll.closed, {each.node for held in holds.values() for each in held}, without_nodes)
+            nodes = fleet.columns
+            jobs, pods, refused = _alone(roll.members)
+            budgets, jobs = self._budgets.apply(objects[BUDGET], jobs, pods)
+            rest = self.settings.instance_fields() | {"budgets": budgets, "topology": fleet.topology}
+            rest |= {"gpu_types": self.accelerators.gpu_types(), "images": fleet.images}
+            salvage = Salvage(nodes, with_promises(jobs, holds, nodes), pods, refused)
+            instance = salvage.instance(rest)
+            refused = {key: reason for key, reason in salvage.refused.items() if reason is not GATED}
+            return Reading(instance, salvage.pods, refused, fleet.faults | roll.closed | salvage.closed)
+
+    def _roll(self, objects: Objects, now: float) -> Roll:
+        if any([aspect.refresh(objects) for aspect in self._aspects]):  # each must be asked
+            self._fleet.forget()
+            self._roster.forget()
+        if objects[PRIORITY_CLASS] != self._priority_classes:
+            self._priority_classes = dict(objects[PRIORITY_CLASS])
+            self._roster.forget()
+        images = self._fleet.images
+        self._fleet.follow(objects[NODE])
+        if self._fleet.images is not images:
+            self._roster.images_changed()
+        return self._roster.call(objects, now)
+
+
+def _alone(members: Sequence[Member]) -> tuple[Sequence[Job], Mapping[str, tuple[Object, ...]], Mapping[str, Reason]]:
+    jobs = [member.job for member in members if member.job]
+    pods = {member.job.name: (member.pod,) for member in members if member.job}
+    return jobs, pods, {key_of(member.pod): member.refusal for member in members if member.refusal}
