@@ -9,13 +9,19 @@ from instances.importers.kubernetes.settings import Dispatch
 DEFAULT_SCHEDULER = "default-scheduler"
 
 # Any other field of a PodSpec may bear on placement in a way that Berth doesn't know, so it makes the pod wait.
-READ_FIELDS = frozenset(
-    ["affinity", "containers", "hostNetwork", "initContainers", "nodeName", "nodeSelector", "overhead", "preemptionPolicy", "priority", "priorityClassName", "resourceClaims", "resources", "runtimeClassName", "schedulerName", "schedulingGates", "schedulingGroup", "tolerations", "topologySpreadConstraints", "volumes", "workloadRef", "activeDeadlineSeconds", "os", "restartPolicy", "terminationGracePeriodSeconds"]
-)
-IRRELEVANT_FIELDS = frozenset(
-    ["automountServiceAccountToken", "dnsConfig", "dnsPolicy", "enableServiceLinks", "ephemeralContainers", "hostAliases", "hostIPC", "hostPID", "hostUsers", "hostname", "hostnameOverride", "imagePullSecrets", "readinessGates", "securityContext", "serviceAccount", "serviceAccountName", "setHostnameAsFQDN", "shareProcessNamespace", "subdomain"]
-)
-_KNOWN_FIELDS = READ_FIELDS | IRRELEVANT_FIELDS
+_PLACEMENT_FIELDS = {
+    "affinity", "containers", "hostNetwork", "initContainers", "nodeName", "nodeSelector", "overhead",
+    "preemptionPolicy", "priority", "priorityClassName", "resourceClaims", "resources", "runtimeClassName",
+    "schedulerName", "schedulingGates", "schedulingGroup", "tolerations", "topologySpreadConstraints", "volumes",
+    "workloadRef", "activeDeadlineSeconds", "os", "restartPolicy", "terminationGracePeriodSeconds",
+}  # fmt: skip
+_OTHER_FIELDS = {
+    "automountServiceAccountToken", "dnsConfig", "dnsPolicy", "enableServiceLinks", "ephemeralContainers",
+    "hostAliases", "hostIPC", "hostPID", "hostUsers", "hostname", "hostnameOverride", "imagePullSecrets",
+    "readinessGates", "securityContext", "serviceAccount", "serviceAccountName", "setHostnameAsFQDN",
+    "shareProcessNamespace", "subdomain",
+}  # fmt: skip
+_KNOWN_FIELDS = _PLACEMENT_FIELDS | _OTHER_FIELDS
 _TERMS = {"requiredDuringSchedulingIgnoredDuringExecution", "preferredDuringSchedulingIgnoredDuringExecution"}
 _AFFINITIES = ("nodeAffinity", "podAffinity", "podAntiAffinity")
 _LEAVE_ALONE = {"karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"}

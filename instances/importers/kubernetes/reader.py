@@ -39,7 +39,7 @@ class Reader:
     def read(
         self, objects: Objects, now: float, holds: Holds = MappingProxyType({}), without_nodes: Collection[str] = ()
     ) -> Reading:
-        """`holds` is the room promised to pending jobs; `without_nodes` names launchable nodes or pools to leave out."""
+        """`holds` is room promised to pending jobs; `without_nodes` are launchable nodes or pools given up on."""
         with collector_paused():
             fleet, roll = self._fleet, self._roll(objects, now)
             residents = {node: [each.job for each in on if each.job] for node, on in roll.residents.items()}
@@ -55,7 +55,8 @@ class Reader:
             return Reading(instance, salvage.pods, refused, fleet.faults | roll.closed | salvage.closed)
 
     def _roll(self, objects: Objects, now: float) -> Roll:
-        if any([aspect.refresh(objects) for aspect in self._aspects]):  # each must be asked
+        outdated = [aspect.refresh(objects) for aspect in self._aspects]  # each must be asked
+        if any(outdated):
             self._fleet.forget()
             self._roster.forget()
         if objects[PRIORITY_CLASS] != self._priority_classes:
