@@ -54,6 +54,8 @@ class Pool(Model):
 
 class Dispatch(Model):
     time_limit: Annotated[Duration, Field(gt=0)] = 5.0
+    interval: Annotated[Duration, Field(gt=0)] = 30.0  # between epochs, when nothing changes
+    lease_seconds: Annotated[int, Field(strict=True, ge=2, le=3600)] = 15
     moves: bool = False
     preempt_bare_pods: bool = True
 
