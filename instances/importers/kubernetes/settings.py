@@ -57,6 +57,8 @@ class Dispatch(Model):
     interval: Annotated[Duration, Field(gt=0)] = 30.0  # between epochs, when nothing changes
     lease_seconds: Annotated[int, Field(strict=True, ge=2, le=3600)] = 15
     moves: bool = False
+    gang_timeout: Duration = 300.0  # for completing a gang that has never been whole
+    repair_timeout: Duration | None = None  # for one that has
     preempt_bare_pods: bool = True
 
 

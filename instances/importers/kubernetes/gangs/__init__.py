@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 from instances.errors import counted, quote
 from instances.importers.kubernetes.gangs import topology
-from instances.importers.kubernetes.gangs.census import Census, completion
-from instances.importers.kubernetes.gangs.conventions import Group, Terms, group_of, leads, rank_key, terms_of
+from instances.importers.kubernetes.gangs.census import Census, censuses, completion, created
+from instances.importers.kubernetes.gangs.conventions import Group, Terms, group_of, job_name, leads, rank_key, terms_of
 from instances.importers.kubernetes.gangs.joining import joined, on_terms
 from instances.importers.kubernetes.gangs.launchers import with_room_for_launcher
 from instances.importers.kubernetes.gangs.seats import Seat
-from instances.importers.kubernetes.objects import NODE, POD, Object, Objects, key_of
+from instances.importers.kubernetes.objects import NODE, Object, Objects, key_of
 from instances.importers.kubernetes.reading import Member, UnmodelledError
 from instances.importers.kubernetes.settings import Settings
 from instances.jobs import Job
 from instances.plan import Reason
 
-INCOMPLETE, BEYOND_MINIMUM = "gang_incomplete", "beyond_gang_minimum"
+INCOMPLETE, BEYOND_MINIMUM, LAUNCHER_DUE = "gang_incomplete", "beyond_gang_minimum", "launcher_due"
+_LAUNCHER_SECONDS = 3.0  # one that is made at the start comes just after its workers
+_FIXED = {"preemptible": False, "movable": False, "value": None}
 
 
 class Assembly(NamedTuple):
@@ -38,21 +40,9 @@ def assemble(members: Iterable[Member], objects: Objects, settings: Settings, no
             pods[job.name] = (pod,)
         elif refusal is not None:
             refused[key_of(pod)] = refusal
-    for group, others in _others(gangs, pods, objects).items():
-        _Gang(group, gangs[group], others, objects, settings, assembly).add(now)
+    for group, census in censuses(gangs, objects).items():
+        _Gang(group, gangs[group], census, objects, settings, assembly).add(now)
     return assembly
-
-
-def _others(
-    gangs: Mapping[Group, Mapping[str, Member]], lone: Mapping[str, object], objects: Objects
-) -> dict[Group, list[Object]]:
-    """Each gang's pods that have no job: finished or gated ones, say."""
-    others: dict[Group, list[Object]] = {group: [] for group in gangs}
-    for key in objects[POD].keys() - lone.keys() if gangs else ():
-        pod = objects[POD][key]
-        if (group := group_of(pod)) in gangs and key not in gangs[group]:
-            others[group].append(pod)
-    return others
 
 
 class _Gang:
@@ -60,13 +50,13 @@ class _Gang:
         self,
         group: Group,
         members: Mapping[str, Member],
-        others: Sequence[Object],
+        census: Census,
         objects: Objects,
         settings: Settings,
         into: Assembly,
     ) -> None:
         self.group, self.members, self.objects, self.settings, self.into = group, members, objects, settings, into
-        self.census = Census.of([*(member.pod for member in members.values()), *others])
+        self.census = census
         self.seats = {key: Seat(member.pod, member.job) for key, member in members.items() if member.job}
         self.live, self.ready = self._seated(self.census.bound), self._seated(self.census.pending)
         into.refused.update({key: member.refusal for key, member in members.items() if member.refusal})
@@ -79,7 +69,7 @@ class _Gang:
                 return
             terms = stated
             self.live, self.ready = (on_terms(s, terms, self.objects, self.settings) for s in (self.live, self.ready))
-            if core := self._core(terms):
+            if core := self._core(terms, now):
                 self._start(core, terms, now)
                 return
             self._add_extras(terms)
@@ -94,7 +84,7 @@ class _Gang:
     def _seated(self, pods: Iterable[Object]) -> list[Seat]:
         return [seat for pod in pods if (seat := self.seats.get(key_of(pod)))]
 
-    def _core(self, terms: Terms) -> list[Seat]:
+    def _core(self, terms: Terms, now: float) -> list[Seat]:
         """The pending pods that must be bound together; none if the gang is whole."""
         census, ready = self.census, [seat.pod for seat in self.ready]
         least = census.least(terms)
@@ -103,6 +93,8 @@ class _Gang:
             chosen, missing = completion(census.bound + census.done, ready, least, terms.by_task)
         if missing and not census.has_been_whole:
             raise UnmodelledError(self._shortfall(terms, missing), INCOMPLETE)
+        if least < terms.least and not census.bound and now < max(map(created, ready), default=0) + _LAUNCHER_SECONDS:
+            raise UnmodelledError("its launcher may be about to be created", LAUNCHER_DUE)
         keys = set(map(key_of, chosen))
         return [seat for seat in self.ready if seat.job.name in keys]
 
@@ -147,13 +139,14 @@ class _Gang:
         try:
             self._add_joined(self.live, terms, now)
         except UnmodelledError:  # they still take their room, but can't be evicted as one
-            fixed = {"preemptible": False, "movable": False, "value": None}
-            self._add_alone(Seat(pod, job.model_copy(update=fixed)) for pod, job in self.live)
+            self._add_alone(Seat(pod, job.model_copy(update=_FIXED)) for pod, job in self.live)
 
     def _add_joined(self, seats: Sequence[Seat], terms: Terms, now: float) -> None:
         if self.census.lacks_launcher(terms):
             seats = with_room_for_launcher(seats, terms, now)
-        job, pods = joined(str(self.group), seats, terms, self.settings.topology or ())
+        job, pods = joined(job_name(self.group), seats, terms, self.settings.topology or ())
+        if len(self.live) < len(self.census.bound):  # the rest are another scheduler's, and would stay
+            job = job.model_copy(update=_FIXED)
         self.into.jobs.append(job)
         self.into.pods[job.name] = pods
 

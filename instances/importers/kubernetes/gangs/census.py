@@ -1,13 +1,14 @@
 """Who of a gang is there, and which pending pods it takes to make it whole."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
 from instances.importers.kubernetes.gangs.conventions import Group, Terms, group_of, leads, marked, rank_key, task_of
-from instances.importers.kubernetes.objects import PREFIX, Object
+from instances.importers.kubernetes.objects import NODE, POD, PREFIX, Object, Objects
+from instances.importers.kubernetes.pods import has_finished
 
 BOUND_AT = PREFIX + "gang-bound-at"  # an annotation that comes with the binding
 WHOLE = PREFIX + "GangWhole"  # a pod condition; whatever its status, the gang has been whole
@@ -58,8 +59,7 @@ class Census:
 
     @cached_property
     def has_been_whole(self) -> bool:
-        """Pods that came without Berth's stamp are given the benefit of the doubt."""
-        return any(whole_condition(pod) or not marked(pod, BOUND_AT) for pod in self.bound)
+        return any(map(whole_condition, self.bound))
 
     def lacks_launcher(self, terms: Terms) -> bool:
         """The MPI operator counts the launcher in minMember even when it won't make it until the workers are ready."""
@@ -95,12 +95,15 @@ def completion(
     return chosen + others[:room], dict(+lacking)
 
 
-def grouped(pods: Iterable[Object]) -> dict[Group, list[Object]]:
-    groups = defaultdict(list)
-    for pod in pods:
-        if group := group_of(pod):
-            groups[group].append(pod)
-    return groups
+def censuses(groups: Collection[Group], objects: Objects) -> dict[Group, Census]:
+    """A pod that has not finished on a node that has gone is lost."""
+    found: dict[Group, list[Object]] = {group: [] for group in groups}
+    for pod in objects[POD].values() if groups else ():
+        if (group := group_of(pod)) in found and (
+            not (node := pod["spec"].get("nodeName")) or node in objects[NODE] or has_finished(pod)
+        ):
+            found[group].append(pod)
+    return {group: Census.of(pods) for group, pods in found.items()}
 
 
 def controller_of(pod: Object) -> Object:

@@ -121,10 +121,15 @@ def _index(text: str) -> int:
     return int(text) if _COUNT.fullmatch(text) else 0
 
 
+def job_name(group: Group) -> str:
+    if not NAME.fullmatch(group.name):
+        raise UnmodelledError("its name must be made of letters, digits, dots, hyphens and underscores", "invalid")
+    return str(group)
+
+
 def terms_of(group: Group, pods: Sequence[Object], objects: Objects) -> Terms | None:
     """None if the group only names pods that are placed one by one."""
-    if not NAME.fullmatch(group.name):
-        raise UnmodelledError(f"{quote(group.name)} is no name for a gang: use letters, digits and -_.", "bad_gang")
+    job_name(group)
     if group.convention in ("gang", "kueue"):
         return Terms(_stated_size(pods, SIZE if group.convention == "gang" else KUEUE_SIZE))
     try:
@@ -133,19 +138,19 @@ def terms_of(group: Group, pods: Sequence[Object], objects: Objects) -> Terms | 
         item = _found(_KINDS[group.convention], group.namespace, group.name, objects)
         return _native_terms(item.get("spec") or {}) if group.convention == "native" else _pod_group_terms(item)
     except (AttributeError, KeyError, TypeError) as error:  # a custom resource's schema is the cluster's own
-        raise UnmodelledError(f"the spec of {group} has a field of the wrong shape", "bad_gang") from error
+        raise UnmodelledError(f"the spec of {group} has a field of the wrong shape", "invalid") from error
 
 
 def _stated_size(pods: Sequence[Object], key: str) -> int:
     sizes = {_count(size, key) for size in {marked(pod, key) for pod in pods} if size}
     if not sizes:
-        raise UnmodelledError(f"no pod of the gang says in {key} how many must start together", "bad_gang")
+        raise UnmodelledError(f"no pod of the gang says in {key} how many must start together", "invalid")
     return max(*sizes, 1)
 
 
 def _count(value: object, place: str) -> int:
     if not _COUNT.fullmatch(str(value)):
-        raise UnmodelledError(f"{place} must be a whole number, not {quote(str(value))}", "bad_gang")
+        raise UnmodelledError(f"{place} must be a whole number, not {quote(str(value))}", "invalid")
     return int(str(value))
 
 

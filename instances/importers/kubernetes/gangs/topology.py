@@ -116,7 +116,7 @@ def _refuse_slices(seats: Iterable[Seat]) -> None:
 
 def _domain_key(level: str) -> str:
     if not NAME.fullmatch(level) or level == "gpu":
-        raise UnmodelledError(f"the topology level {quote(level)} is not the key of a node label", "bad_gang")
+        raise UnmodelledError(f"the topology level {quote(level)} is not the key of a node label", "invalid")
     return "node" if level == _HOSTNAME else level
 
 
