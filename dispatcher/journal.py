@@ -30,7 +30,7 @@ DRAFT_KEPT = 3600  # seconds; a younger draft may be another dispatcher's
 _DRAFT = ".tmp"
 _SPARSE: dict[str, Any] = {"mode": "json", "by_alias": True, "exclude_defaults": True}
 
-_log = logging.getLogger("berth")
+_log = logging.getLogger(__name__)
 
 
 class Journal:

@@ -20,7 +20,7 @@ _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
 class _Census:
-    """A gauge whose series are all set together. One that is left out falls to 0, since a missing one is not read so."""
+    """A gauge whose series are all set together. One that is left out falls to 0, or its readers would not notice."""
 
     def __init__(self, gauge: Gauge) -> None:
         self._gauge, self._seen, self._lock = gauge, dict[tuple[str, ...], float](), threading.Lock()

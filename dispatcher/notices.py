@@ -29,7 +29,7 @@ MAX_EVENTS = 10_000  # in each queue
 MAX_EPOCHS = 8
 
 _PATCH = "application/strategic-merge-patch+json"
-_log = logging.getLogger("berth")
+_log = logging.getLogger(__name__)
 
 
 class _Event(NamedTuple):
