@@ -4,11 +4,19 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 REBALANCER := .venv-rebalancer
 REBALANCER_PYTHON ?= python3.12
+KUBERNETES := .kubernetes
+KUBERNETES_PACKAGES := kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16
 
-.PHONY: demo install test lint release-check bench lock
+.PHONY: demo cluster kubernetes install test lint release-check bench lock
 
 demo: $(INSTALLED)
 	$(BIN)/berth demo
+
+cluster: $(INSTALLED) kubernetes
+	@exec $(BIN)/python -m deploy.local
+
+# KUBE_BIN names a folder that has these programs already.
+kubernetes: $(if $(KUBE_BIN),,$(KUBERNETES)/.installed)
 
 install: $(INSTALLED)
 
@@ -22,14 +30,20 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 # Python 3.13 gets PuLP 4, whose interface differs. PYENV_VERSION matters only where pyenv provides python3.13.
-release-check: lint
-	BERTH_PROPERTY_SEEDS=10 NUMBA_BOUNDSCHECK=1 $(MAKE) test
+release-check: lint kubernetes
+	BERTH_REQUIRE_KUBERNETES=1 BERTH_SOAK_ROUNDS=20 BERTH_PROPERTY_SEEDS=10 NUMBA_BOUNDSCHECK=1 $(MAKE) test
 	PYENV_VERSION=3.13 $(MAKE) test PYTHON=python3.13 VENV=.venv-3.13
 
 bench: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[bench]'
 	@$(MAKE) --no-print-directory $(REBALANCER)/.installed || echo "Rebalancer could not be installed, so it is skipped."
+	@$(MAKE) --no-print-directory kubernetes || echo "Kubernetes could not be installed, so its rows are skipped."
 	$(BIN)/python -m benchmarks $(ARGS)
+
+$(KUBERNETES)/.installed:
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or set KUBE_BIN to a folder with etcd, helm, kubectl and Kubernetes' servers."; false; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(KUBERNETES) --override-channels --channel conda-forge $(KUBERNETES_PACKAGES)
+	touch $@
 
 # Rebalancer needs Python 3.12 or later and 420 MB, so it has an environment of its own.
 $(REBALANCER)/.installed:

@@ -38,7 +38,7 @@ class Reply(NamedTuple):
 
 class Service:
     def __init__(self, pid: int, client: httpx.Client) -> None:
-        self._process, self._client = psutil.Process(pid), client
+        self._pid, self._client = pid, client
 
     def solve(self, body: bytes, time_limit: float, **settings: str | float) -> Reply:
         return self._post("/v1/solve", body, time_limit, settings)
@@ -57,8 +57,13 @@ class Service:
         return Reply(response.content, seconds, time_limit)
 
     def peak_memory(self) -> int:
-        """In bytes: the high-water marks of the service and its workers, added up."""
-        return sum(map(_high_water_mark, [self._process, *self._process.children(recursive=True)]))
+        return peak_memory(self._pid)
+
+
+def peak_memory(pid: int) -> int:
+    """In bytes: the high-water marks of a process and its workers, added up."""
+    process = psutil.Process(pid)
+    return sum(map(_high_water_mark, [process, *process.children(recursive=True)]))
 
 
 @contextmanager

@@ -78,6 +78,11 @@ class ControlPlane:
         self.stop_api_server()
         self.start_api_server()
 
+    def restart_controllers(self) -> None:
+        """This ends their back-offs: for a lost API server, and a Job's before it makes a failed pod again."""
+        self._controllers.end()
+        self._start_controllers()
+
     def start_scheduler(self, profile: Object | None = None) -> Process:
         """The real kube-scheduler, as an administrator, with its client's rate limits out of the way."""
         config = {
@@ -107,7 +112,14 @@ class ControlPlane:
         subprocess.run(make_key, check=True, capture_output=True)
         self._start_etcd()
         self.start_api_server()
-        self._spawn(
+        self._start_controllers()
+        self.client().create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})
+        self.kubeconfig = self._install_rights("berth")
+        self.shadow_kubeconfig = self._install_rights("berth-shadow", "mode=shadow")
+        self._pristine = int(self._ask_etcd("range", {"key": _encoded(b"/")})["header"]["revision"])
+
+    def _start_controllers(self) -> None:
+        self._controllers = self._spawn(
             "kube-controller-manager",
             f"--kubeconfig={self.admin_kubeconfig}",
             f"--controllers={CONTROLLERS}",
@@ -117,10 +129,6 @@ class ControlPlane:
             "--kube-api-burst=500",
             GATES,
         )
-        self.client().create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})
-        self.kubeconfig = self._install_rights("berth")
-        self.shadow_kubeconfig = self._install_rights("berth-shadow", "mode=shadow")
-        self._pristine = int(self._ask_etcd("range", {"key": _encoded(b"/")})["header"]["revision"])
 
     def _start_etcd(self) -> None:
         clients, peers = f"http://127.0.0.1:{self._etcd}", f"http://127.0.0.1:{self._peer}"
