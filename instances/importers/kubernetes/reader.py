@@ -1,9 +1,11 @@
 """A cluster's objects as one instance."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from types import MappingProxyType
 
 from instances.collector import collector_paused
+from instances.importers.kubernetes import rules
 from instances.importers.kubernetes.accelerators import Accelerators
 from instances.importers.kubernetes.budgets import Budgets
 from instances.importers.kubernetes.fleet import Fleet
@@ -30,10 +32,10 @@ class Reader:
         self.settings, self.scheduler_name = settings, scheduler_name
         launchable = [as_it_would_be(name, pool) for name, pool in settings.pools.items()]
         self.accelerators = Accelerators(settings.gpu_types, launchable)
-        self._aspects: list[Aspect] = [self.accelerators]  # which come last
+        self._aspects: list[Aspect] = [*rules.aspects(), self.accelerators]  # which come last
         self._fleet = Fleet(settings, self._aspects)
         self._roster = Roster(settings, scheduler_name, self._aspects, self._fleet)
-        self._budgets = Budgets()
+        self._budgets, self._neighbours = Budgets(), rules.Neighbours()
         self._priority_classes: Mapping[str, Object] = {}
 
     def read(
@@ -47,6 +49,8 @@ class Reader:
             nodes = fleet.columns
             jobs, pods, refused = _alone(roll.members)
             budgets, jobs = self._budgets.apply(objects[BUDGET], jobs, pods)
+            everyone = chain(roll.members, *roll.residents.values())
+            nodes, jobs, pods = self._neighbours.settle(nodes, fleet.topology, jobs, pods, everyone)
             rest = self.settings.instance_fields() | {"budgets": budgets, "topology": fleet.topology}
             rest |= {"gpu_types": self.accelerators.gpu_types(), "images": fleet.images}
             salvage = Salvage(nodes, with_promises(jobs, holds, nodes), pods, refused)

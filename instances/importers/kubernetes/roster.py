@@ -102,11 +102,10 @@ class Roster:
         return _Entry(pod, Member(pod, ours and not resident, job), node, resident and not job.uses_gpus)
 
     def _nominated(self, key: str, pod: Object) -> _Entry:
-        """Another scheduler is making room for its pod. The room counts as taken, but the pod is nobody's neighbour."""
+        """Another scheduler is making room for its pod. The room counts as taken, but nobody may rely on the pod."""
         if not isinstance(node := (pod.get("status") or {}).get("nominatedNodeName"), str) or not node:
             return _Entry(pod)
-        job = self._job(pod, pods.room_fields(key, pod, node))
-        return _Entry(pod, Member(pod, False, job.model_copy(update={"near": (), "labels": {}})), node)
+        return _Entry(pod, Member(pod, False, self._job(pod, pods.room_fields(key, pod, node))), node)
 
     def _ours(self, key: str, pod: Object, node: str | None, objects: Objects) -> _Entry:
         spec, said = pod["spec"], annotated(pod, self.settings)
