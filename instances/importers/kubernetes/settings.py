@@ -60,6 +60,12 @@ class Dispatch(Model):
     gang_timeout: Duration = 300.0  # for completing a gang that has never been whole
     repair_timeout: Duration | None = None  # for one that has
     preempt_bare_pods: bool = True
+    evictions_per_minute: Positive = 60.0  # pods
+    eviction_burst: Annotated[int, Field(strict=True, ge=1)] = 64
+    exit_timeout: Duration = 120.0  # for a pod to go after its grace period, and for a moved one to come back
+    retry_after: Annotated[Duration, Field(gt=0)] = 30.0  # a refused bind or eviction
+    launch_timeout: Annotated[Duration, Field(gt=0)] = 900.0
+    pool_backoff: Duration = 1800.0  # how long a pool is left out after a launch has timed out
 
 
 class Settings(Model):
