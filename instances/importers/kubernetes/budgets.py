@@ -43,7 +43,7 @@ class Budgets:
             marked.append(self._marked[job.name][2] if job.name in self._marked else job)
         used = set().union(*(job.labels for _, _, job in self._marked.values()))
         budgets = [
-            Budget(name=key, labels={_LABEL + key: ""}, max_disrupted=_allowed(objects[key]))
+            Budget(name=key, labels={_LABEL + key: ""}, max_disrupted=disruptions_allowed(objects[key]))
             for key in sorted(objects)
             if _LABEL + key in used
         ]
@@ -55,7 +55,7 @@ class Budgets:
             self._selectors, self._covers, self._marked = selectors, defaultdict(list), {}
             for key, selector in selectors.items():
                 if selector is not None:
-                    self._covers[key.rpartition("/")[0]].append(_Cover(key, _selector(selector)))
+                    self._covers[key.rpartition("/")[0]].append(_Cover(key, selector_of(selector)))
 
     def _mark(self, job: Job, pods: Sequence[Object]) -> Job:
         keys = [self._covering(pod["metadata"]) for pod in pods]
@@ -69,7 +69,7 @@ class Budgets:
         return [cover.key for cover in covers if cover.selector.selects(metadata.get("labels") or {})]
 
 
-def _selector(selector: Object) -> JobSelector:
+def selector_of(selector: Object) -> JobSelector:
     """One that can't be read protects its whole namespace."""
     try:
         match = [each | {"values": each.get("values") or ()} for each in selector.get("matchExpressions") or ()]
@@ -78,7 +78,7 @@ def _selector(selector: Object) -> JobSelector:
         return JobSelector()
 
 
-def _allowed(budget: Object) -> int:
+def disruptions_allowed(budget: Object) -> int:
     """Nothing, until the disruption controller has seen the budget as it now is."""
     status = _part(budget, "status")
     allowed, seen = status.get("disruptionsAllowed"), status.get("observedGeneration", 0)
