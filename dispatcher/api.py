@@ -66,12 +66,13 @@ class Api:
         self.may_write: Callable[[], bool] = lambda: True
         self.write_timeout = 10.0  # seconds, after which the server too gives the write up
         self.on_doubt: Callable[[str], None] = lambda path: None  # hears of each write whose outcome is unknown
+        self.on_error: Callable[[int], None] = lambda status: None  # hears of each failure, but for a read's 404
         self._credentials = Credentials(kubeconfig)
         self._idle: deque[Wire] = deque()
         self._versions: dict[Kind, str] = {}
         url = self._credentials.endpoint.url
         self.address = f"{url.scheme}://{self._credentials.endpoint.authority}{url.path}"
-        self.namespace = self._credentials.namespace  # of our own pod, if we run in one
+        self.namespace = self._credentials.namespace  # our own pod's, or the kubeconfig's
 
     def get(self, path: str, **query: Any) -> Object:
         return self._request("GET", _with_query(path, query), b"", JSON, _READ_TIMEOUT, lambda: True)
@@ -143,7 +144,7 @@ class Api:
                 raise _refusal(head, b"".join(wire.body(head)))
             yield _events(wire.body(head)), wire.interrupt
         except OSError as error:
-            raise self._silence(UNANSWERED, error) from error
+            raise ApiError(0, UNANSWERED, f"lost the API server at {self.address}: {error}") from error
         finally:
             wire.close()
 
@@ -181,6 +182,8 @@ class Api:
             if head.status < 300:
                 return _parse(data)
             refusal = _refusal(head, data)
+            if (method, head.status) != ("GET", 404):
+                self.on_error(head.status)
             if head.status == 401 and attempt == 1:
                 self._credentials.reload()
                 continue
@@ -230,6 +233,7 @@ class Api:
         return f"{head}User-Agent: berth\r\nAccept: {JSON}\r\n\r\n".encode() + body
 
     def _silence(self, reason: str, error: OSError) -> ApiError:
+        self.on_error(0)
         what = "cannot reach" if reason == UNREACHABLE else "no answer from"
         return ApiError(0, reason, f"{what} the API server at {self.address}: {error.strerror or error}")
 

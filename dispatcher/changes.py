@@ -48,8 +48,9 @@ def _essence(kind: Kind, item: Object) -> list[Any]:
     essence = [metadata.get(name) or None for name in _METADATA]
     essence += ["deletionTimestamp" in metadata, item.get("spec")]
     if kind is POD:
-        resized = [container.get("allocatedResources") for container in status.get("containerStatuses", ())]
-        return [*essence, status.get("phase"), status.get("resourceClaimStatuses"), list(filter(None, resized))]
+        containers = (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
+        held = [each[name] for each in containers for name in ("resources", "allocatedResources") if name in each]
+        return [*essence, status.get("phase"), status.get("resourceClaimStatuses"), held]
     if kind is NODE:
         conditions = {condition.get("type"): condition.get("status") for condition in status.get("conditions", ())}
         return [*essence, status.get("allocatable"), conditions]

@@ -27,6 +27,7 @@ class Credentials:
         if self._file is None and "KUBERNETES_SERVICE_HOST" not in os.environ:
             self._file = str(Path("~/.kube/config").expanduser())
         self._lock = threading.Lock()
+        self._reloaded = float("-inf")
         self._load()
 
     def authorization(self) -> str | None:
@@ -48,8 +49,6 @@ class Credentials:
                 except InputError as error:
                     log.warning("Cannot renew the credentials: %s", error)
                 self._reloaded = time.monotonic()
-
-    _reloaded = float("-inf")
 
     def _load(self) -> None:
         if self._file is not None and not any(Path(p).expanduser().exists() for p in self._file.split(os.pathsep)):
@@ -83,13 +82,14 @@ def _in_pod() -> tuple[Any, str]:
     return configuration, _POD_NAMESPACE.read_text().strip()
 
 
-def _from_file(file: str) -> tuple[Any, None]:
+def _from_file(file: str) -> tuple[Any, str]:
     from kubernetes import client, config
 
     configuration = client.Configuration()
     configuration.host = ""
     config.load_kube_config(file, client_configuration=configuration, persist_config=False)
-    return configuration, None
+    _, current = config.list_kube_config_contexts(file)
+    return configuration, current["context"].get("namespace") or "default"
 
 
 def _endpoint(configuration: Any) -> Endpoint:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from api.cli import check, demo, explain, export, generate, importing, pareto, serve, solve
+from api.cli import check, demo, dispatch, explain, export, generate, importing, pareto, serve, solve
 from api.cli.terminal import BAD_INPUT, BROKEN_PIPE, complain
 from instances.collector import OBJECTS_PER_COLLECTION
 from instances.errors import InputError
@@ -30,6 +30,7 @@ for command in (
     generate.generate,
     demo.demo,
     serve.serve,
+    dispatch.dispatch,
 ):
     app.command()(command)
 app.add_typer(importing.app, name="import")

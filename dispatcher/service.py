@@ -1,0 +1,160 @@
+"""One dispatcher from start to exit: its parts put together, started in the quickest order, and shut down."""
+
+import gc
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from dispatcher.api import Api, ApiError
+from dispatcher.journal import Journal
+from dispatcher.lease import Lease
+from dispatcher.metrics import Metrics
+from dispatcher.mirror import Mirror
+from dispatcher.notices import Notices
+from dispatcher.planning import Planner
+from dispatcher.running import Loop, Parts
+from instances.errors import InputError, counted
+from instances.importers.kubernetes.objects import NODE, POD
+from instances.importers.kubernetes.reader import Reader
+from instances.importers.kubernetes.settings import Settings
+
+# Seconds for which a fault at the start is put up with. A server that is just starting refuses everyone for a moment.
+_PATIENCE = {401: 3.0, 403: 3.0, 404: 0.0}
+_USUAL_PATIENCE = 30.0
+_FLUSH_SECONDS = 3.0
+_FLUSH_SECONDS_ONCE = 60.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    kubeconfig: str | None = None
+    scheduler_name: str = "berth"
+    server: str | None = None
+    once: bool = False
+    dry_run: bool = False
+    shadow: str | None = None
+    data: str | None = None
+    metrics: tuple[str, int] | None = None
+    lease_namespace: str | None = None
+
+
+class Service:
+    def __init__(self, options: Options, settings: Settings, show: Callable[[str], None]) -> None:
+        self._options, self._settings, self._show = options, settings, show
+        self._stop, self._warm = threading.Event(), threading.Event()
+        self._loop: Loop | None = None
+
+    def stop(self) -> None:
+        """From another thread. The gangs that are being bound are finished first."""
+        self._stop.set()
+        if self._loop:
+            self._loop.wake()
+
+    def run(self) -> None:
+        try:
+            with ExitStack() as exits:
+                self._run(self._assemble(exits), exits)
+        except ApiError as error:
+            refused = "the API server does not accept the credentials: " if error.status == 401 else ""
+            raise InputError(f"{refused}{error}") from error
+
+    def _assemble(self, exits: ExitStack) -> Parts:
+        options, metrics = self._options, Metrics()
+        exits.callback(metrics.close)
+        planner = Planner(options.server, self._settings, metrics.fell_back)
+        api = Api(options.kubeconfig, dry_run=options.dry_run or options.shadow is not None)
+        api.on_error = metrics.api_error
+        mirror = Mirror(api)
+        exits.callback(mirror.stop)
+        journal = None if options.data is None else Journal(options.data, metrics=metrics, dry_run=options.dry_run)
+        reader = Reader(self._settings, options.shadow or options.scheduler_name)
+        parts = Parts(api, mirror, reader, planner, metrics, journal)
+        if options.metrics:
+            self._serve(parts, *options.metrics)
+        if api.dry_run:
+            return parts
+        namespace = options.lease_namespace or api.namespace
+        lease = Lease(api, namespace, options.scheduler_name, self._settings.dispatch.lease_seconds)
+        exits.callback(lambda: lease.close(release=self._loop is None or self._loop.is_settled()))
+        return parts._replace(lease=lease, notices=Notices(api, mirror, options.scheduler_name, metrics))
+
+    def _run(self, parts: Parts, exits: ExitStack) -> None:
+        exits.callback(self._flush, parts)
+        if parts.lease:
+            parts.lease.start()  # before the first list, which then need not be made again
+        if self._options.shadow is None:
+            self._loop = Loop(parts, self._stop, self._show)
+        parts.mirror.start()
+        threading.Thread(target=self._warm_up, args=[parts.planner], name="warm-up", daemon=True).start()
+        if not self._await_start(parts):
+            return
+        gc.freeze()  # or each full collection scans every module, in the middle of some epoch
+        log.info("%s", self._greeting(parts))
+        if self._loop is None:
+            self._follow(parts)
+        elif self._options.once:
+            self._loop.once()
+        else:
+            self._loop.run()
+
+    def _serve(self, parts: Parts, host: str, port: int) -> None:
+        def is_healthy() -> bool:
+            return self._loop is None or self._loop.is_healthy()
+
+        def is_ready() -> bool:
+            return parts.mirror.in_sync and self._warm.is_set() and not self._stop.is_set()
+
+        try:
+            port = parts.metrics.serve(host, port, is_healthy, is_ready)
+        except OSError as error:
+            raise InputError(f"--metrics: cannot listen on {host}:{port}: {error.strerror or error}") from error
+        log.info("Metrics and probes are on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+
+    def _warm_up(self, planner: Planner) -> None:
+        try:
+            planner.warm_up()
+        finally:
+            self._warm.set()  # if it failed, so will each epoch, aloud
+
+    def _await_start(self, parts: Parts) -> bool:
+        """A fault that is there from the start is most likely a mistake, so it is fatal. Later ones never are."""
+        since, told = time.monotonic(), False
+        while not self._stop.is_set():
+            fault = parts.mirror.fault or (parts.lease.fault if parts.lease else None)
+            if fault is None:
+                if parts.mirror.wait(0.1) and self._warm.wait(0.1):
+                    return True
+                continue
+            if self._options.once or time.monotonic() > since + _PATIENCE.get(fault.status, _USUAL_PATIENCE):
+                raise fault
+            if not told and fault.status not in _PATIENCE:
+                log.warning("Trying again for %.0f s: %s", _USUAL_PATIENCE, fault)
+                told = True
+            self._stop.wait(0.1)
+        return False
+
+    def _greeting(self, parts: Parts) -> str:
+        options, objects = self._options, parts.mirror.snapshot()
+        role = "Shadowing" if options.shadow else "Dry run of" if options.dry_run else "Running as"
+        size = f"{counted(len(objects[NODE]), 'node')} and {counted(len(objects[POD]), 'pod')}"
+        return f"{role} the scheduler {parts.reader.scheduler_name} on {parts.api.address}, which has {size}"
+
+    def _follow(self, parts: Parts) -> None:
+        from dispatcher.shadow import Shadow
+
+        followed = self._options.shadow or ""
+        shadow = Shadow(parts.mirror, parts.reader, parts.planner, followed, parts.metrics, parts.journal)
+        shadow.run(self._stop)
+        self._show(f"{shadow.summary().rstrip()}\n")
+
+    def _flush(self, parts: Parts) -> None:
+        seconds = _FLUSH_SECONDS if self._stop.is_set() else _FLUSH_SECONDS_ONCE
+        for writer in (parts.notices, parts.journal):
+            if writer:
+                writer.flush(seconds)
+                writer.close()
