@@ -56,6 +56,8 @@ class Loop:
         self._hindered = self._shown = ""
         self._waiting = 0
         self._closed: Mapping[str, str] = {}
+        if lease := parts.lease:  # an epoch that slept through another's term must not go on where it left off
+            parts.api.may_write = lambda: lease.is_held() and lease.term == self._term
         parts.api.on_doubt = self._doubt
         parts.mirror.subscribe(self._notice)
 
@@ -101,8 +103,9 @@ class Loop:
             mirror.list_again(self._doubted.pop())
         leads = lease is None or lease.is_held()
         if lease and leads and lease.term != self._term:
-            self._term, self._cycle = lease.term, self._new_cycle()
+            term = lease.term
             mirror.list_again()  # a watch may lag behind the last leader's writes, but a list cannot
+            self._term, self._cycle = term, self._new_cycle()
         hindrance = self._hindrance(leads)
         self._report(hindrance, leads)
         if hindrance or not mirror.in_sync:
