@@ -43,6 +43,11 @@ def has_controller(pod: Object) -> bool:
     return any(owner.get("controller") for owner in pod["metadata"].get("ownerReferences") or ())
 
 
+def is_left_alone(pod: Object) -> bool:
+    marks = pod["metadata"].get("annotations") or {}
+    return any(marks.get(key, "false") != "false" for key in _LEAVE_ALONE)
+
+
 def room_fields(key: str, pod: Object, node: str | None) -> Fields:
     """What counts of any pod, whoever schedules it."""
     metadata = pod["metadata"]
@@ -71,8 +76,7 @@ def priority_fields(spec: Object, objects: Objects) -> Fields:
 
 def disruption_fields(pod: Object, annotated: Fields, dispatch: Dispatch) -> Fields:
     """Whether one of our pods may be evicted or moved. Nothing would bring a bare pod back, so it never moves."""
-    marks = pod["metadata"].get("annotations") or {}
-    free = all(marks.get(key, "false") == "false" for key in _LEAVE_ALONE)
+    free = not is_left_alone(pod)
     owned = has_controller(pod)
     preemptible = free and annotated.get("preemptible", owned or dispatch.preempt_bare_pods)
     movable = free and dispatch.moves and owned and annotated.get("movable", preemptible)
