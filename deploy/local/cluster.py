@@ -38,8 +38,8 @@ class Cluster(Client):
         self.schedulers.append(self.plane.processes.start("berth", command, environment))
         return self.schedulers[-1]
 
-    def start_scheduler(self, profile: Object | None = None) -> Process:
-        self.schedulers.append(self.plane.start_scheduler(profile))
+    def start_scheduler(self, profile: Object | None = None, **config: object) -> Process:
+        self.schedulers.append(self.plane.start_scheduler(profile, **config))
         return self.schedulers[-1]
 
     def stop_schedulers(self) -> None:

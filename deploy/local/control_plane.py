@@ -83,7 +83,7 @@ class ControlPlane:
         self._controllers.end()
         self._start_controllers()
 
-    def start_scheduler(self, profile: Object | None = None) -> Process:
+    def start_scheduler(self, profile: Object | None = None, **more: object) -> Process:
         """The real kube-scheduler, as an administrator, with its client's rate limits out of the way."""
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
@@ -93,7 +93,7 @@ class ControlPlane:
             "profiles": [{"schedulerName": "default-scheduler"} | (profile or {})],
         }
         path = self.folder / "scheduler.json"
-        path.write_text(json.dumps(config))
+        path.write_text(json.dumps(config | more))
         return self._spawn("kube-scheduler", f"--config={path}", "--secure-port=0", GATES)
 
     def empty(self) -> None:
