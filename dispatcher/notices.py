@@ -1,21 +1,19 @@
 """Tells pods why they wait, why they went where they did, and why they were evicted: sparingly, in the background."""
 
 import logging
-import secrets
 import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from dispatcher import conditions
-from dispatcher.api import Api, ApiError
+from dispatcher import conditions, events
+from dispatcher.api import FORBORNE, STRATEGIC_PATCH, Api, ApiError
 from dispatcher.epoch import Epoch, Wait
-from dispatcher.grounds import Grounds
+from dispatcher.events import Event
 from dispatcher.mirror import Mirror
-from formulations.checker import InvalidPlanError
 from instances.importers.kubernetes.objects import POD, Object, key_of
 
 if TYPE_CHECKING:
@@ -28,15 +26,9 @@ RETRY_AFTER = 1.0
 MAX_EVENTS = 10_000  # in each queue
 MAX_EPOCHS = 8
 
-_PATCH = "application/strategic-merge-patch+json"
+_Due = tuple[Object, Wait | None]  # None: the pod is bound, and only its nomination is left to clear
+
 _log = logging.getLogger(__name__)
-
-
-class _Event(NamedTuple):
-    about: Object  # a reference to the pod
-    reason: str
-    message: str
-    time: float
 
 
 class _Allowance:
@@ -67,10 +59,10 @@ class Notices:
         self._api, self._mirror, self._name, self._metrics, self._clock = api, mirror, scheduler_name, metrics, clock
         self._turn = threading.Condition()  # guards the queues and the flags
         self._epochs = deque[Epoch]()
-        self._holds = deque[tuple[Object, Wait | None]]()  # None: it is bound, and only its nomination is left to clear
-        self._waits = deque[tuple[Object, Wait | None]]()
-        self._warnings = OrderedDict[tuple[str, str], _Event]()  # by UID and reason
-        self._placements = deque[_Event](maxlen=MAX_EVENTS)
+        self._holds = deque[_Due]()
+        self._waits = deque[_Due]()
+        self._warnings = OrderedDict[tuple[str, str], Event]()  # by UID and reason
+        self._placements = deque[Event](maxlen=MAX_EVENTS)
         self._allowance, self._changes = _Allowance(WRITES_PER_SECOND, WRITES_AT_ONCE), dict[str, _Allowance]()
         self._hushed = self._flushing = self._busy = self._closed = False
         self._term = 0  # raised by `forget`, so that work in hand is not queued again
@@ -156,22 +148,22 @@ class Notices:
 
     def _take_in(self, epoch: Epoch, term: int) -> None:
         holds, waits = self._outdated(epoch, self._mirror.snapshot()[POD])
-        placements = list(_placements(epoch))
+        placements = list(events.placements(epoch))
         with self._turn:
             if term != self._term:
                 return
             self._holds, self._waits = deque(holds), deque(waits)
             for pod, _, _ in epoch.bound:
-                self._warnings.pop((pod["metadata"]["uid"], "FailedScheduling"), None)
+                self._warnings.pop((pod["metadata"]["uid"], events.WAITING), None)
             for pod, cause in epoch.evicted:
-                self._warn(_Event(_reference(pod), "Evicted", cause, epoch.began))
+                self._warn(Event.on(pod, events.EVICTED, cause, epoch.began))
             self._count("event", "dropped", len(self._placements) + len(placements) - MAX_EVENTS)
             self._placements += placements
 
-    def _outdated(self, epoch: Epoch, pods: Mapping[str, Object]) -> list[list[tuple[Object, Wait | None]]]:
+    def _outdated(self, epoch: Epoch, pods: Mapping[str, Object]) -> tuple[list[_Due], list[_Due]]:
         """Those whose nomination is wrong, and those whose condition alone is."""
-        holds: list[tuple[Object, Wait | None]] = []
-        waits: list[tuple[Object, Wait | None]] = []
+        holds: list[_Due] = []
+        waits: list[_Due] = []
         now, known, self._changes = self._clock(), self._changes, {}
         for wait in epoch.waits:
             if not _still_waits(pod := pods.get(key_of(wait.pod), {}), wait):
@@ -186,9 +178,11 @@ class Notices:
             if pod["spec"].get("nodeName") and pod["spec"].get("schedulerName") == self._name:
                 waits.append((pod, None))
         waits.sort(key=lambda each: not (each[1] and each[1].wants_node))  # autoscalers act on these
-        return [holds, waits]
+        return holds, waits
 
     def _write_status(self, pod: Object, wait: Wait | None, term: int) -> None:
+        if wait and not _still_waits(pod := self._mirror.get(POD, key_of(pod)) or {}, wait):
+            return
         try:
             with self._writing("condition"):
                 self._patch(pod, wait)
@@ -204,7 +198,7 @@ class Notices:
         else:
             patch = conditions.status_patch(pod, wait, now)
         try:
-            self._mirror.assume(POD, self._api.send("PATCH", path, patch, content_type=_PATCH))
+            self._mirror.assume(POD, self._api.send("PATCH", path, patch, content_type=STRATEGIC_PATCH))
         except ApiError as error:
             if error.status != 409 or not (wait and again):
                 raise
@@ -217,23 +211,22 @@ class Notices:
         if wait and not conditions.is_told(pod, wait, now):
             self._changes[pod["metadata"]["uid"]].spend()
             with self._turn:
-                self._warn(_Event(_reference(pod), "FailedScheduling", conditions.message(wait), now))
+                self._warn(Event.on(pod, events.WAITING, conditions.message(wait), now))
 
-    def _warn(self, event: _Event) -> None:
+    def _warn(self, event: Event) -> None:
         self._warnings[event.about["uid"], event.reason] = event
         if len(self._warnings) > MAX_EVENTS:
             self._warnings.popitem(last=False)
             self._count("event", "dropped")
 
-    def _write_event(self, event: _Event, term: int) -> None:
+    def _write_event(self, event: Event, term: int) -> None:
         try:
             with self._writing("event"):
-                path = f"/api/v1/namespaces/{event.about['namespace']}/events"
-                self._api.send("POST", path, _document(event, self._name))
+                self._api.send("POST", event.path, event.document(self._name))
         except ApiError as error:
             with self._turn:
                 if self._is_worth_retrying("event", error) and term == self._term:
-                    self._placements.appendleft(event) if event.reason == "Scheduled" else self._warn(event)
+                    (self._placements.appendleft if event.reason == events.SCHEDULED else self._warn)(event)
 
     @contextmanager
     def _writing(self, kind: str) -> Iterator[None]:
@@ -243,7 +236,7 @@ class Notices:
         self._count(kind, "written")
 
     def _is_worth_retrying(self, kind: str, error: ApiError) -> bool:
-        if error.status in (404, 409):  # the pod has moved on
+        if error.status in (404, 409) or error.reason == FORBORNE:  # the pod has moved on, or the lease has
             return False
         self._count(kind, "failed")
         if (kind, error.status) not in self._complaints:
@@ -261,33 +254,3 @@ class Notices:
 def _still_waits(pod: Object, wait: Wait) -> bool:
     same = pod.get("metadata", {}).get("uid") == wait.pod["metadata"]["uid"]
     return same and not pod["spec"].get("nodeName") and not pod["metadata"].get("deletionTimestamp")
-
-
-def _placements(epoch: Epoch) -> Iterator[_Event]:
-    try:
-        grounds = Grounds(epoch.reading.instance, epoch.plan) if epoch.plan and epoch.bound else None
-    except InvalidPlanError:
-        grounds = None
-    for pod, node, job in epoch.bound:
-        text = f"Successfully assigned {key_of(pod)} to {node}. {grounds.of(job, node) if grounds else ''}"
-        yield _Event(_reference(pod), "Scheduled", text.rstrip(), epoch.began + sum(epoch.seconds.values()))
-
-
-def _reference(pod: Object) -> Object:
-    return {"apiVersion": "v1", "kind": "Pod", **{key: pod["metadata"][key] for key in ("namespace", "name", "uid")}}
-
-
-def _document(event: _Event, scheduler_name: str) -> Object:
-    return {
-        "apiVersion": "v1",
-        "kind": "Event",
-        "metadata": {"name": f"{event.about['name'][:230].rstrip('.-')}.{secrets.token_hex(8)}"},
-        "involvedObject": event.about,
-        "type": "Normal" if event.reason == "Scheduled" else "Warning",
-        "reason": event.reason,
-        "message": conditions.shortened(event.message),
-        "source": {"component": scheduler_name},
-        "reportingComponent": scheduler_name,
-        "count": 1,
-        **dict.fromkeys(("firstTimestamp", "lastTimestamp"), conditions.timestamp(event.time)),
-    }
