@@ -16,9 +16,16 @@ from dispatcher.epoch import Epoch, Evicted
 from dispatcher.evicting import Evictor
 from dispatcher.mirror import Mirror
 from instances.errors import counted
-from instances.importers.kubernetes.gangs import BEYOND_MINIMUM, LAUNCHER_DUE
-from instances.importers.kubernetes.gangs.census import BOUND_AT, WHOLE, Census, censuses, unix_time, whole_condition
+from instances.importers.kubernetes.gangs.census import (
+    BOUND_AT,
+    WHOLE,
+    Census,
+    pods_by_group,
+    unix_time,
+    whole_condition,
+)
 from instances.importers.kubernetes.gangs.conventions import Group, group_of, marked, terms_of
+from instances.importers.kubernetes.gangs.gang import BEYOND_MINIMUM, LAUNCHER_DUE
 from instances.importers.kubernetes.objects import POD, Object, Objects, key_of
 from instances.importers.kubernetes.pods import has_controller, is_left_alone
 from instances.importers.kubernetes.reading import UnmodelledError
@@ -56,7 +63,8 @@ class Mender:
         if not (gangs := _unsettled(epoch, waits)):
             return
         objects, reports = self._mirror.snapshot(), list[tuple[Object, str]]()
-        for group, census in censuses(gangs, objects).items():
+        for group, pods in pods_by_group(gangs, objects).items():
+            census = Census.of(pods)
             if not (ours := _among(census.bound, epoch.reading.pods[str(group)])):
                 continue
             whole = _is_whole(group, census, objects)
@@ -81,7 +89,7 @@ class Mender:
             or any(b.job == str(group) for b in epoch.bound)
         ):
             _wake(epoch, max(left, _SOON))
-            news = f"Its gang has {counted(len(ours), 'pod')} bound, and Berth gives up on it at {_as_text(since + timeout)}."
+            news = f"Its gang is partly bound, and Berth gives up on it at {_as_text(since + timeout)}."
         else:
             news = self._give_up(epoch, group, ours, "repaired" if census.has_been_whole else "completed", timeout)
         for index, wait in zip(indices, waits, strict=True):
@@ -112,9 +120,7 @@ class Mender:
             news.append(f"Its bound pods can't be evicted yet. {refusal.message}" if refusal else "It starts again.")
         if kept := [pod for pod in ours if not has_controller(pod) or is_left_alone(pod)]:
             names = ", ".join(pod["metadata"]["name"] for pod in kept[:3]) + (" and others" if len(kept) > 3 else "")
-            news.append(
-                f"Berth never evicts a pod that has no controller or asks not to be disrupted: delete {names} to free the room."
-            )
+            news.append(f"Berth never evicts a bare pod or one marked do-not-disrupt: delete {names} to free the room.")
         return " ".join(news)
 
     def _report(self, epoch: Epoch, reports: Sequence[tuple[Object, str]]) -> None:
@@ -150,9 +156,16 @@ def _wake_for_latecomers(epoch: Epoch, waits: dict[Group, list[int]]) -> None:
 
 
 def _unsettled(epoch: Epoch, waits: dict[Group, list[int]]) -> list[Group]:
-    """Not the gangs that are known to be whole and have nothing pending, which is nearly all."""
-    gangs = ((group_of(pods[0]), pods) for name, pods in epoch.reading.pods.items() if ":" in name and pods)
-    return [group for group, pods in gangs if group and (group in waits or _reports(pods, "True"))]
+    """The gangs with bound pods, but for those known to be whole with nothing pending, which is nearly all."""
+    started, gangs = {bound.job for bound in epoch.bound}, []
+    for name, pods in epoch.reading.pods.items():
+        if ":" not in name or not pods or not (group := group_of(pods[0])) or name != str(group):
+            continue
+        holds_room = name in started or any(pod["spec"].get("nodeName") for pod in pods)
+        may_be_short = len(pods) > 1 or marked(pods[0], BOUND_AT)
+        if holds_room and (group in waits or (may_be_short and _reports(pods, "True"))):
+            gangs.append(group)
+    return gangs
 
 
 def _among(bound: Sequence[Object], in_job: Sequence[Object]) -> list[Object]:

@@ -9,15 +9,16 @@ from instances.importers.kubernetes import rules
 from instances.importers.kubernetes.accelerators import Accelerators
 from instances.importers.kubernetes.budgets import Budgets
 from instances.importers.kubernetes.fleet import Fleet
-from instances.importers.kubernetes.objects import BUDGET, NODE, PRIORITY_CLASS, Object, Objects, key_of
+from instances.importers.kubernetes.gangs import Gangs
+from instances.importers.kubernetes.likeness import without_idle_labels
+from instances.importers.kubernetes.objects import BUDGET, NODE, PRIORITY_CLASS, Object, Objects
 from instances.importers.kubernetes.pools import as_it_would_be
 from instances.importers.kubernetes.promises import with_promises
-from instances.importers.kubernetes.reading import Aspect, Member, Reading
+from instances.importers.kubernetes.reading import Aspect, Reading
 from instances.importers.kubernetes.roster import GATED, Roll, Roster
 from instances.importers.kubernetes.salvage import Salvage
 from instances.importers.kubernetes.settings import Settings
-from instances.jobs import HeldReplica, Job
-from instances.plan import Reason
+from instances.jobs import HeldReplica
 
 Holds = Mapping[str, Sequence[HeldReplica]]
 
@@ -36,6 +37,7 @@ class Reader:
         self._fleet = Fleet(settings, self._aspects)
         self._roster = Roster(settings, scheduler_name, self._aspects, self._fleet)
         self._budgets, self._neighbours = Budgets(), rules.Neighbours()
+        self._gangs = Gangs(settings)
         self._priority_classes: Mapping[str, Object] = {}
 
     def read(
@@ -47,13 +49,13 @@ class Reader:
             residents = {node: [each.job for each in on if each.job] for node, on in roll.residents.items()}
             fleet.settle(residents, roll.closed, {each.node for held in holds.values() for each in held}, without_nodes)
             nodes = fleet.columns
-            jobs, pods, refused = _alone(roll.members)
+            jobs, pods, refused = self._gangs.assemble(roll.members, objects, fleet.topology, now)
             budgets, jobs = self._budgets.apply(objects[BUDGET], jobs, pods)
             everyone = chain(roll.members, *roll.residents.values())
             nodes, jobs, pods = self._neighbours.settle(nodes, fleet.topology, jobs, pods, everyone)
             rest = self.settings.instance_fields() | {"budgets": budgets, "topology": fleet.topology}
             rest |= {"gpu_types": self.accelerators.gpu_types(), "images": fleet.images}
-            salvage = Salvage(nodes, with_promises(jobs, holds, nodes), pods, refused)
+            salvage = Salvage(nodes, with_promises(without_idle_labels(jobs), holds, nodes), pods, refused)
             instance = salvage.instance(rest)
             refused = {key: reason for key, reason in salvage.refused.items() if reason is not GATED}
             return Reading(instance, salvage.pods, refused, fleet.faults | roll.closed | salvage.closed)
@@ -66,14 +68,5 @@ class Reader:
         if objects[PRIORITY_CLASS] != self._priority_classes:
             self._priority_classes = dict(objects[PRIORITY_CLASS])
             self._roster.forget()
-        images = self._fleet.images
         self._fleet.follow(objects[NODE])
-        if self._fleet.images is not images:
-            self._roster.images_changed()
         return self._roster.call(objects, now)
-
-
-def _alone(members: Sequence[Member]) -> tuple[Sequence[Job], Mapping[str, tuple[Object, ...]], Mapping[str, Reason]]:
-    jobs = [member.job for member in members if member.job]
-    pods = {member.job.name: (member.pod,) for member in members if member.job}
-    return jobs, pods, {key_of(member.pod): member.refusal for member in members if member.refusal}

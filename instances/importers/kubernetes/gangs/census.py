@@ -95,7 +95,7 @@ def completion(
     return chosen + others[:room], dict(+lacking)
 
 
-def censuses(groups: Collection[Group], objects: Objects) -> dict[Group, Census]:
+def pods_by_group(groups: Collection[Group], objects: Objects) -> dict[Group, list[Object]]:
     """A pod that has not finished on a node that has gone is lost."""
     found: dict[Group, list[Object]] = {group: [] for group in groups}
     for pod in objects[POD].values() if groups else ():
@@ -103,7 +103,7 @@ def censuses(groups: Collection[Group], objects: Objects) -> dict[Group, Census]
             not (node := pod["spec"].get("nodeName")) or node in objects[NODE] or has_finished(pod)
         ):
             found[group].append(pod)
-    return {group: Census.of(pods) for group, pods in found.items()}
+    return found
 
 
 def controller_of(pod: Object) -> Object:

@@ -13,7 +13,6 @@ from instances.importers.kubernetes.objects import (
     PREFIX,
     VOLCANO_GROUP,
     WORKLOAD,
-    Kind,
     Object,
     Objects,
 )
@@ -21,6 +20,7 @@ from instances.importers.kubernetes.reading import UnmodelledError
 
 GANG, SIZE = PREFIX + "gang", PREFIX + "gang-size"
 KUEUE_SIZE = "kueue.x-k8s.io/pod-group-total-count"
+INCOMPLETE = "gang_incomplete"
 
 _MARKS = {  # a label or an annotation that names the gang; the first that a pod has counts
     GANG: "gang",
@@ -30,7 +30,13 @@ _MARKS = {  # a label or an annotation that names the gang; the first that a pod
     "kueue.x-k8s.io/pod-group-name": "kueue",
 }
 _MARK_KEYS = frozenset(_MARKS)
-_KINDS = {"coscheduling": PLUGINS_GROUP, "volcano": VOLCANO_GROUP, "kai": KAI_GROUP, "native": NATIVE_GROUP}
+_KINDS = {
+    "coscheduling": PLUGINS_GROUP,
+    "volcano": VOLCANO_GROUP,
+    "kai": KAI_GROUP,
+    "native": NATIVE_GROUP,
+    "workload": WORKLOAD,
+}
 _TASKS = (
     "volcano.sh/task-spec",
     "kai.scheduler/subgroup-name",
@@ -132,10 +138,12 @@ def terms_of(group: Group, pods: Sequence[Object], objects: Objects) -> Terms | 
     job_name(group)
     if group.convention in ("gang", "kueue"):
         return Terms(_stated_size(pods, SIZE if group.convention == "gang" else KUEUE_SIZE))
+    if (item := source_of(group, objects)) is None:
+        kind, name = _KINDS[group.convention], quote(group.name.partition("/")[0])
+        raise UnmodelledError(f"its {kind.name} {name} ({kind.group}) does not exist in this namespace", INCOMPLETE)
     try:
         if group.convention == "workload":
-            return _workload_terms(group, objects)
-        item = _found(_KINDS[group.convention], group.namespace, group.name, objects)
+            return _workload_terms(group, item.get("spec") or {})
         return _native_terms(item.get("spec") or {}) if group.convention == "native" else _pod_group_terms(item)
     except (AttributeError, KeyError, TypeError) as error:  # a custom resource's schema is the cluster's own
         raise UnmodelledError(f"the spec of {group} has a field of the wrong shape", "invalid") from error
@@ -154,20 +162,20 @@ def _count(value: object, place: str) -> int:
     return int(str(value))
 
 
-def _found(kind: Kind, namespace: str, name: str, objects: Objects) -> Object:
-    if (item := objects[kind].get(f"{namespace}/{name}" if namespace else name)) is None:
-        message = f"its {kind.name} {quote(name)} ({kind.group}) does not exist in this namespace"
-        raise UnmodelledError(message, "gang_incomplete")
-    return item
+def source_of(group: Group, objects: Objects) -> Object | None:
+    """The PodGroup or Workload that has its terms."""
+    if (kind := _KINDS.get(group.convention)) is None:
+        return None
+    name = group.name.partition("/")[0]
+    return objects[kind].get(f"{group.namespace}/{name}" if group.namespace else name)
 
 
-def _workload_terms(group: Group, objects: Objects) -> Terms | None:
+def _workload_terms(group: Group, spec: Object) -> Terms | None:
     workload, name, *_ = *group.name.split("/"), ""
-    spec = _found(WORKLOAD, group.namespace, workload, objects).get("spec") or {}
     for entry in spec.get("podGroups") or ():
         if entry.get("name") == name:
             return _native_terms(entry)
-    raise UnmodelledError(f"the Workload {quote(workload)} has no pod group {quote(name)}", "gang_incomplete")
+    raise UnmodelledError(f"the Workload {quote(workload)} has no pod group {quote(name)}", INCOMPLETE)
 
 
 def _native_terms(spec: Object) -> Terms | None:
