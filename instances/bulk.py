@@ -24,6 +24,7 @@ Built = TypeVar("Built", bound=BaseModel)
 LEAST_WORTHWHILE = 500  # entries; fewer don't repay building a validator for each field
 _SAMPLED = 1000  # values of a column, to see whether it repeats itself
 _PLAIN_FORMAT = 2  # marshal's last without back-references, which make equal data differ
+_SET_SLOT = {slot: vars(BaseModel)[slot].__set__ for slot in BaseModel.__slots__}
 
 
 def in_bulk(model: type[Built], entries: Any) -> Columns[Built] | None:
@@ -81,7 +82,7 @@ def constructed(model: type[Built], keys: Sequence[str], values: Sequence[Any]) 
         "__pydantic_private__": repeat(None),
     }
     for slot, each in slots.items():
-        _exhaust(map(vars(BaseModel)[slot].__set__, models, each))
+        _exhaust(map(_SET_SLOT[slot], models, each))
     return models
 
 
@@ -90,6 +91,16 @@ def assembled(model: type[Built], **values: Any) -> Built:
     built = object.__new__(model)
     unused = {"__pydantic_extra__": None, "__pydantic_private__": None}
     built.__setstate__({"__dict__": values, "__pydantic_fields_set__": set(values), **unused})
+    return built
+
+
+def revised(model: Built, **values: Any) -> Built:
+    """As `model_copy`, in a third of the time."""
+    built = object.__new__(type(model))
+    _SET_SLOT["__dict__"](built, vars(model) | values)
+    _SET_SLOT["__pydantic_fields_set__"](built, model.__pydantic_fields_set__.union(values))
+    _SET_SLOT["__pydantic_extra__"](built, None)
+    _SET_SLOT["__pydantic_private__"](built, None)
     return built
 
 

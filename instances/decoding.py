@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ _MARKED_ENCODINGS = {  # UTF-32's little-endian mark starts with UTF-16's, so it
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_BETWEEN_OBJECTS = re.compile(r"(?<=\})[ \t\r]*\n\s*(?=\{)")  # within a document, a comma would stand here
+_BETWEEN_DOCUMENTS = re.compile(r"^---", re.MULTILINE)
 _JSON_FAULT = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 _MAX_RETRIED_AS_YAML = 2**18  # YAML is slow, and nobody types this much in its JSON-like style
 _TOO_LARGE = f"is larger than the limit of {MAX_BYTES // 2**20} MiB"
@@ -43,6 +46,20 @@ def decode(data: bytes) -> Any:
         return from_json(data)
     except ValueError:
         return _decode_text(to_text(data))
+
+
+def decode_all(data: bytes) -> list[Any]:
+    """As `decode`, for bytes that may hold several documents: YAML's, or JSON objects one after another."""
+    from instances.yaml_reader import read_yaml_documents
+
+    data = within_limits(data)
+    with suppress(ValueError):
+        return [from_json(data)]
+    if not _STARTS_AS_JSON.match(text := to_text(data)):
+        return read_yaml_documents(text)
+    with suppress(ValueError):
+        return [from_json(part.encode()) for part in _BETWEEN_OBJECTS.split(text)]
+    return read_yaml_documents(text) if _BETWEEN_DOCUMENTS.search(text) else [_decode_text(text)]
 
 
 def within_limits(data: bytes) -> bytes:

@@ -37,8 +37,13 @@ _CHARACTERS_PER_VALUE = 32  # so that aliases of a long string count for more
 
 
 def read_yaml(text: str) -> Any:
+    return read_yaml_documents(text, several=False)[0]
+
+
+def read_yaml_documents(text: str, several: bool = True) -> list[Any]:
+    """Those that are not empty; at least one."""
     try:
-        return _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).document()
+        return _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).documents(several)
     except yaml.MarkedYAMLError as error:
         raise InputError([_syntax_flaw(error, text)]) from error
     except yaml.reader.ReaderError as error:
@@ -53,17 +58,17 @@ class _Builder:
         self._values = 0
         self._flaws: list[Flaw] = []
 
-    def document(self) -> Any:
-        found = None
+    def documents(self, several: bool) -> list[Any]:
+        found: list[Any] = []
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
                 value = self._value(next(self._events), depth=0)
-                if value is not None and found is not None:
+                if value is not None and found and not several:
                     self._fail(event, "a second document starts here; a file holds one")
-                found = found if value is None else value
+                found += [] if value is None else [value]
         if self._flaws:
             raise InputError(self._flaws)
-        if found is None:
+        if not found:
             raise InputError("is empty")
         return found
 

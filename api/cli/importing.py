@@ -4,19 +4,65 @@ import typer
 
 from api.cli import files
 from api.cli.options import InstanceOutput
-from api.cli.terminal import tell
+from api.cli.terminal import tell, warn
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.callback()
 def importing() -> None:
-    """Make an instance from a public data set.
+    """Make an instance from a Kubernetes cluster or a public data set.
 
     \b
     Example:
       berth import alibaba nodes.csv pods.csv --output epoch.json
     """
+
+
+@app.command()
+def kubernetes(
+    dumps: Annotated[
+        list[str], typer.Argument(metavar="DUMP...", help="What `kubectl get -o json` or `-o yaml` printed.")
+    ],
+    output: InstanceOutput = files.STREAM,
+    config: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Prices, pools, queues and policy, as for `berth dispatch`.")
+    ] = None,
+    scheduler_name: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Whose pods to place; '*' is everyone's. Default: berth if some pod names it, or else everyone's.",
+        ),
+    ] = None,
+    now: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Such as 2031-05-01T18:00:00Z. Default: the latest time in the dumps."),
+    ] = None,
+) -> None:
+    """Read a Kubernetes cluster as one epoch.
+
+    It is read as `berth dispatch` would read it.
+
+    \b
+    Example:
+      kubectl get nodes,pods,pdb,pv,pvc,ns -A -o json > cluster.json
+      berth import kubernetes cluster.json --output epoch.json
+    """
+    files.require_one_stdin(*dumps)
+    target = files.writable(output, *dumps, config)
+
+    from instances.importers.kubernetes.dumps import Dumps
+    from instances.importers.kubernetes.settings import load_settings
+
+    settings, found = load_settings(config), Dumps()
+    for source in dumps:
+        found.add(files.read_bytes(source), files.name_of(source))
+    imported = found.read(settings, scheduler_name, now)
+    for note in imported.notes:
+        tell(note)
+    warn(imported.warnings)
+    files.write_instance(imported.instance, target)
 
 
 @app.command()

@@ -15,6 +15,7 @@ from instances.jobs import Job
 from instances.messages import flaw_from, without_echoes
 from instances.quantities import seconds
 
+_CONSENTS = ("preemptible", "movable")  # what can't be read is no consent
 _QUEUE_LABELS = (PREFIX + "queue", "kueue.x-k8s.io/queue-name")
 
 
@@ -33,6 +34,8 @@ def annotated(pod: Object, settings: Settings) -> Fields:
             except ValueError as error:
                 if not pod["spec"].get("nodeName"):
                     raise UnmodelledError(f"the annotation {key}: {error}", "invalid") from None
+                if field in _CONSENTS:
+                    fields[field] = False
         elif key.startswith(PREFIX) and not pod["spec"].get("nodeName") and (meant := _misspelling(key)):
             raise UnmodelledError(f"the annotation {quote(key)} is unknown{meant}", "invalid")
     if settings.queues and "queue" not in fields:
@@ -88,7 +91,8 @@ def _adapter(field: str) -> TypeAdapter[Any]:
 @lru_cache(maxsize=1 << 10)
 def _misspelling(key: str) -> str:
     """Other parts of Berth have annotations too, so only a near miss is taken for a mistake."""
-    return suggestion(key.removeprefix(PREFIX), (each.removeprefix(PREFIX) for each in _READERS), cutoff=0.85)
+    near = suggestion(key.removeprefix(PREFIX), (each.removeprefix(PREFIX) for each in _READERS), cutoff=0.85)
+    return near and suggestion(key, _READERS)
 
 
 def _names(text: str) -> list[str]:

@@ -1,6 +1,6 @@
 """The nodes of a reading. While none changes they stay the same objects, so the solvers keep what they know of them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import is_
 from typing import NamedTuple
 
@@ -13,8 +13,9 @@ from instances.importers.kubernetes.objects import Object
 from instances.importers.kubernetes.pools import as_it_would_be, launchable_names, pool_with
 from instances.importers.kubernetes.reading import Aspect, Fields
 from instances.importers.kubernetes.selection import NAME_LABEL, POOL_LABEL
-from instances.importers.kubernetes.settings import Settings
+from instances.importers.kubernetes.settings import Pool, Settings
 from instances.jobs import Job
+from instances.selectors import Taint
 
 
 class _Read(NamedTuple):
@@ -33,6 +34,7 @@ class Fleet:
         self._stale = False
         self.real: dict[str, Node] = {}
         self.images: dict[str, Dataset] = {}
+        self.soft_taints: dict[str, list[Taint]] = {}  # by key
         self.faults: dict[str, str] = {}
         self.columns: Columns[Node] = Columns(())
 
@@ -55,6 +57,7 @@ class Fleet:
         if changed:
             self.real = {name: each.node for name, each in self._read.items()}
             self.faults = {name: each.fault for name, each in self._read.items() if each.fault}
+            self.soft_taints = _soft_taints(self.real.values(), self._settings.pools.values())
             sizes = {image: size for each in self._read.values() for image, size in each.images.items()}
             if sizes != {image: each.size for image, each in self.images.items()}:
                 self.images = {image: Dataset(size=size) for image, size in sizes.items()}
@@ -118,6 +121,14 @@ def _closed(name: str, source: Object) -> Node:
         return Node(name=name, labels=labels | {NAME_LABEL: name}, state="cordoned")
     except ODDITIES:
         return Node(name=name, labels={NAME_LABEL: name}, state="cordoned")
+
+
+def _soft_taints(nodes: Iterable[Node], pools: Iterable[Pool]) -> dict[str, list[Taint]]:
+    by_key: dict[str, list[Taint]] = {}
+    every = [taint for node in nodes for taint in node.taints] + [taint for pool in pools for taint in pool.taints]
+    for taint in dict.fromkeys(taint for taint in every if not taint.forbids):
+        by_key.setdefault(taint.key, []).append(taint)
+    return by_key
 
 
 def _same(first: Sequence[object], second: Sequence[object]) -> bool:

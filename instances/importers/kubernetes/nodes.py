@@ -7,7 +7,7 @@ from instances.importers.kubernetes.images import images_on
 from instances.importers.kubernetes.objects import PREFIX, Object
 from instances.importers.kubernetes.reading import Fields
 from instances.importers.kubernetes.requests import as_fields, natural, thousandths
-from instances.importers.kubernetes.selection import NAME_LABEL
+from instances.importers.kubernetes.selection import AVOID_LABEL, NAME_LABEL
 from instances.importers.kubernetes.settings import NodeFacts, Settings
 from instances.jobs import Job
 from instances.quantities import milli
@@ -45,6 +45,7 @@ def node_fields(node: Object, settings: Settings) -> Fields:
         fields["taints"] = [
             {"key": each["key"], "value": each.get("value") or "", "effect": each["effect"]} for each in taints
         ]
+        labels.update((AVOID_LABEL + each["key"], "") for each in taints if each["effect"] == "PreferNoSchedule")
     if spec.get("unschedulable") or metadata.get("deletionTimestamp") or not _is_ready(status):
         fields["state"] = "cordoned"
     if spot := not _SPOT.items().isdisjoint(labels.items()):

@@ -50,9 +50,9 @@ class Reader:
             fleet.settle(residents, roll.closed, {each.node for held in holds.values() for each in held}, without_nodes)
             nodes = fleet.columns
             jobs, pods, refused = self._gangs.assemble(roll.members, objects, fleet.topology, now)
-            budgets, jobs = self._budgets.apply(objects[BUDGET], jobs, pods)
             everyone = chain(roll.members, *roll.residents.values())
             nodes, jobs, pods = self._neighbours.settle(nodes, fleet.topology, jobs, pods, everyone)
+            budgets, jobs = self._budgets.apply(objects[BUDGET], jobs, pods)
             rest = self.settings.instance_fields() | {"budgets": budgets, "topology": fleet.topology}
             rest |= {"gpu_types": self.accelerators.gpu_types(), "images": fleet.images}
             salvage = Salvage(nodes, with_promises(without_idle_labels(jobs), holds, nodes), pods, refused)

@@ -6,17 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from instances.bulk import assembled, revised
+from instances.cluster import Node
 from instances.importers.kubernetes import pods
 from instances.importers.kubernetes.annotations import annotated
 from instances.importers.kubernetes.faults import ODDITIES, reason_for
 from instances.importers.kubernetes.fleet import Fleet
 from instances.importers.kubernetes.images import largest_image
-from instances.importers.kubernetes.objects import POD, Object, Objects
+from instances.importers.kubernetes.objects import POD, Object, Objects, key_of
 from instances.importers.kubernetes.reading import Aspect, Fields, Member, UnmodelledError
-from instances.importers.kubernetes.selection import selection_fields
+from instances.importers.kubernetes.seating import Seat, seat_of, settle
+from instances.importers.kubernetes.selection import aversions, selection_fields
 from instances.importers.kubernetes.settings import Settings
 from instances.importers.kubernetes.timing import Times, at_time, times_of
-from instances.jobs import Job
+from instances.jobs import HeldReplica, Job
 from instances.plan import Reason
 
 GATED = Reason(code="gated", message="it has scheduling gates")
@@ -28,11 +31,12 @@ class _Entry:
     member: Member | None = None  # None if the pod is of no concern
     node: str | None = None
     resident: bool = False
-    timeless: Job | None = None
-    times: Times | None = None
-    since: float = -math.inf  # the member is good for this stretch of time
-    until: float = math.inf
+    times: Times | None = None  # only for our own
     fault: str | None = None  # what it holds of its node is unknown
+    seat: Seat | None = None
+    current: Member | None = None  # `member` as it stands from `since` to `until`
+    since: float = -math.inf
+    until: float = -math.inf
 
 
 class Roll(NamedTuple):
@@ -48,28 +52,55 @@ class Roster:
     aspects: Sequence[Aspect]
     fleet: Fleet
     _entries: dict[str, _Entry] = field(default_factory=dict)
+    _outdated: bool = False
+    _gpus: dict[str, int] = field(default_factory=dict)  # by node, when its seats were last settled
+    _draws: object = None  # what draws pending pods to some nodes rather than others
 
     def forget(self) -> None:
-        self._entries = {}
+        self._outdated = True
 
     def call(self, objects: Objects, now: float) -> Roll:
-        before, entries, nodes = self._entries, {}, self.fleet.real
+        entries = self._follow(objects)
+        self._seat(entries)
+        if (draws := (self.fleet.images, self.fleet.soft_taints)) != self._draws:
+            self._draws = draws
+            for entry in entries:
+                if entry.node is None or (entry.member and entry.member.job and entry.member.job.movable):
+                    entry.until = -math.inf
         roll = Roll([], defaultdict(list), {})
-        for key in sorted(objects[POD]):
-            pod, entry = objects[POD][key], before.get(key)
-            if entry is None or entry.pod is not pod:
-                entry = self._entry(key, pod, objects)
-            entries[key] = entry
-            if entry.node is not None and entry.node not in nodes:
-                continue
+        for entry in entries:
             if not entry.since <= now < entry.until:
                 self._bring_up_to(now, entry)
             if entry.fault and entry.node:
-                roll.closed[entry.node] = f"its pod {key}: {entry.fault}"
-            elif entry.member:
-                (roll.residents[entry.node] if entry.resident and entry.node else roll.members).append(entry.member)
-        self._entries = entries
+                roll.closed[entry.node] = f"its pod {key_of(entry.pod)}: {entry.fault}"
+            elif entry.current:
+                (roll.residents[entry.node] if entry.resident and entry.node else roll.members).append(entry.current)
         return roll
+
+    def _follow(self, objects: Objects) -> list[_Entry]:
+        """An entry for each pod that is not on a missing node, in the order of their keys."""
+        before, entries, found = self._entries, {}, objects[POD]
+        for key in sorted(found):
+            entry = old = before.get(key)
+            if entry is None or entry.pod is not found[key] or self._outdated:
+                entry = self._entry(key, found[key], objects)
+                if entry.node and entry.member and entry.member.job:
+                    entry.seat = seat_of(entry.member.job, old.seat if old and old.node == entry.node else None)
+                    self._gpus.pop(entry.node, None)
+            entries[key] = entry
+        self._entries, self._outdated, nodes = entries, False, self.fleet.real
+        return [entry for entry in entries.values() if entry.node is None or entry.node in nodes]
+
+    def _seat(self, entries: Sequence[_Entry]) -> None:
+        gpus = {name: node.gpus for name, node in self.fleet.real.items()}
+        unsettled: dict[str, list[_Entry]] = {name: [] for name, _ in gpus.items() - self._gpus.items()}
+        for entry in entries:
+            if entry.seat and entry.node in unsettled:
+                unsettled[entry.node].append(entry)
+                entry.until = -math.inf
+        for name, seated in unsettled.items():
+            settle([entry.seat for entry in seated if entry.seat], gpus[name])
+        self._gpus = gpus
 
     def _entry(self, key: str, pod: Object, objects: Objects) -> _Entry:
         spec = pod["spec"] if isinstance(pod.get("spec"), dict) else {}
@@ -119,7 +150,7 @@ class Roster:
             if node is None:
                 raise UnmodelledError("its run time is given by GPU type, but it asks for no GPUs", "invalid")
             job = job.model_copy(update={"runtime": None})
-        return _Entry(pod, Member(pod, True, job), node, False, job, times, until=-math.inf)
+        return _Entry(pod, Member(pod, True, job), node, times=times)
 
     def _job(self, pod: Object, fields: Fields) -> Job:
         for aspect in self.aspects:
@@ -127,18 +158,30 @@ class Roster:
         return Job.model_validate(fields)
 
     def _bring_up_to(self, now: float, entry: _Entry) -> None:
-        assert entry.timeless and entry.times
-        job, speed, gpu_type = entry.timeless, 1.0, None
-        if entry.node:
-            node = self.fleet.real[entry.node]
-            gpu_type, known = node.gpu_type, self.settings.gpu_types.get(node.gpu_type or "")
-            speed = (known.speed if known else 1.0) if job.uses_gpus else node.cpu_speed
-        elif self.fleet.images and (image := largest_image(entry.pod, self.fleet.images)):
-            job = job.model_copy(update={"image": image})
-        job, entry.until = at_time(job, entry.times, now, speed, gpu_type)
-        entry.member, entry.since = Member(entry.pod, True, job), now
+        entry.current, entry.since, entry.until = entry.member, now, math.inf
+        if entry.member is None or (job := entry.member.job) is None:
+            return
+        if entry.seat and entry.seat.devices and not entry.seat.given and job.running:
+            replica = assembled(HeldReplica, node=entry.node, gpus=entry.seat.devices, role=None)
+            job = revised(job, running=revised(job.running, replicas=(replica,)))
+        if entry.times:
+            if job.running is None or job.movable:
+                job = self._drawn(job, entry.pod)
+            node = self.fleet.real[entry.node] if entry.node else None
+            job, entry.until = at_time(job, entry.times, now, self._speed(job, node), node.gpu_type if node else None)
+        entry.current = Member(entry.pod, entry.member.ours, job)
 
-    def images_changed(self) -> None:
-        for entry in self._entries.values():
-            if entry.timeless and entry.node is None:
-                entry.until = -math.inf
+    def _drawn(self, job: Job, pod: Object) -> Job:
+        if self.fleet.images and (image := largest_image(pod, self.fleet.images)):
+            job = revised(job, image=image)
+        if self.fleet.soft_taints and (wishes := aversions(job, self.fleet.soft_taints)):
+            job = revised(job, prefer=job.prefer + wishes)
+        return job
+
+    def _speed(self, job: Job, node: Node | None) -> float:
+        if node is None or job.runtime is None:
+            return 1.0
+        if not job.uses_gpus:
+            return node.cpu_speed
+        known = self.settings.gpu_types.get(node.gpu_type or "")
+        return known.speed if known else 1.0

@@ -1,14 +1,18 @@
 """Which nodes a pod may use, and which it prefers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from instances.errors import quote
 from instances.importers.kubernetes.objects import Object
 from instances.importers.kubernetes.reading import Fields, UnmodelledError
+from instances.jobs import Job
+from instances.selectors import Expression, Preference, Taint, Toleration
 
 # Labels that the reader gives to nodes. No label in Kubernetes has a colon, so none can pass for one of these.
 NAME_LABEL = "berth:node"
 POOL_LABEL = "berth:pool"
+AVOID_LABEL = "berth:avoid/"  # before the key of a PreferNoSchedule taint
 
 _NOWHERE = [{"key": NAME_LABEL, "operator": "DoesNotExist"}]
 _FULL_WEIGHT = 100  # of a preferred term in Kubernetes
@@ -20,7 +24,7 @@ def selection_fields(spec: Object) -> Fields:
     if selector := spec.get("nodeSelector"):
         fields["node_selector"] = dict(selector)
     if tolerations := spec.get("tolerations"):
-        fields["tolerations"] = [_toleration(each) for each in tolerations]
+        fields["tolerations"] = [_toleration(*map(each.get, _TOLERATION_FIELDS)) for each in tolerations]
     if not (affinity := (spec.get("affinity") or {}).get("nodeAffinity")):
         return fields
     if (required := affinity.get("requiredDuringSchedulingIgnoredDuringExecution")) is not None:
@@ -57,7 +61,24 @@ def _is_one_number(values: Iterable[str]) -> bool:
     return [value.isascii() and value.isdigit() and int(value) < 2**63 for value in values] == [True]
 
 
-def _toleration(toleration: Object) -> Fields:
-    if (operator := toleration.get("operator")) not in (None, "", "Equal", "Exists"):
+@lru_cache(maxsize=1 << 10)
+def _toleration(key: str | None, operator: str | None, value: str | None, effect: str | None) -> Toleration:
+    """Nearly every pod has the same two."""
+    if operator not in (None, "", "Equal", "Exists"):
         raise UnmodelledError(f"Berth can't model a toleration with the operator {quote(operator)}")
-    return {name: toleration[name] for name in _TOLERATION_FIELDS if toleration.get(name)}
+    given = zip(_TOLERATION_FIELDS, (key, operator, value, effect), strict=True)
+    return Toleration.model_validate({name: each for name, each in given if each})
+
+
+def aversions(job: Job, soft_taints: Mapping[str, Sequence[Taint]]) -> tuple[Preference, ...]:
+    """A PreferNoSchedule taint that it doesn't tolerate weighs as much as the strongest preferred term."""
+    return tuple(
+        _aversion(key)
+        for key, taints in soft_taints.items()
+        if not all(any(each.tolerates(taint) for each in job.tolerations) for taint in taints)
+    )
+
+
+@lru_cache(maxsize=1 << 10)
+def _aversion(key: str) -> Preference:
+    return Preference(weight=1, match=(Expression(key=AVOID_LABEL + key, operator="DoesNotExist"),))

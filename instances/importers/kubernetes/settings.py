@@ -1,5 +1,6 @@
 """The config file: what a cluster's objects don't say, and how the dispatcher behaves."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -8,14 +9,17 @@ from pydantic import Field, field_validator, model_validator
 from instances.cluster import Dataset, GpuType
 from instances.decoding import decode, read_file
 from instances.errors import from_source, quote
-from instances.fields import EMPTY, Amount, Duration, Labels, Model, Name, NonNegative, Positive
+from instances.fields import EMPTY, Amount, Count, Duration, Labels, Model, Name, NonNegative, Positive
+from instances.importers.kubernetes.cards import SORTS
 from instances.instance import Instance, Slowdowns
+from instances.limits import MAX_GPUS
 from instances.policy import Policy
 from instances.quotas import Queue
 from instances.selectors import Taint
 from instances.validation import validated
 
-MAX_POOL_SIZE = 10_000
+_MAX_POOL_SIZE = 10_000
+_ONLY_COMMENTS = re.compile(rb"(?:\s|#[^\n]*+)*+")
 _POLICY_DEFAULTS = {"ageing": 3600.0, "reservations": True}
 _AS_IN_AN_INSTANCE = ("gpu_types", "datasets", "slowdowns", "queues", "policy")
 
@@ -35,7 +39,7 @@ class NodeFacts(Model):
 class Pool(Model):
     """Like nodes that an autoscaler can add. `selector` tells the ones that it has already; by default `labels` do."""
 
-    max: Annotated[int, Field(strict=True, ge=0, le=MAX_POOL_SIZE)]
+    max: Annotated[Count, Field(le=_MAX_POOL_SIZE)]
     allocatable: Annotated[dict[Name, Amount], Field(min_length=1)]
     labels: Labels = EMPTY
     selector: Labels = EMPTY
@@ -50,6 +54,16 @@ class Pool(Model):
             if self.labels.get(key, value) != value:
                 raise ValueError(f"`selector` and `labels` disagree on {quote(key)}")
         return self
+
+    @field_validator("allocatable")
+    @classmethod
+    def _is_as_on_a_node(cls, allocatable: dict[str, float]) -> dict[str, float]:
+        if not allocatable.keys().isdisjoint(("gpu", "gpus")):
+            raise ValueError("name accelerators as a node does, such as nvidia.com/gpu")
+        for name in SORTS.keys() & allocatable.keys():
+            if allocatable[name] % 1 or allocatable[name] > MAX_GPUS:
+                raise ValueError(f"{name} must be a whole number of at most {MAX_GPUS:,}")
+        return allocatable
 
 
 class Dispatch(Model):
@@ -72,7 +86,7 @@ class Settings(Model):
     topology: tuple[Name, ...] | None = None  # None: the usual labels, as far as the nodes have them
     gpu_types: dict[Name, GpuType] = EMPTY
     nodes: tuple[NodeFacts, ...] = ()
-    pools: dict[Name, Pool] = EMPTY
+    pools: dict[Annotated[Name, Field(max_length=63)], Pool] = EMPTY
     datasets: dict[Name, Dataset] = EMPTY
     slowdowns: Slowdowns = EMPTY
     queues: dict[Name, Queue] = EMPTY
@@ -99,4 +113,5 @@ def load_settings(path: str | Path | None) -> Settings:
     if path is None:
         return Settings()
     with from_source(path):
-        return validated(Settings, decode(read_file(path)))
+        data = read_file(path)
+        return Settings() if _ONLY_COMMENTS.fullmatch(data) else validated(Settings, decode(data))

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from instances.bulk import revised
 from instances.importers.kubernetes.annotations import moment
 from instances.importers.kubernetes.objects import Object
 from instances.jobs import Job
@@ -37,10 +38,10 @@ def at_time(job: Job, times: Times, now: float, speed: float = 1.0, gpu_type: st
     elif job.preemptible or job.movable or job.runtime is not None:
         ran = 0.0 if times.started is None else _whole(now - times.started)
         progress = {"since_checkpoint": _unsaved(job, times, ran, now), "remaining": _left(job, ran, speed, gpu_type)}
-        changes["running"] = job.running.model_copy(update=progress)
+        changes["running"] = revised(job.running, **progress)
         if times.started is not None or times.checkpointed is not None:
             until = min(until, now + min(_RUNNING_STEP, max(1.0, ran)))
-    return job.model_copy(update=changes) if changes else job, until
+    return revised(job, **changes) if changes else job, until
 
 
 def _unsaved(job: Job, times: Times, ran: float, now: float) -> float:
