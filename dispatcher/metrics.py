@@ -57,7 +57,7 @@ class Metrics:
         self._demand = (
             _Census(gauge("gpus_waited_for", "GPUs to add, each under its best type.", "gpu_type", "queue")),
             _Census(gauge("gpus_usable", "The same GPUs, under every type that would do.", "gpu_type", "queue")),
-            _Census(gauge("gpus_held_back", "GPUs of waiting pods that no new node would help.", "queue", "reason")),
+            _Census(gauge("gpus_held_back", "GPUs of waiting pods that ask for no new node.", "queue", "reason")),
         )
         self._leader = gauge("leader", "1 if this dispatcher leads.")
         self._paused = gauge("paused", "1 if dispatching is paused.")
