@@ -4,10 +4,10 @@ import json
 import os
 import random
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from time import monotonic, sleep
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -170,7 +170,7 @@ class Api:
     def _request(
         self, method: str, target: str, body: bytes, content_type: str, timeout: float, allowed: Callable[[], bool]
     ) -> Object:
-        give_up, attempt = time.monotonic() + _PATIENCE, 0
+        give_up, attempt = monotonic() + _PATIENCE, 0
         while True:
             attempt += 1
             try:
@@ -188,9 +188,9 @@ class Api:
                 self._credentials.reload()
                 continue
             pause = _pause(head, attempt)
-            if head.status != 429 or refusal.is_budget or time.monotonic() + pause > give_up:
+            if head.status != 429 or refusal.is_budget or monotonic() + pause > give_up:
                 raise refusal
-            time.sleep(pause)
+            sleep(pause)
 
     def _exchange(
         self, method: str, target: str, body: bytes, content_type: str, timeout: float, allowed: Callable[[], bool]

@@ -14,6 +14,7 @@ from instances.importers.kubernetes.objects import Kind, Object, key_of
 _PAGE = 2000
 _WATCH_SECONDS = 20  # the server ends each watch after about this long, so a longer silence is a dead connection
 _GRACE_SECONDS = 5
+_SHORTEST_WATCH = 1.0
 _DISCOVER_EVERY = 10.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 3.0
 
@@ -85,7 +86,7 @@ class Follower(threading.Thread):
         while not self._outdated.is_set():
             began = time.monotonic()
             version = self._watch(version)
-            if time.monotonic() - began < 1:  # as from a server that is shutting down
+            if time.monotonic() - began < _SHORTEST_WATCH:  # as from a server that is shutting down
                 raise ApiError(410, "Expired", "the watch ended at once")
 
     def _list(self) -> str:

@@ -71,6 +71,11 @@ class Mirror:
         """Has the watch brought all our writes?"""
         return not any(self._assumed.values())
 
+    def has_brought(self, kind: Kind, key: str) -> bool:
+        """Has the watch brought our writes to this object, and so every earlier write to its kind?"""
+        with self._lock:
+            return key not in self._assumed[kind]
+
     def wait(self, timeout: float) -> bool:
         """Until it is in sync, or the next time that it fails to be."""
         known = self.fault
