@@ -4,7 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from instances.importers.kubernetes.objects import Object
+from instances.quantities import amount
+
 NVIDIA = "nvidia.com/gpu"
+HAMI_RESOURCES = frozenset(f"nvidia.com/{name}" for name in ("gpumem", "gpumem-percentage", "gpucores", "priority"))
+_HAMI_REGISTER = "hami.io/node-nvidia-register"
 
 
 class Sort(NamedTuple):
@@ -44,12 +49,23 @@ class Card(NamedTuple):
     time_shared: bool = False
 
 
-def card_of(resource: str, labels: Mapping[str, str]) -> Card:
+def cards_on(node: Object) -> tuple[Card, ...]:
+    """One for each sort that it offers. HAMi's plugin starts only the pods that HAMi placed, so its GPUs are not."""
+    metadata, status = node["metadata"], node.get("status") or {}
+    room = status.get("allocatable") or status.get("capacity") or {}
+    barred = NVIDIA if _HAMI_REGISTER in (metadata.get("annotations") or ()) else None
+    offered = (resource for resource in SORTS if resource != barred and amount(room.get(resource, 0)))
+    return tuple(_card(resource, metadata.get("labels") or {}) for resource in offered)
+
+
+def _card(resource: str, labels: Mapping[str, str]) -> Card:
     sort = SORTS[resource]
     name = next((labels[label] for label in sort.type_labels if labels.get(label)), resource)
+    if not (isinstance(name, str) and name.isprintable()):
+        raise ValueError("the label that names its accelerator is not text")
     if resource != NVIDIA:
         return Card(resource, sort.kind, name, name)
-    name = name.removesuffix("-SHARED")
+    name = name.removesuffix("-SHARED") or resource
     memory = _number(labels, "nvidia.com/gpu.memory") * 2**20 or None
     return _time_shared(_partitioned(Card(resource, sort.kind, name, name, memory), labels), labels)
 
@@ -81,5 +97,5 @@ def _time_shared(card: Card, labels: Mapping[str, str]) -> Card:
 
 
 def _number(labels: Mapping[str, str], key: str) -> int:
-    text = labels.get(key, "")
+    text = str(labels.get(key, ""))
     return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else 0
