@@ -156,7 +156,8 @@ class Loop:
                 epoch = self._cycle.run(self._stop)
         finally:
             self._began = None
-        self._pace.done(epoch.again_in, idle=epoch.plan is None and not epoch.waits)
+        again_in = 0.0 if _may_unlock(epoch) else epoch.again_in
+        self._pace.done(None if self._parts.api.dry_run else again_in, idle=epoch.plan is None and not epoch.waits)
         if notices:
             notices.tell(epoch)
         metrics.observe(epoch)
@@ -196,12 +197,20 @@ class Loop:
         self._closed = closed
 
     def _doubt(self, path: str) -> None:
-        """Room that a write may have taken must not be given away, so the next epoch waits for a fresh list."""
-        if path.endswith("/binding") or f"/{DEVICE_CLAIM.plural}/" in path:
-            self._doubted.add(POD if path.endswith("/binding") else DEVICE_CLAIM)
+        """The cycle sees to binds in doubt. Devices that may have been taken are listed before the next epoch."""
+        if path.endswith("/binding"):
             self._last_doubt = time.monotonic()
+        elif f"/{DEVICE_CLAIM.plural}/" in path:
+            self._last_doubt = time.monotonic()
+            self._doubted.add(DEVICE_CLAIM)
 
     def _notice(self, kind: Kind, old: Object | None, new: Object | None) -> None:
         pod = new or old if kind is POD and not self._pace.needed.is_set() else None
         if pod and pod["spec"].get("schedulerName") == self._parts.reader.scheduler_name:
             self._pace.needed.set()
+
+
+def _may_unlock(epoch: Epoch) -> bool:
+    """Our own binds are no news to the mirror, but a pod's rules may have been waiting for them."""
+    specs = (wait.pod["spec"] for wait in epoch.waits) if epoch.bound else ()
+    return any("podAffinity" in spec.get("affinity", ()) or "topologySpreadConstraints" in spec for spec in specs)
