@@ -83,7 +83,7 @@ def disruptions_allowed(budget: Object) -> int:
     status = _part(budget, "status")
     allowed, seen = status.get("disruptionsAllowed"), status.get("observedGeneration", 0)
     generation = budget["metadata"].get("generation", 0)
-    if not all(isinstance(each, int) for each in (allowed, seen, generation)) or seen < generation:
+    if not all(type(each) is int for each in (allowed, seen, generation)) or seen < generation:
         return 0
     return min(max(0, status["disruptionsAllowed"]), MAX_COUNT)
 

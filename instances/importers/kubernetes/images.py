@@ -16,7 +16,7 @@ def images_on(node: Object) -> dict[str, int]:
     return {
         full_name(name): size
         for image in (node.get("status") or {}).get("images") or ()
-        if isinstance(size := image.get("sizeBytes"), int) and 0 < size <= MAX_AMOUNT
+        if type(size := image.get("sizeBytes")) is int and 0 < size <= MAX_AMOUNT
         for name in image.get("names") or ()
         if name.isprintable() and len(full_name(name)) <= _LONGEST_NAME
     }

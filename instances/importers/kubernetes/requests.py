@@ -9,8 +9,6 @@ from instances.quantities import milli
 
 Thousandths = dict[str, int]  # by resource
 
-_OWN_FIELDS = ("cpu", "memory")
-
 
 def requests_of(pod: Object) -> Thousandths:
     spec, status = pod["spec"], pod.get("status") or {}
@@ -51,9 +49,12 @@ def thousandths(quantities: Mapping[str, str | float] | None) -> Thousandths:
 
 
 def as_fields(amounts: Thousandths) -> Fields:
-    """`cpu`, `memory` and `resources`. Accelerators are among the last, until an aspect takes them out."""
-    resources = {name: natural(amount) for name, amount in amounts.items() if amount}
-    return {name: resources.pop(name, 0) for name in _OWN_FIELDS} | {"resources": resources}
+    """`cpu`, `memory` and `resources`. Accelerators are among the last, until an aspect takes them out.
+
+    As in Kubernetes, all but `cpu` are rounded up to whole units.
+    """
+    resources = {name: -(-amount // 1000) for name, amount in amounts.items() if amount and name != "cpu"}
+    return {"cpu": natural(amounts.get("cpu", 0)), "memory": resources.pop("memory", 0), "resources": resources}
 
 
 def natural(amount: int) -> float:

@@ -86,14 +86,17 @@ def test_a_bad_dump_is_refused_with_the_place(text, words):
     assert words in str(error.value)
 
 
-def test_the_command_tells_what_it_left_out(tmp_path, capfd):
+def test_the_command_tells_what_it_left_out(tmp_path, capfd, monkeypatch):
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}}
     odd = [pod("bad", annotations={"berth/runtime": "soon"}), node("broken", cpu="many"), service, THEIRS]
     dump, config, output = (tmp_path / name for name in ("dump.json", "config.yaml", "epoch.json"))
     dump.write_text(json.dumps(listed(ITEMS + odd)))
     config.write_text("nodes: [{price: 3}]")
+    monkeypatch.setattr(
+        "sys.argv", ["berth", "import", "kubernetes", str(dump), f"--config={config}", f"--output={output}"]
+    )
     with pytest.raises(SystemExit, match="0"):
-        main(["import", "kubernetes", str(dump), "--config", str(config), "--output", str(output)])
+        main()
     told = capfd.readouterr().err
     for words in ("Service (1)", "1 pod pending with", '"default/bad" is left out', '"broken" takes nothing new'):
         assert words in told
