@@ -15,7 +15,7 @@ rules:
     resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [get, list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes]
+    resources: [csinodes, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]

@@ -62,6 +62,16 @@ def _among(key: str, values: list[str]) -> Fields:
     return {"key": key, "operator": "In", "values": values}
 
 
+def _chooser(selector: Object) -> JobSelector:
+    return JobSelector.model_validate({"match": conditions(selector)})
+
+
+def _widened(term: Object) -> Object:
+    """To kube-scheduler 1.34, a newcomer's selector that a namespace without labels meets picks all namespaces."""
+    selector = term.get("namespaceSelector")
+    return term | {"namespaceSelector": {}} if selector and _chooser(selector).selects({}) else term
+
+
 class Affinity:
     """Also gives each job the labels that rules select it by."""
 
@@ -88,7 +98,7 @@ class Affinity:
 
     def _rules(self, pod: Object, fields: Fields, near: Object, apart: Object) -> None:
         for term in apart.get(REQUIRED) or ():
-            add_rule(fields, "apart", self._rule(pod, term, [term]))
+            add_rule(fields, "apart", self._rule(pod, term, [term if is_bound(pod) else _widened(term)]))
         if not may_arrive(fields):
             return
         for term in (together := near.get(REQUIRED) or []):
@@ -109,10 +119,9 @@ class Affinity:
         names = set(term.get("namespaces") or ())
         if (selector := term.get("namespaceSelector")) is None:
             return [_among(NAMESPACE_LABEL, sorted(names) or [namespace_of(pod)])]
-        if not (wanted := conditions(selector)):
+        if not (chooser := _chooser(selector)).match:
             return []
         self._consulted = True
-        chooser = JobSelector.model_validate({"match": wanted})
         names.update(name for name, labels in self._namespaces.items() if chooser.selects(labels))
         if chooser.selects({}):  # as in Kubernetes, a namespace that is not known has no labels
             others = sorted(self._namespaces.keys() - names)

@@ -5,7 +5,7 @@ from typing import Any
 
 from instances.importers.kubernetes.rules.marks import GANG
 from instances.jobs import Job
-from instances.selectors import JobSelector
+from instances.selectors import JobSelector, Rule
 
 
 def joined(job: Job, parts: Sequence[Job]) -> dict[str, Any]:
@@ -22,12 +22,19 @@ def joined(job: Job, parts: Sequence[Job]) -> dict[str, Any]:
     return changes
 
 
+def harmless_within(rule: Rule, parts: Sequence[Job]) -> bool:
+    """It is one pod's rule, and picks none of that pod's fellows."""
+    holders = [part.name for part in parts if rule in part.apart]
+    picked = {part.name for part in parts if rule.selects(part.labels)}
+    return bool(holders) and all(picked <= {holder} for holder in holders)
+
+
 class Mixed:
     """The gangs whose pods differ in their labels, which a selector may therefore misjudge."""
 
     def __init__(self, jobs: Mapping[str, Job], parts: Mapping[str, Sequence[Job]]) -> None:
         self._gangs = {
-            name: (jobs[name].labels, [part.labels for part in own])
+            name: (jobs[name].labels, [part.labels | {GANG: name} for part in own])
             for name, own in parts.items()
             if any(part.labels != own[0].labels for part in own)
         }

@@ -14,7 +14,7 @@ from instances.columns import Columns
 from instances.importers.kubernetes.objects import Object, key_of
 from instances.importers.kubernetes.reading import Member
 from instances.importers.kubernetes.rules.domains import Domains, label_of
-from instances.importers.kubernetes.rules.gangs import Mixed, identity, joined
+from instances.importers.kubernetes.rules.gangs import Mixed, harmless_within, identity, joined
 from instances.importers.kubernetes.rules.marks import BOUND, EVERYWHERE, GANG, is_bound
 from instances.importers.kubernetes.rules.spread import Spreading
 from instances.jobs import Job
@@ -75,7 +75,7 @@ class _Settling:
             for name, own in pods.items()
             if len(own) > 1
         }
-        parts = {name: own for name, own in parts.items() if own}
+        parts = self._parts = {name: own for name, own in parts.items() if own}
         self._jobs = {
             job.name: job.model_copy(update=joined(job, parts[job.name])) if job.name in parts else job for job in jobs
         }
@@ -94,7 +94,7 @@ class _Settling:
         if not (job.near or job.apart):
             return job
         near, apart = self._near(job)
-        apart = [each for rule in (*job.apart, *apart) for each in self._apart(rule)]
+        apart = [each for rule in (*job.apart, *apart) for each in self._apart(job, rule)]
         changes = {"near": tuple(map(self._keyed, near)), "apart": tuple(map(self._keyed, apart))}
         return job if (job.near, job.apart) == tuple(changes.values()) else job.model_copy(update=changes)
 
@@ -102,10 +102,13 @@ class _Settling:
         key = self._domains.key(rule.in_)
         return rule if key == rule.in_ else rule.model_copy(update={"in_": key})
 
-    def _apart(self, rule: Rule) -> Iterator[Rule]:
+    def _apart(self, job: Job, rule: Rule) -> Iterator[Rule]:
         """A gang is kept away whole if any of its pods is."""
         yield rule
-        if rule.weight is None and (missed := self._mixed.missed(rule)):
+        missed = self._mixed.missed(rule) if rule.weight is None else []
+        if job.name in missed and harmless_within(rule, self._parts[job.name]):
+            missed.remove(job.name)
+        if missed:
             yield rule.model_copy(update={"labels": {}, "match": (_gangs("In", missed),)})
 
     def _near(self, job: Job) -> tuple[list[NearRule], list[Rule]]:

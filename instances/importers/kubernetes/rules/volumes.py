@@ -2,11 +2,21 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from instances.errors import quote
 from instances.importers.kubernetes.faults import ODDITIES, reason_for
-from instances.importers.kubernetes.objects import CSI_NODE, VOLUME, VOLUME_CLAIM, Object, Objects
+from instances.importers.kubernetes.objects import (
+    CSI_NODE,
+    POD,
+    VOLUME,
+    VOLUME_ATTACHMENT,
+    VOLUME_CLAIM,
+    Object,
+    Objects,
+)
+from instances.importers.kubernetes.pods import has_finished
 from instances.importers.kubernetes.reading import Fields, UnmodelledError
 from instances.importers.kubernetes.rules.affinity import namespace_of
 from instances.importers.kubernetes.rules.disks import in_tree_driver, inline_disks, zones
@@ -36,28 +46,32 @@ class Volumes:
         self._limits: Mapping[str, Mapping[str, int]] = {}  # by node, then driver
         self._csi_nodes: Mapping[str, Object] = {}
         self._limited: list[str] = []
+        self._lingering: Counter[tuple[str, str]] = Counter()
 
     def refresh(self, objects: Objects) -> bool:
-        self._objects, before = objects, self._limits
+        self._objects, before = objects, (self._limits, self._lingering)
         if objects[CSI_NODE] != self._csi_nodes:
             self._csi_nodes = dict(objects[CSI_NODE])
             self._limits = {name: limits for name, each in self._csi_nodes.items() if (limits := _limits(each))}
             self._limited = sorted(set().union(*self._limits.values()))
+        self._lingering = _lingering(objects) if self._limited and objects[VOLUME_ATTACHMENT] else Counter()
         changed = (known != self._claim(key) for key, (_, known) in list(self._consulted.items()))
-        if stale := self._limits != before or any(changed):
+        if stale := (self._limits, self._lingering) != before or any(changed):
             self._consulted.clear()
         return stale
 
     def node(self, node: Object, fields: Fields) -> None:
         if self._limited:
-            limits = self._limits.get(node["metadata"]["name"], {})
-            room = {ATTACHMENTS + driver: limits.get(driver, _NO_LIMIT) for driver in self._limited}
+            name = node["metadata"]["name"]
+            room = {ATTACHMENTS + driver: _NO_LIMIT for driver in self._limited}
+            for driver, limit in self._limits.get(name, {}).items():
+                room[ATTACHMENTS + driver] = max(0, limit - self._lingering[name, driver])
             fields["resources"] = {**fields.get("resources", {}), **room}
 
     def pod(self, pod: Object, fields: Fields) -> None:
         drivers: dict[str, str | None] = {}  # by claim or inline volume, so that one mounted twice counts once
         for volume in pod["spec"].get("volumes") or ():
-            if "ephemeral" in volume or "persistentVolumeClaim" in volume:
+            if _is_claimed(volume):
                 key = _claim_key(pod, volume)
                 if key not in drivers:
                     drivers[key] = self._use(pod, fields, key, "ephemeral" in volume).driver
@@ -102,10 +116,32 @@ class Volumes:
         return known[1]
 
 
+def _is_claimed(volume: Object) -> bool:
+    return "ephemeral" in volume or "persistentVolumeClaim" in volume
+
+
 def _claim_key(pod: Object, volume: Object) -> str:
     if "ephemeral" in volume:
         return f"{namespace_of(pod)}/{pod['metadata']['name']}-{volume['name']}"
     return f"{namespace_of(pod)}/{volume['persistentVolumeClaim']['claimName']}"
+
+
+def _lingering(objects: Objects) -> Counter[tuple[str, str]]:
+    """By node and driver, the volumes that are still attached though no pod there uses them."""
+    used = set()
+    for pod in objects[POD].values():
+        with suppress(*ODDITIES):
+            if (node := pod["spec"].get("nodeName")) and not has_finished(pod):
+                for volume in filter(_is_claimed, pod["spec"].get("volumes") or ()):
+                    if claim := objects[VOLUME_CLAIM].get(_claim_key(pod, volume)):
+                        used.add((node, claim["spec"].get("volumeName")))
+    found: Counter[tuple[str, str]] = Counter()
+    for attachment in objects[VOLUME_ATTACHMENT].values():
+        with suppress(*ODDITIES):
+            spec = attachment["spec"]
+            if (spec["nodeName"], spec["source"]["persistentVolumeName"]) not in used:
+                found[spec["nodeName"], spec["attacher"]] += 1
+    return found
 
 
 def _limits(csi_node: Object) -> dict[str, int]:
