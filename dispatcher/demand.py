@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from dispatcher.epoch import Epoch, Wait
-from formulations.standing import Role, standing
+from formulations.standing import Kind, Role, standing
 from instances.importers.kubernetes.cards import SORTS
 from instances.importers.kubernetes.gpu_types import TYPES_ANNOTATION
 from instances.importers.kubernetes.objects import Object
@@ -52,7 +52,7 @@ class _Wants:
     def __init__(self, epoch: Epoch) -> None:
         self._epoch, self._standing = epoch, standing(epoch.reading.instance)
         self._planned = {entry.job: entry.replicas for entry in epoch.plan.placements} if epoch.plan else {}
-        self._prices: dict[int, dict[str | None, float]] = {}  # of one GPU, by the identity of the suitable nodes
+        self._orders: dict[tuple[int, str], list[str | None]] = {}  # by the suitable nodes' identity, and the run time
 
     def __iter__(self) -> Iterator[_Want]:
         known, waits = self._standing, {wait.pod["metadata"]["uid"]: wait for wait in self._epoch.waits}
@@ -74,14 +74,17 @@ class _Wants:
             return [running_on]
         if not (suitable := known.suitable(job)):
             return job.gpu_types or (tuple(job.runtime) if isinstance(job.runtime, dict) else ())
-        if (prices := self._prices.get(id(suitable))) is None:
-            prices = self._prices[id(suitable)] = {
-                name: min((k.node.price / k.node.gpus for kinds in roles for k in kinds if k.node.gpus), default=0.0)
-                for name, roles in suitable.items()
-            }
+        if (order := self._orders.get(key := (id(suitable), repr(job.runtime)))) is None:
+            hours = {name: known.runtime(job, name) for name in suitable}
+            order = sorted(suitable, key=lambda name: (_gpu_price(suitable[name]) * hours[name], hours[name]))
+            self._orders[key] = order
         planned = [known.cluster.nodes[each.node].gpu_type for each in self._planned.get(job.name, ())[rank : rank + 1]]
-        hours = {name: known.runtime(job, name) for name in prices}
-        return sorted(prices, key=lambda name: (name not in planned, prices[name] * hours[name], hours[name]))
+        return sorted(order, key=lambda name: name not in planned) if planned else order
+
+
+def _gpu_price(kinds_by_role: Sequence[Sequence[Kind]]) -> float:
+    nodes = (kind.node for kinds in kinds_by_role for kind in kinds)
+    return min((node.price / node.gpus for node in nodes if node.gpus), default=0.0)
 
 
 def _taken(role: Role, types: Sequence[str | None]) -> dict[str | None, float]:

@@ -10,8 +10,8 @@ from instances.errors import quote
 from instances.instance import Instance
 from instances.jobs import Job
 from instances.plan import Plan
-from optimizer.explain.words import counted, duration, names, number
-from optimizer.report.words import percent, score_gap
+from optimizer.explain.words import counted, names, number
+from optimizer.report.words import duration, percent, score_gap
 
 
 class Grounds:
@@ -19,6 +19,7 @@ class Grounds:
         self._standing, self._terms = standing(instance), evaluate(instance, plan).jobs
         self._entries = {entry.job: entry for entry in (*plan.placements, *plan.resizes, *plan.moves)}
         self._proof = proof(plan)
+        self._machines: dict[tuple[str, int], tuple[str, ...]] = {}  # by node, and the suitable nodes' identity
 
     def of(self, job_name: str, node_name: str) -> str:
         """For one pod of the job. Empty if it is not this plan that put it on that node."""
@@ -26,7 +27,9 @@ class Grounds:
         if node_name not in nodes:
             return ""
         job, node = self._standing.jobs[job_name], self._standing.cluster.nodes[node_name]
-        parts = (*self._machine(job, node), *self._outlook(job), *self._data(job, node), *self._gang(job, nodes))
+        if (key := (node_name, id(self._standing.suitable(job)))) not in self._machines:
+            self._machines[key] = tuple(self._machine(job, node))
+        parts = (*self._machines[key], *self._outlook(job), *self._data(job, node), *self._gang(job, nodes))
         held = ["An earlier plan held this room for it."] if job.promised and job.name in self._standing.kept else []
         return " ".join((*parts, *held, self._proof))
 
@@ -89,5 +92,7 @@ def proof(plan: Plan) -> str:
         gap = percent(round(score_gap(plan.score, plan.bounds.score), 4))
         claims.append(f"scores within {gap} of the best that is level with it in the tiers")
     return (
-        f"The plan {', and '.join(claims)}." if claims else "The plan is the best found in time, with no bound proved."
+        f"The plan {', and '.join(claims)}."
+        if claims
+        else "The plan is the best found in the time allowed, with no bound proved."
     )

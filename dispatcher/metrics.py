@@ -9,7 +9,15 @@ from collections.abc import Callable, Mapping
 from http.server import ThreadingHTTPServer
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, MetricsHandler, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    MetricsHandler,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
 from dispatcher.demand import demand
 from dispatcher.epoch import Epoch
@@ -38,6 +46,7 @@ class _Census:
 
 class Metrics:
     def __init__(self) -> None:
+        disable_created_metrics()  # they would double the series
         self.registry = CollectorRegistry()
         self._server: ThreadingHTTPServer | None = None
         ProcessCollector(registry=self.registry)

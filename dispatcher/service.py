@@ -71,7 +71,8 @@ class Service:
         api.on_error = metrics.api_error
         mirror = Mirror(api)
         exits.callback(mirror.stop)
-        journal = None if options.data is None else Journal(options.data, metrics=metrics, dry_run=options.dry_run)
+        kept = self._settings.dispatch.journal_age, self._settings.dispatch.journal_size
+        journal = None if options.data is None else Journal(options.data, *kept, metrics, options.dry_run)
         reader = Reader(self._settings, options.shadow or options.scheduler_name)
         parts = Parts(api, mirror, reader, planner, metrics, journal)
         if options.metrics:

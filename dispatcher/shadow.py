@@ -97,7 +97,7 @@ class Shadow:
             return
         self._report(burst, reading, duel, plan)
         if headline:
-            _log.info(f"On {counted(len(burst.nodes) - len(duel.aside), 'pod')} planned together, {headline}")
+            _log.info(f"For {counted(len(burst.nodes) - len(duel.aside), 'pod')}, {headline}")
         if self._journal:
             self._journal.save(_as_epoch(burst, reading, duel, plan), "shadow")
 

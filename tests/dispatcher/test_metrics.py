@@ -53,6 +53,14 @@ def test_a_type_that_no_node_has_yet_is_asked_for_by_name():
     assert series(metrics, "berth_gpus_usable")["T4", ""] == 2
 
 
+def test_the_type_that_the_plan_launches_comes_before_the_cheapest():
+    pool = {"name": "new", "gpus": 8, "gpu_type": "H100", "price": 90, "state": "launchable"}
+    epoch = solved({**CLUSTER, "nodes": [*CLUSTER["nodes"], pool], "jobs": [*FULL, {"name": "job", "gpus": 2}]})
+    epoch.waits.append(Wait(epoch.bound.pop().pod, Reason(code="waiting_for_nodes", message=""), True))
+    (metrics := Metrics()).observe(epoch)
+    assert above_zero(metrics, "berth_gpus_waited_for") == {("H100", ""): 2}
+
+
 def test_series_fall_to_zero_when_the_wait_ends_or_the_lead_is_lost():
     waiting, metrics = solved({**CLUSTER, "jobs": [{"name": "new", "gpus": 1, "gpu_types": ["B200"]}]}), Metrics()
     for end in (lambda: metrics.observe(solved(CLUSTER)), lambda: metrics.leader(False)):

@@ -176,6 +176,18 @@ def test_writes_stop_at_the_rate_limit_until_flushed(telling, monkeypatch):
     assert len(telling.events(placed)) == 30
 
 
+def test_while_an_epoch_runs_only_held_room_is_written_and_a_deposed_leader_drops_the_rest(telling, monkeypatch):
+    monkeypatch.setattr(notices, "HUSHED_PAUSE", 1e6)
+    waiter, holder = telling.pod("waiter"), telling.pod("holder")
+    with telling.notices.hushed():
+        telling.notices.tell(epoch(waits=[Wait(waiter, NO_ROOM), Wait(holder, NO_ROOM, nominated="a")]))
+        telling.cluster.until(lambda: conditions.nomination(telling.now(holder)))
+        assert not telling.notices.flush(0.2)
+        telling.notices.forget()
+    assert telling.notices.flush(60)
+    assert conditions.scheduled_condition(telling.now(waiter)) == {}
+
+
 def test_missing_rights_are_logged_once_and_not_retried(telling, caplog):
     telling.api = Api(telling.cluster.shadow_kubeconfig)
     telling.restart()

@@ -74,6 +74,8 @@ class Dispatch(Model):
     gang_timeout: Duration = 300.0  # for completing a gang that has never been whole
     repair_timeout: Duration | None = None  # for one that has
     preempt_bare_pods: bool = True
+    journal_age: Annotated[Duration, Field(gt=0)] = 7 * 86400.0
+    journal_size: Amount = 2**30
     evictions_per_minute: Positive = 60.0  # pods
     eviction_burst: Annotated[int, Field(strict=True, ge=1)] = 64
     exit_timeout: Duration = 120.0  # for a pod to go after its grace period, and for a moved one to come back
