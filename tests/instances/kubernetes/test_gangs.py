@@ -85,10 +85,10 @@ def test_each_convention_makes_a_gang_that_waits_for_all_its_pods(convention):
     whole = only_job(read(*groups, *pods))
     assert whole.name.startswith(f"{convention}:default/train")
     assert (whole.replicas, whole.gpus, whole.roles) == (3, 1, ())
-    short = read(*groups, *pods[:2])
+    short, name = read(*groups, *pods[:2]), whole.name.partition("/")[2]
     assert not short.instance.jobs
     assert {reason.message for reason in short.refused.values()} == {
-        f'The gang "{whole.name.partition("/")[2]}" waits: it needs 3 pods and is short of 1; 1 pod has not been created.'
+        f'The gang "{name}" waits: it needs 3 pods and is short of 1; 1 pod has not been created.'
     }
 
 
