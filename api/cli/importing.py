@@ -46,7 +46,7 @@ def kubernetes(
 
     \b
     Example:
-      kubectl get nodes,pods,pdb,pv,pvc,ns -A -o json > cluster.json
+      kubectl get nodes,pods,pdb,pv,pvc,ns,csinodes,volumeattachments -A -o json > cluster.json
       berth import kubernetes cluster.json --output epoch.json
     """
     files.require_one_stdin(*dumps)
