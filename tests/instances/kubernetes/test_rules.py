@@ -141,6 +141,13 @@ def test_too_few_domains_hold_each_to_the_skew():
     assert sorted(placed(*zoned("ab"), *pods).values()) == ["a0", "b1"]
 
 
+def test_a_gang_of_unlike_pods_keeps_out_of_a_full_domain():
+    gang = [member("w", 2, WEB, **spread(WEB)), member("l", 2, {}, 0)]
+    old = pod("old", labels=WEB, node="a0")
+    assert placed(*zoned("abc"), old, *gang)["w"] != "a0"
+    assert placed(*zoned("a"), node("b1", 0, labels={ZONE: "b"}), old, *gang) == {}
+
+
 def test_a_domain_that_a_volume_rules_out_still_counts_in_a_spread():
     storage = [volume("disk", {ZONE: "a"}), claim("data", "disk")]
     new = pod("new", labels=WEB, volumes=[mount("data")], **spread(WEB))
