@@ -301,6 +301,7 @@ def test_workers_that_leave_no_room_for_a_launcher_start_all_the_same():
 @pytest.mark.parametrize(
     ("items", "words"),
     [
+        ([pod("w", annotations={"berth/gang-size": "2"})], "no berth/gang names the gang"),
         ([member("w", "many")], 'berth/gang-size must be a whole number, not "many"'),
         ([pod("w", annotations={"berth/gang": "train"})], "no pod of the gang says in berth/gang-size"),
         ([member("w", 1, 1, {"berth/gang": "a\nb"}), member("v", 1, 1, {"berth/gang": "a\nb"}, node="a0")], "its name"),

@@ -14,7 +14,7 @@ from instances.importers.kubernetes.settings import Settings
 
 
 class _Known(NamedTuple):
-    inputs: list[object]  # compared by identity
+    inputs: Sequence[object]  # compared by identity
     scene: tuple[float | None, Sequence[str]]
     assembly: Assembly
 

@@ -29,7 +29,7 @@ _MARKS = {  # a label or an annotation that names the gang; the first that a pod
     "pod-group-name": "kai",
     "kueue.x-k8s.io/pod-group-name": "kueue",
 }
-_MARK_KEYS = frozenset(_MARKS)
+_MARK_KEYS = frozenset((*_MARKS, SIZE))
 _KINDS = {
     "coscheduling": PLUGINS_GROUP,
     "volcano": VOLCANO_GROUP,
@@ -94,7 +94,7 @@ def group_of(pod: Object) -> Group | None:
     for key, convention in _MARKS.items():
         if name := marked(pod, key):
             return Group(convention, metadata.get("namespace", ""), name)
-    return None
+    return Group("gang", metadata.get("namespace", ""), "") if marked(pod, SIZE) else None
 
 
 def marked(pod: Object, *keys: str) -> str:
@@ -128,6 +128,8 @@ def _index(text: str) -> int:
 
 
 def job_name(group: Group) -> str:
+    if not group.name:
+        raise UnmodelledError(f"{SIZE} is given, but no {GANG} names the gang", "invalid")
     if not NAME.fullmatch(group.name):
         raise UnmodelledError("its name must be made of letters, digits, dots, hyphens and underscores", "invalid")
     return str(group)
