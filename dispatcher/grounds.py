@@ -91,8 +91,6 @@ def proof(plan: Plan) -> str:
     if plan.bounds.score is not None:
         gap = percent(round(score_gap(plan.score, plan.bounds.score), 4))
         claims.append(f"scores within {gap} of the best that is level with it in the tiers")
-    return (
-        f"The plan {', and '.join(claims)}."
-        if claims
-        else "The plan is the best found in the time allowed, with no bound proved."
-    )
+    if not claims:
+        return "The plan is the best found in the time allowed, with no bound proved."
+    return f"The plan {', and '.join(claims)}."

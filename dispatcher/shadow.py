@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Literal
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 Outcome = Literal["same", "different", "forbidden", "not_compared", "skipped"]
 
-_POLL = 0.05
+_POLL, _WARN_EVERY = 0.05, 60.0  # seconds
 _OUTCOMES = {
     "same": "as Berth would decide",
     "different": "that Berth would decide otherwise",
@@ -53,7 +54,7 @@ class Shadow:
         self._metrics, self._journal, self._lock = metrics, journal, threading.Lock()
         self.decisions, self.verdicts = Counter[str](), Counter[str]()
         self.differences = defaultdict[str, float](float)  # by objective: Berth's less theirs, over all comparisons
-        self._skips_logged = 0
+        self._skips_logged, self._quiet_until = 0, 0.0
         self._bursts = Bursts(mirror, scheduler_name, lambda: self._count("skipped"))
 
     def run(self, stop: threading.Event) -> None:
@@ -62,11 +63,7 @@ class Shadow:
                 self._study(burst, stop)
             else:
                 stop.wait(_POLL)
-            if (skips := self.decisions["skipped"]) > self._skips_logged:
-                _log.warning(
-                    f"Fell behind {self._name}, and skipped {counted(skips - self._skips_logged, 'decision')}."
-                )
-                self._skips_logged = skips
+            self._log_skips()
         while burst := self._bursts.take(ripe_only=False):
             self._count("skipped", len(burst.nodes))
 
@@ -81,6 +78,11 @@ class Shadow:
         if changes := [f"{name} {signed(value)}" for name, value in self.differences.items() if abs(value) > 1e-6]:
             lines.append(f"Berth's figures less theirs, summed (below 0 favours Berth): {', '.join(changes)}.")
         return "\n".join(lines)
+
+    def _log_skips(self) -> None:
+        if (skips := self.decisions["skipped"]) > self._skips_logged and time.monotonic() >= self._quiet_until:
+            _log.warning(f"Could not keep up with {self._name}: {counted(skips, 'decision')} skipped so far.")
+            self._skips_logged, self._quiet_until = skips, time.monotonic() + _WARN_EVERY
 
     def _study(self, burst: Burst, stop: threading.Event) -> None:
         try:
