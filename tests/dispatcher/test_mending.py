@@ -1,6 +1,9 @@
 """Gangs on a real control plane, whose Job controller makes evicted pods again."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import yaml
 
 from dispatcher.api import ApiError
 from instances.importers.kubernetes.gangs.census import BOUND_AT, whole_condition
@@ -215,3 +218,17 @@ def test_a_dry_run_writes_nothing(cluster):
         rig.ahead = 301
         assert len(rig.epoch().evicted) == 1
     assert cluster.list("pods") == before
+
+
+def test_the_manuals_job_is_bound_whole_by_a_real_dispatcher(cluster):
+    manual = (Path(__file__).parents[2] / "docs/kubernetes/gangs.md").read_text()
+    example = yaml.safe_load(manual.split("```yaml")[1].split("```")[0])
+    for item in (*(node(name) for name in "abc"), example):
+        cluster.create(item)
+    live(cluster, 4)
+    cluster.dispatch()
+    cluster.until(lambda: all(each["status"].get("conditions") for each in cluster.list("pods")))
+    assert not any(each["spec"].get("nodeName") for each in cluster.list("pods"))
+    cluster.create(node("d"))
+    cluster.until(lambda: all(map(whole_condition, cluster.list("pods"))))
+    assert {each["spec"]["nodeName"] for each in cluster.list("pods")} == set("abcd")
