@@ -23,7 +23,7 @@ def amended(
         pods = reading.pods[job.name]
         if job.running and job.running.exiting:
             if exit_due(pods, settings) <= now:
-                job = job.model_copy(update={**_FIXED, "running": job.running.model_copy(update={"exiting": False})})
+                job = staying(job)
         elif job.running:
             if spared and any(uid_of(pod) in spared for pod in pods):
                 job = job.model_copy(update=_FIXED)
@@ -43,6 +43,13 @@ def amended(
     pods_left = {job.name: reading.pods[job.name] for job in jobs}
     return replace(
         reading, instance=instance.model_copy(update=changes), pods=pods_left, refused={**reading.refused, **waits}
+    )
+
+
+def staying(job: Job) -> Job:
+    """An exiting job, as one that keeps its room."""
+    return job.model_copy(
+        update={**_FIXED, "running": job.running and job.running.model_copy(update={"exiting": False})}
     )
 
 

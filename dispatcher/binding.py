@@ -82,7 +82,7 @@ class Binder:
         """That a pod is unbound proves nothing while its bind may still be on its way."""
         now = self._clock()
         self._refusals = {uid: entry for uid, entry in self._refusals.items() if entry[0] > now}
-        for key, doubt in list(self._doubts.items()):
+        for key in list(self._doubts):
             if not self._still_unbound(key, self._mirror.get(POD, key)):
                 del self._doubts[key]
         due = [doubt.pod for doubt in self._doubts.values() if doubt.until <= now]
@@ -109,7 +109,7 @@ class Binder:
         return outcome
 
     def _binds(self, start: Start, stamp: Stamp) -> list[_Bind]:
-        annotations = stamp([pod for pod, _ in start.seats]) if len(start.replicas) > 1 else {}
+        annotations = stamp([pod for pod, _ in start.seats])
         return [_Bind(pod, replica.node, start.name, annotations) for pod, replica in start.seats]
 
     def _reserve(self, starts: Sequence[Start], outcome: Outcome) -> list[Start]:

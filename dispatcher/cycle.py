@@ -47,9 +47,9 @@ class Cycle:
         self._api, self._mirror, self._reader, self._planner = api, mirror, reader, planner
         self._settings, self._clock = settings, clock
         self._claims = Claims(api, mirror, reader)
-        self._mender = Mender(api, mirror, settings, clock)
         self._binder = Binder(api, mirror, self._claims, settings.dispatch.retry_after, clock)
         self._evictor = Evictor(api, mirror, settings.dispatch, clock)
+        self._mender = Mender(api, mirror, settings, clock, self._evictor)
         self._launches = Launches(settings.dispatch)
         self._holds = Holds()
         self._stop = threading.Event()
@@ -66,9 +66,9 @@ class Cycle:
             plan = epoch.plan = self._plan(epoch.reading)
         if plan:
             with _timed(seconds, "bind"):
-                recheck = Recheck(plan, epoch.reading, objects, lambda newest: self._read(newest, began, {}))
+                recheck = self._recheck(plan, epoch, objects)
                 self._launches.note(recheck.ready, epoch.reading.instance, began)
-                self._bind(epoch, recheck, reasons)
+                self._bind(epoch, plan, recheck, reasons)
             with _timed(seconds, "evict"):
                 held, promised = self._make_room(epoch, recheck, reasons)
         else:
@@ -79,7 +79,7 @@ class Cycle:
         with _timed(seconds, "mend"):
             if not self._halted():
                 self._mender.mend(epoch)
-        self._set_alarm(epoch, held, unsettled=any(reason.code in _SETBACKS for reason in reasons.values()))
+        self._set_alarm(epoch, held, unsettled=any(each.code in _SETBACKS for each in reasons.values()))
         return epoch
 
     def _halted(self) -> bool:
@@ -112,13 +112,27 @@ class Cycle:
             return None
         return self._planner.plan(reading.instance, stop=self._stop)
 
-    def _bind(self, epoch: Epoch, recheck: Recheck, reasons: Reasons) -> None:
-        recheck.refresh(self._binder.snapshot())
+    def _recheck(self, plan: Plan, epoch: Epoch, objects: Objects) -> Recheck:
+        # A hold of no job promises nothing, but keeps the names of the launchable nodes as their pools fill.
+        launches = {"": [HeldReplica(node=name) for name in plan.launches]}
+        return Recheck(plan, epoch.reading, objects, lambda newest: self._read(newest, epoch.began, launches))
+
+    def _bind(self, epoch: Epoch, plan: Plan, recheck: Recheck, reasons: Reasons) -> None:
+        if refused := self._binder.refused:  # only a repair still gets this far with such a pod
+            seats = ((start.name, uid_of(pod)) for start in recheck.ready for pod, _ in start.seats)
+            reasons.update((name, refused[uid]) for name, uid in seats if uid in refused)
+            recheck.withdraw(reasons)
+        self._bind_in_waves(epoch, recheck, reasons)
+        reserved = {replica.node for reservation in plan.reservations for replica in reservation.replicas}
+        if not self._halted() and recheck.take_shortcuts(reserved):
+            self._bind_in_waves(epoch, recheck, reasons)
         if self._api.dry_run:
-            seats = ((start, *seat) for start in recheck.ready for seat in start.seats)
-            epoch.bound += (Bound(pod, replica.node, start.name) for start, pod, replica in seats)
-            return
-        while not self._halted() and (wave := recheck.next_wave()):
+            would = ((start, *seat) for start in recheck.ready for seat in start.seats)
+            epoch.bound += (Bound(pod, replica.node, start.name) for start, pod, replica in would)
+
+    def _bind_in_waves(self, epoch: Epoch, recheck: Recheck, reasons: Reasons) -> None:
+        recheck.refresh(self._binder.snapshot())
+        while not (self._api.dry_run or self._halted()) and (wave := recheck.next_wave()):
             outcome = self._binder.bind(wave, self._mender.stamp, self._halted)
             epoch.bound += outcome.bound
             reasons.update(outcome.failed)
@@ -128,7 +142,7 @@ class Cycle:
 
     def _make_room(self, epoch: Epoch, recheck: Recheck, reasons: Reasons) -> tuple[list[Start], list[Start]]:
         """The starts that wait, and those of them whose room is promised."""
-        preemption = Preemption(recheck, self._evictor, self._halted)
+        preemption = Preemption(recheck, self._evictor, self._binder.snapshot, self._halted)
         epoch.evicted += preemption.carry_out()
         for leaver in preemption.moved:
             grace = max(pod["spec"].get("terminationGracePeriodSeconds", 0) for pod in leaver.pods)
@@ -145,7 +159,9 @@ class Cycle:
             for start in held
             if preemption.has_room(start) and any(replica.node not in start.launches for replica in start.replicas)
         ]
-        return held, [*promised, *(start for start in recheck.ready if start.job.promised and not self._api.dry_run)]
+        unbound = [] if self._api.dry_run else recheck.ready
+        reasons.update((start.name, outdated("the epoch ended before its turn")) for start in unbound)
+        return held, [*promised, *(start for start in unbound if start.job.promised or start.after)]
 
     def _explain(
         self, epoch: Epoch, objects: Objects, reasons: Reasons, held: Sequence[Start], promised: Sequence[Start]
@@ -164,6 +180,8 @@ class Cycle:
         delays = [max(each - now, _SOON / 10) if each > epoch.began else _SOON for each in times if each < math.inf]
         if unsettled or (epoch.evicted and not self._api.dry_run):
             delays.append(_SOON)
+        if epoch.bound and not self._api.dry_run and any(wait.reason.code == "placement_rule" for wait in epoch.waits):
+            delays.append(0.0)  # affinity is met only by bound pods, and our own binds wake no epoch
         if epoch.again_in is not None:
             delays.append(epoch.again_in)
         epoch.again_in = min(delays, default=None)

@@ -62,7 +62,9 @@ class Holds:
             self._recover(reading)
         self._moves = {name: move for name, move in self._moves.items() if move.until > now}
         self._hand_over(reading)
-        if self._awaited and (come := arrivals(list(self._awaited.values()), reading.instance)):
+        promised = {each.node for hold in self._holds.values() for each in hold.room}
+        awaited = [node for name, node in self._awaited.items() if name in promised]
+        if awaited and (come := arrivals(awaited, reading.instance, promised)):
             self._holds = {name: replace(hold, room=_renamed(hold.room, come)) for name, hold in self._holds.items()}
         return self.promises != before
 

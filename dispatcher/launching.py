@@ -1,7 +1,7 @@
 """Berth adds no node. It asks an autoscaler by marking pods, and gives up on a pool that does not deliver."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from dispatcher.starts import Start
@@ -51,10 +51,10 @@ class Launches:
                 self._orders[start.name, pool] = order
 
 
-def arrivals(awaited: Sequence[Node], instance: Instance) -> Mapping[str, str]:
+def arrivals(awaited: Sequence[Node], instance: Instance, promised: Collection[str]) -> Mapping[str, str]:
     """For launchable nodes, by name, the real ones that have come in their place: ready, alike, and still empty."""
-    held = (job.running or job.promised for job in instance.jobs)
-    used = {replica.node for each in held if each for replica in each.replicas if replica}
+    running = (job.running for job in instance.jobs if job.running)
+    used = {*promised, *(replica.node for each in running for replica in each.replicas if replica)}
     empty = [node for node in instance.nodes if node.state == "ready" and node.name not in used and pool_of(node)]
     found = {}
     for wanted in awaited:

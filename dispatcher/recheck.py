@@ -1,9 +1,10 @@
 """The plan, kept true to the newest state of the cluster for as long as it is being carried out."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from dispatcher.differences import harmless
+from dispatcher.shortcuts import shortcuts
 from dispatcher.sifting import Causes, sift
 from dispatcher.starts import MOVED, Leaver, Start, leavers_of, node_of, starts_of, uid_of
 from instances.importers.kubernetes.objects import Objects
@@ -24,27 +25,49 @@ class Recheck:
         self.leavers = leavers_of(plan, reading)
         self.hindrances = Causes()  # why a held start does not fit now
         self.dropped = Causes()
+        self.evicted: set[str] = set()  # UIDs, for the evictor to add to
         self._read, self._objects, self._reading = read, objects, reading
         self._sent: dict[str, str] = {}
         self._due = not _plain(self.ready, reading.instance)
 
     def refresh(self, objects: Objects) -> None:
-        if (self.ready or self.held) and (self._due or not harmless(self._objects, objects, self._sent)):
+        if (self.ready or self.held) and (self._due or not harmless(self._objects, objects, self._sent, self.evicted)):
             self._reading = self._read(objects)
             self._sort()
         self._objects, self._due = objects, False
 
-    def next_wave(self, size: float = WAVE) -> list[Start]:
-        """Takes whole gangs off `ready`, none of them before the pods that it must be near."""
+    def next_wave(self) -> list[Start]:
+        """Takes whole gangs off `ready`."""
         wave, pods = [], 0
-        for start in _unattached(self.ready):
+        for start in self.ready:
             wave.append(start)
             self._sent.update((uid_of(pod), replica.node) for pod, replica in start.seats)
-            if (pods := pods + len(start.seats)) >= size:
+            if (pods := pods + len(start.seats)) >= WAVE:
                 break
-        taken = {start.name for start in wave}
-        self.ready = [start for start in self.ready if start.name not in taken]
+        self.ready = self.ready[len(wave) :]
+        self._due |= any(start.after for start in wave)  # its victims stay after all
         return wave
+
+    def withdraw(self, names: Collection[str]) -> None:
+        self.ready = [start for start in self.ready if start.name not in names]
+        self.held = [start for start in self.held if start.name not in names]
+        self._due |= bool(names)
+
+    def take_shortcuts(self, reserved: Collection[str]) -> bool:
+        """Seats elsewhere the jobs that only wait for exits, if they can start now. Were there any?"""
+        waiting = [each for each in self.held if self._only_awaits_exits(each)]
+        if not waiting:
+            return False
+        reading, names = self._read(self._objects), {start.name for start in waiting}
+        others = (start for start in (*self.ready, *self.held) if start.name not in names)
+        found = shortcuts(waiting, reading, {*reserved, *(each.node for start in others for each in start.replicas)})
+        self.withdraw({start.name for start in found})
+        self.ready += found
+        return bool(found)
+
+    def _only_awaits_exits(self, start: Start) -> bool:
+        unusual = start.launches or start.job.running or start.job.elastic or not start.seats
+        return bool(start.after) and not unusual and start.after.isdisjoint(self.leavers)
 
     def doubt(self) -> None:
         """Something that the rest of the plan may rely on did not happen."""
@@ -148,19 +171,3 @@ def _after(instance: Instance, leavers: Mapping[str, Leaver], starts: Sequence[S
     if not (leavers or stand_ins):
         return instance
     return instance.model_copy(update={"jobs": (*map(left, instance.jobs), *stand_ins)})
-
-
-def _unattached(starts: Sequence[Start]) -> Sequence[Start]:
-    """Those that need not be near any of the others; or, where all do, all."""
-    wanted: dict[str, set[str]] = {}
-
-    def leans(start: Start) -> bool:
-        for rule in start.job.near:
-            if rule.weight is None:
-                if (key := repr(rule)) not in wanted:
-                    wanted[key] = {other.name for other in starts if rule.selects(other.job.labels)}
-                if wanted[key] and start.name not in wanted[key]:
-                    return True
-        return False
-
-    return [start for start in starts if not (start.job.near and leans(start))] or starts

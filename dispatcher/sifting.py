@@ -18,7 +18,7 @@ Causes = dict[str, str]  # by job
 
 
 def sift(instance: Instance, starts: Sequence[Start], *, at_once: bool) -> Causes:
-    """The instance has no promises. Earlier starts have the better claim. `at_once`: beside the jobs that still exit."""
+    """The instance has no promises. Earlier starts have the better claim. `at_once`: beside exiting jobs too."""
     known, refused = standing(instance), Causes()
     while starts := [start for start in starts if start.name not in refused]:
         if not (found := _refusals(known, starts, at_once)):

@@ -40,7 +40,7 @@ def waits_of(
     planned = {each.job: each.reason for each in (*plan.waiting, *plan.unrepaired)} if plan else {}
     bound, starts = {uid_of(each.pod) for each in epoch.bound}, {start.name: start for start in held}
     for key, refusal in reading.refused.items():
-        yield Wait(pods[key], refusal)
+        yield Wait(pods[key], refusal, not has_pools and refusal.code in _SHORT_OF_ROOM)
     for job in reading.instance.jobs:
         if job.running and not (job.damaged or job.elastic):
             continue
