@@ -8,10 +8,10 @@ spec:
   completions: 4
   template:
     metadata:
-      labels:
-        kueue.x-k8s.io/pod-group-name: finetune
       annotations:
-        kueue.x-k8s.io/pod-group-total-count: "4"
+        berth/gang: finetune
+        berth/gang-size: "4"
+        berth/runtime: 10m
     spec:
       schedulerName: berth
       restartPolicy: Never

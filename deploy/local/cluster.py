@@ -28,6 +28,7 @@ class Cluster(Client):
         self.shadow_kubeconfig = plane.shadow_kubeconfig
         self.admin_kubeconfig = plane.admin_kubeconfig
         self.schedulers: list[Process] = []
+        self._reporting = threading.RLock()  # so that `run` can't revive a pod that another thread finishes
 
     def dispatch(self, *flags: object, kubeconfig: Path | None = None) -> Process:
         """Starts `berth dispatch`, as the chart's service account unless told otherwise."""
@@ -57,7 +58,14 @@ class Cluster(Client):
         """Reports a bound pod as running and ready."""
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         ready = {"type": "Ready", "status": "True", "lastTransitionTime": now}
-        return self._report(pod, {"phase": "Running", "startTime": now, "conditions": [ready]})
+        running = {"ready": True, "restartCount": 0, "imageID": "", "state": {"running": {"startedAt": now}}}
+        with self._reporting:
+            found = self.request("GET", self._path_of(pod))
+            if found["status"]["phase"] in ("Succeeded", "Failed"):
+                return found
+            statuses = [{"name": one["name"], "image": one["image"]} | running for one in found["spec"]["containers"]]
+            status = {"phase": "Running", "startTime": now, "conditions": [ready], "containerStatuses": statuses}
+            return self._report(pod, status)
 
     def finish(self, pod: Object | str, phase: str = "Succeeded") -> None:
         """Ends a pod's containers. If it was being deleted, as after an eviction, it then goes."""
@@ -96,8 +104,12 @@ class Cluster(Client):
                     self.run(pod)
 
     def _report(self, pod: Object | str, status: Object) -> Object:
-        path = self.path(POD, pod) if isinstance(pod, str) else self.path(pod)
-        return self.request("PATCH", f"{path}/status", {"status": status}, "application/strategic-merge-patch+json")
+        path = f"{self._path_of(pod)}/status"
+        with self._reporting:
+            return self.request("PATCH", path, {"status": status}, "application/strategic-merge-patch+json")
+
+    def _path_of(self, pod: Object | str) -> str:
+        return self.path(POD, pod) if isinstance(pod, str) else self.path(pod)
 
     def _remove(self, pod: Object) -> None:
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}

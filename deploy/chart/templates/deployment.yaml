@@ -37,10 +37,13 @@ spec:
         runAsGroup: 65532
         fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      initContainers:
+        - name: compile  # beforehand, so that no replica holds the lease while it can't yet plan
+          {{- include "berth.container" . | nindent 10 }}
+          command: [python, -c, "from optimizer.solving import warm_up; warm_up()"]
       containers:
         - name: berth
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "berth.container" . | nindent 10 }}
           args:
             - dispatch
             - --scheduler-name={{ .Values.schedulerName }}
@@ -57,11 +60,11 @@ spec:
             {{- end }}
           ports:
             - {name: metrics, containerPort: {{ .Values.metricsPort }}}
-          startupProbe:  # a new pod compiles the solvers
+          startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 5
             timeoutSeconds: 5
-            failureThreshold: 120
+            failureThreshold: 24
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             timeoutSeconds: 5
@@ -69,16 +72,6 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
             failureThreshold: 6
-          resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-          volumeMounts:
-            - {name: config, mountPath: /etc/berth, readOnly: true}
-            - {name: epochs, mountPath: /var/lib/berth}
-            - {name: compiled, mountPath: /var/cache/berth}
-            - {name: scratch, mountPath: /tmp}
       volumes:
         - name: config
           configMap: {name: {{ .Release.Name }}}
