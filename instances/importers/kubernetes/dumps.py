@@ -133,7 +133,7 @@ def _check_outline(item: Object, path: Steps) -> None:
         text = metadata.get(field) or ""
         if not (isinstance(text, str) and text.isprintable() and len(text) <= _LONGEST_NAME):
             raise _fault(
-                (*path, "metadata", field), f"must be text of at most {_LONGEST_NAME} characters, not {quote(text)}"
+                (*path, "metadata", field), f"must be printable text, {_LONGEST_NAME} long at most, not {quote(text)}"
             )
     if item["kind"] == NODE.name and ":" in metadata["name"]:
         raise _fault((*path, "metadata", "name"), "a node's name has no colon")

@@ -69,4 +69,4 @@ class Reader:
             self._priority_classes = dict(objects[PRIORITY_CLASS])
             self._roster.forget()
         self._fleet.follow(objects[NODE])
-        return self._roster.call(objects, now)
+        return self._roster.call(objects, now, self.accelerators.gpu_types())

@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from instances.bulk import assembled, revised
-from instances.cluster import Node
+from instances.cluster import GpuType, Node
 from instances.importers.kubernetes import pods
 from instances.importers.kubernetes.annotations import annotated
 from instances.importers.kubernetes.faults import ODDITIES, reason_for
@@ -52,6 +52,7 @@ class Roster:
     aspects: Sequence[Aspect]
     fleet: Fleet
     _entries: dict[str, _Entry] = field(default_factory=dict)
+    _gpu_types: Mapping[str, GpuType] = field(default_factory=dict)
     _outdated: bool = False
     _gpus: dict[str, int] = field(default_factory=dict)  # by node, when its seats were last settled
     _draws: object = None  # what draws pending pods to some nodes rather than others
@@ -59,7 +60,8 @@ class Roster:
     def forget(self) -> None:
         self._outdated = True
 
-    def call(self, objects: Objects, now: float) -> Roll:
+    def call(self, objects: Objects, now: float, gpu_types: Mapping[str, GpuType]) -> Roll:
+        self._gpu_types = gpu_types
         entries = self._follow(objects)
         self._seat(entries)
         if (draws := (self.fleet.images, self.fleet.soft_taints)) != self._draws:
@@ -183,5 +185,5 @@ class Roster:
             return 1.0
         if not job.uses_gpus:
             return node.cpu_speed
-        known = self.settings.gpu_types.get(node.gpu_type or "")
+        known = self._gpu_types.get(node.gpu_type or "")
         return known.speed if known else 1.0
