@@ -12,7 +12,7 @@ from instances.plan import Plan
 from optimizer import solving
 
 _LEAST_SECONDS = 0.2
-_SECONDS_PER_CHANGE = 1.2e-4
+_SECONDS_PER_ROOT = 0.045  # by the cube root of the changes: a burst needs some search, and a cold queue little more
 _CHANGES_PER_NODE = 8
 _FIRST_REST, _LONGEST_REST = 5.0, 120.0  # seconds for which a server that has failed is left alone
 
@@ -51,7 +51,7 @@ class Planner:
         self._jobs, self._nodes = jobs, nodes
         if self.leisure:
             return self._most_seconds
-        return min(_LEAST_SECONDS + _SECONDS_PER_CHANGE * changes, self._most_seconds)
+        return min(_LEAST_SECONDS + _SECONDS_PER_ROOT * max(changes - 1, 0) ** (1 / 3), self._most_seconds)
 
     def _ask(self, instance: Instance, previous: Plan | None, seconds: float, stop: threading.Event) -> Plan | None:
         if self._server is None:
