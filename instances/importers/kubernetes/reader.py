@@ -49,9 +49,9 @@ class Reader:
             residents = {node: [each.job for each in on if each.job] for node, on in roll.residents.items()}
             fleet.settle(residents, roll.closed, {each.node for held in holds.values() for each in held}, without_nodes)
             nodes = fleet.columns
-            jobs, pods, refused = self._gangs.assemble(roll.members, objects, fleet.topology, now)
+            joined, pods_joined, refused = self._gangs.assemble(roll.members, objects, fleet.topology, now)
             everyone = chain(roll.members, *roll.residents.values())
-            nodes, jobs, pods = self._neighbours.settle(nodes, fleet.topology, jobs, pods, everyone)
+            nodes, jobs, pods = self._neighbours.settle(nodes, fleet.topology, joined, pods_joined, everyone)
             budgets, jobs = self._budgets.apply(objects[BUDGET], jobs, pods)
             rest = self.settings.instance_fields() | {"budgets": budgets, "topology": fleet.topology}
             rest |= {"gpu_types": self.accelerators.gpu_types(), "images": fleet.images}
