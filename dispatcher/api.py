@@ -18,6 +18,7 @@ from dispatcher.wire import Head, Wire
 from instances.importers.kubernetes.objects import Kind, Object
 
 JSON = "application/json"
+PROTOBUF = "application/vnd.kubernetes.protobuf"
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 
@@ -77,11 +78,15 @@ class Api:
     def get(self, path: str, **query: Any) -> Object:
         return self._request("GET", _with_query(path, query), b"", JSON, _READ_TIMEOUT, lambda: True)
 
+    def get_protobuf(self, path: str) -> bytes:
+        data: bytes = self._request("GET", path, b"", PROTOBUF, _READ_TIMEOUT, lambda: True)[PROTOBUF]
+        return data
+
     def send(self, method: str, path: str, body: Any = None, content_type: str = JSON, fenced: bool = True) -> Object:
         """Only the election itself may write unfenced."""
         if self.dry_run:
             raise ApiError(0, FORBORNE, f"{method} {path} was not sent: this is a dry run")
-        data = b"" if body is None else _encode(body).encode()
+        data = b"" if body is None else body if content_type == PROTOBUF else _encode(body).encode()
         if method == "PATCH" and content_type == JSON:
             content_type = MERGE_PATCH
         target = f"{path}{'&' if '?' in path else '?'}timeout={round(self.write_timeout * 1000)}ms"
@@ -180,7 +185,7 @@ class Api:
                     continue
                 raise
             if head.status < 300:
-                return _parse(data)
+                return {PROTOBUF: data} if (method, content_type) == ("GET", PROTOBUF) else _parse(data)
             refusal = _refusal(head, data)
             if (method, head.status) != ("GET", 404):
                 self.on_error(head.status)
@@ -230,7 +235,8 @@ class Api:
             head += f"Authorization: {authorization}\r\n"
         if method != "GET":
             head += f"Content-Type: {content_type}\r\nContent-Length: {len(body)}\r\n"
-        return f"{head}User-Agent: berth\r\nAccept: {JSON}\r\n\r\n".encode() + body
+        accept = content_type if method == "GET" else JSON
+        return f"{head}User-Agent: berth\r\nAccept: {accept}\r\n\r\n".encode() + body
 
     def _silence(self, reason: str, error: OSError) -> ApiError:
         self.on_error(0)

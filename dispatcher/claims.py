@@ -8,10 +8,12 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from threading import Lock
 
 from dispatcher.allocations import allocate, is_usable_on
-from dispatcher.api import FORBORNE, Api, ApiError
+from dispatcher.api import FORBORNE, PROTOBUF, Api, ApiError
+from dispatcher.finalizers import with_finalizer
 from dispatcher.mirror import Mirror
 from instances.importers.kubernetes import claims
 from instances.importers.kubernetes.allocating import Usage, held_by
@@ -147,7 +149,10 @@ class Claims:
 
     def _grant(self, claim: Object, pod: Object, allocation: Object) -> None:
         if not claims.ends_with_consumers(claim):
-            claim = self._patch(claim, finalizers=[*claim["metadata"].get("finalizers", ()), claims.FINALIZER])
+            path = self._api.path(DEVICE_CLAIM, key_of(claim))
+            protected = with_finalizer(self._api.get_protobuf(path), claims.FINALIZER, claim["metadata"])
+            claim = self._api.send("PUT", path, protected, PROTOBUF)
+            self._mirror.assume(DEVICE_CLAIM, claim)
         self._patch(claim, {"allocation": allocation, "reservedFor": [_consumer(pod)]})
 
     def _join(self, claim: Object, pod: Object) -> None:
@@ -188,7 +193,10 @@ class Claims:
             self._patch(claim, {"reservedFor": others})
             return
         claim = self._patch(claim, {"reservedFor": None, "allocation": None, "devices": None})
-        self._patch(claim, finalizers=[name for name in claim["metadata"]["finalizers"] if name != claims.FINALIZER])
+        with suppress(ApiError):  # a finalizer alone holds nothing, and the controller lifts it on deletion
+            self._patch(
+                claim, finalizers=[each for each in claim["metadata"]["finalizers"] if each != claims.FINALIZER]
+            )
 
     def _patch(self, claim: Object, status: Object | None = None, **metadata: object) -> Object:
         """Refused if the claim has changed since it was read."""
