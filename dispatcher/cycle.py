@@ -138,7 +138,7 @@ class Cycle:
             reasons.update(outcome.failed)
             if outcome.failed:
                 recheck.doubt()
-            recheck.refresh(self._binder.snapshot())
+            recheck.refresh(self._binder.snapshot(), partly=True)
 
     def _make_room(self, epoch: Epoch, recheck: Recheck, reasons: Reasons) -> tuple[list[Start], list[Start]]:
         """The starts that wait, and those of them whose room is promised."""

@@ -1,26 +1,41 @@
 """Could the difference between two snapshots spoil a plan? It is far cheaper to tell than to check the plan."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from instances.importers.kubernetes.objects import BUDGET, NODE, POD, Kind, Object, Objects
 
 
-def harmless(old: Objects, new: Objects, sent: Mapping[str, str], evicted: Collection[str]) -> bool:
-    """The plan's own doing is no harm: `sent` has the node of each pod that it has bound. Both are by UID."""
+def touched(old: Objects, new: Objects, sent: Mapping[str, str], evicted: Collection[str]) -> set[str] | None:
+    """The names of the nodes, and the UIDs of the pods, that have changed. None if a change may reach further.
+
+    The plan's own doing is no change: `sent` has the node of each pod that it has bound. Both are by UID.
+    """
+    found: set[str] = set()
     for kind, items in new.items():
         before = old[kind]
         if items is before or kind == BUDGET:  # budgets are read afresh before evicting
             continue
-        if not before.keys() <= items.keys() and any(
-            before[key]["metadata"].get("uid") not in evicted for key in before.keys() - items.keys()
-        ):
-            return False
-        for key, item in items.items():
-            if (was := before.get(key)) is item or item["metadata"].get("uid") in evicted:
+        changed = [key for key, item in items.items() if before.get(key) is not item]
+        for key in (*changed, *(before.keys() - items.keys())):
+            was, item = before.get(key), items.get(key)
+            versions = [each for each in (was, item) if each]
+            if versions[-1]["metadata"].get("uid") in evicted or (item and _alike(kind, was, item, sent)):
                 continue
-            if not _alike(kind, was, item, sent):
-                return False
-    return True
+            if not _is_local(kind, versions):
+                return None
+            found.update([key] if kind == NODE else (mark for pod in versions for mark in _marks(pod)))
+    return found
+
+
+def _is_local(kind: Kind, versions: Sequence[Object]) -> bool:
+    """Does it leave alone the pods on other nodes, as long as those have no rules of their own?"""
+    if kind == NODE:
+        return bool(versions[0]["metadata"].get("labels") == versions[-1]["metadata"].get("labels"))
+    return kind == POD and not any("podAntiAffinity" in (pod["spec"].get("affinity") or {}) for pod in versions)
+
+
+def _marks(pod: Object) -> list[str]:
+    return [str(mark) for mark in (pod["metadata"]["uid"], pod["spec"].get("nodeName"), _nominated(pod)) if mark]
 
 
 def _alike(kind: Kind, old: Object | None, new: Object, sent: Mapping[str, str]) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
-from dispatcher.differences import harmless
+from dispatcher.differences import touched
 from dispatcher.shortcuts import shortcuts
 from dispatcher.sifting import Causes, sift
 from dispatcher.starts import MOVED, Leaver, Start, leavers_of, node_of, starts_of, uid_of
@@ -28,18 +29,41 @@ class Recheck:
         self.evicted: set[str] = set()  # UIDs, for the evictor to add to
         self._read, self._objects, self._reading = read, objects, reading
         self._sent: dict[str, str] = {}
+        self._touched: set[str] = set()  # since the last check
+        queues = reading.instance.queues.items()
+        self._capped = {name for name, queue in queues if queue.max is not None or queue.max_types}
         self._due = not _plain(self.ready, reading.instance)
 
-    def refresh(self, objects: Objects) -> None:
-        if (self.ready or self.held) and (self._due or not harmless(self._objects, objects, self._sent, self.evicted)):
-            self._reading = self._read(objects)
-            self._sort()
+    def refresh(self, objects: Objects, partly: bool = False) -> None:
+        """`partly`, it is enough that there is a next wave: the starts that a change may concern are put off, so that
+        on a busy cluster one check serves for many changes."""
+        if self.ready or self.held:
+            changes = touched(self._objects, objects, self._sent, self.evicted)
+            self._due |= changes is None
+            self._touched.update(changes or ())
+            if self._due or (self._touched and not (partly and self._put_off_suspects())):
+                self._reading = self._read(objects)
+                self._sort()
+                self._touched.clear()
         self._objects, self._due = objects, False
+
+    def _put_off_suspects(self) -> bool:
+        """Are any others left?"""
+        self.ready.sort(key=self._is_suspect)
+        return bool(self.ready) and not self._is_suspect(self.ready[0])
+
+    def _is_suspect(self, start: Start) -> bool:
+        job, changed = start.job, self._touched
+        if not changed:
+            return False
+        if job.near or job.apart or job.spread or job.running or start.after or job.queue in self._capped:
+            return True
+        return any(replica.node in changed or uid_of(pod) in changed for pod, replica in start.seats)
 
     def next_wave(self) -> list[Start]:
         """Takes whole gangs off `ready`."""
         wave, pods = [], 0
-        for start in self.ready:
+        for start in filterfalse(self._is_suspect, self.ready):
             wave.append(start)
             self._sent.update((uid_of(pod), replica.node) for pod, replica in start.seats)
             if (pods := pods + len(start.seats)) >= WAVE:

@@ -112,6 +112,24 @@ def test_keeps_checking_during_a_burst(cluster, monkeypatch):
         assert len(rig.epoch().bound) == 1
 
 
+def test_a_change_on_one_node_holds_up_no_other(cluster, monkeypatch):
+    monkeypatch.setattr(recheck, "WAVE", 1)
+    with rigged(cluster) as rig:
+        rig.create(*(node(name) for name in "abc"), *(pod(name, **on(name)) for name in "abc"))
+        filled = []
+
+        def fill_another(path, send):
+            if not filled:
+                filled.append(min(set("abc") - {path.split("/")[-2]}))
+                rig.create(pod("theirs", 8, node=filled[0], scheduler="other"))
+                rig.catch_up()
+            return send()
+
+        rig.intercept(fill_another)
+        epoch = rig.epoch()
+        assert codes(epoch) == {filled[0]: "plan_outdated"} and len(epoch.bound) == 2
+
+
 def test_the_server_itself_catches_what_the_mirror_has_not_seen(cluster):
     def race(path, send):
         name = path.split("/")[-2]
