@@ -24,7 +24,7 @@ class Accelerators:
         self._launchable = [_cards_if_readable(node) for node in launchable]
         self._nodes: dict[str, tuple[Object, tuple[Card, ...]]] = {}
         self._cards: dict[str, set[Card]] = {}  # by each resource that counts as `gpus`
-        self._has_slots = False
+        self._has_slots = self._has_other_kinds = False
         self._catalogue = Catalogue((), configured)
         self._claimed = Claimed()
 
@@ -46,6 +46,7 @@ class Accelerators:
         outdated = self._claimed.refresh(objects, with_plugins, self._cards)
         if (every := self._claimed.inventory.cards.union(*self._cards.values())) != names.keys():
             self._catalogue = Catalogue(every, self._configured)
+            self._has_other_kinds = any(card.kind != "gpu" for card in every)
         return outdated or self._cards != cards or self._catalogue.names != names
 
     def gpu_types(self) -> dict[str, GpuType]:
@@ -80,7 +81,9 @@ class Accelerators:
             self._add_claims(pod, fields, self._claimed.take(key_of(pod), pod))
 
     def _needs_types(self, pod: Object, fields: Fields) -> bool:
-        """Does an NVIDIA pod accept anything other than all types of kind `gpu`?"""
+        """Without a list, an NVIDIA pod takes any type of kind `gpu`, or in a gang any that its fellows list."""
+        if self._has_other_kinds:
+            return True
         return is_choosy(pod) or (self._has_slots and fields["gpus"] > 1) or isinstance(fields.get("runtime"), dict)
 
     def _types(self, pod: Object, fields: Fields, cards: Collection[Card]) -> list[str]:

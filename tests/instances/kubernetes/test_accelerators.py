@@ -132,3 +132,13 @@ def test_a_type_that_arrives_later_is_offered_to_a_waiting_pod():
 
 def test_an_odd_node_is_closed_and_the_rest_are_read():
     assert placed(node("odd", 0, allocatable={AMD: "many"}), node("fine"), pod("p")) == {"p": "fine"}
+
+
+def test_a_gang_never_takes_its_nvidia_pod_to_another_makers_node():
+    gang = {
+        "labels": {"kueue.x-k8s.io/pod-group-name": "g"},
+        "annotations": {"kueue.x-k8s.io/pod-group-total-count": "2"},
+    }
+    pods = pod("green", **gang), pod("red", 0, requests={AMD: 1}, **gang)
+    reading = read(node("green"), node("red", 0, allocatable={AMD: 8}), *pods)
+    assert "one type of accelerator" in reading.refused["default/green"].message
