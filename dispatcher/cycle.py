@@ -6,21 +6,21 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from dispatcher.amending import amended, exit_due, with_jobs
-from dispatcher.api import Api
-from dispatcher.binding import UNCONFIRMED, Binder
-from dispatcher.claims import Claims
+from dispatcher.acting.amending import amended, exit_due, with_jobs
+from dispatcher.acting.binding import UNCONFIRMED, Binder
+from dispatcher.acting.claims import Claims
+from dispatcher.acting.evicting import Evictor
+from dispatcher.acting.holds import Holds
+from dispatcher.acting.launching import Launches
+from dispatcher.acting.mending import Mender
+from dispatcher.acting.preempting import Preemption
+from dispatcher.acting.recheck import Recheck
+from dispatcher.acting.starts import Start, uid_of
+from dispatcher.acting.waits import held_up, outdated, waits_of
+from dispatcher.cluster.api import Api
+from dispatcher.cluster.mirror import Mirror
 from dispatcher.epoch import Bound, Epoch, Wait
-from dispatcher.evicting import Evictor
-from dispatcher.holds import Holds
-from dispatcher.launching import Launches
-from dispatcher.mending import Mender
-from dispatcher.mirror import Mirror
 from dispatcher.planning import Planner
-from dispatcher.preempting import Preemption
-from dispatcher.recheck import Recheck
-from dispatcher.starts import Start, uid_of
-from dispatcher.waits import held_up, outdated, waits_of
 from instances.importers.kubernetes.objects import POD, Objects
 from instances.importers.kubernetes.reader import Reader
 from instances.importers.kubernetes.reading import Reading

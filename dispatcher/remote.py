@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import jiter
 
-from dispatcher.wire import Endpoint, Wire
+from dispatcher.cluster.wire import Endpoint, Wire
 from formulations.checker import check
 from instances.errors import InputError, printable, quote
 from instances.instance import Instance

@@ -7,17 +7,17 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from dispatcher.api import Api
+from dispatcher.cluster.api import Api
+from dispatcher.cluster.lease import PAUSED, Lease
+from dispatcher.cluster.mirror import Mirror
 from dispatcher.cycle import Cycle
 from dispatcher.epoch import Epoch
-from dispatcher.journal import Journal
-from dispatcher.lease import PAUSED, Lease
-from dispatcher.metrics import Metrics
-from dispatcher.mirror import Mirror
-from dispatcher.notices import Notices
 from dispatcher.pacing import Pace
 from dispatcher.planning import Planner
-from dispatcher.summaries import decisions, log_line
+from dispatcher.telling.journal import Journal
+from dispatcher.telling.metrics import Metrics
+from dispatcher.telling.notices import Notices
+from dispatcher.telling.summaries import decisions, log_line
 from instances.errors import InputError
 from instances.importers.kubernetes.objects import DEVICE_CLAIM, POD, Kind, Object, key_of
 from instances.importers.kubernetes.reader import Reader

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from dispatcher.api import Api, ApiError
-from dispatcher.journal import Journal
-from dispatcher.lease import Lease
-from dispatcher.metrics import Metrics
-from dispatcher.mirror import Mirror
-from dispatcher.notices import Notices
+from dispatcher.cluster.api import Api, ApiError
+from dispatcher.cluster.lease import Lease
+from dispatcher.cluster.mirror import Mirror
 from dispatcher.planning import Planner
 from dispatcher.running import Loop, Parts
+from dispatcher.telling.journal import Journal
+from dispatcher.telling.metrics import Metrics
+from dispatcher.telling.notices import Notices
 from instances.errors import InputError, counted
 from instances.importers.kubernetes.objects import NODE, POD
 from instances.importers.kubernetes.reader import Reader
@@ -146,7 +146,7 @@ class Service:
         return f"{role} the scheduler {parts.reader.scheduler_name} on {parts.api.address}, which has {size}"
 
     def _follow(self, parts: Parts) -> None:
-        from dispatcher.shadow import Shadow
+        from dispatcher.shadowing.shadow import Shadow
 
         followed = self._options.shadow or ""
         shadow = Shadow(parts.mirror, parts.reader, parts.planner, followed, parts.metrics, parts.journal)

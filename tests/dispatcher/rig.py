@@ -4,9 +4,9 @@ import threading
 import time
 from contextlib import contextmanager
 
-from dispatcher.api import Api
+from dispatcher.cluster.api import Api
+from dispatcher.cluster.mirror import Mirror
 from dispatcher.cycle import Cycle
-from dispatcher.mirror import Mirror
 from dispatcher.planning import Planner
 from instances.importers.kubernetes.objects import BUDGET, NODE, POD
 from instances.importers.kubernetes.reader import Reader

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from dispatcher.sifting import sift
-from dispatcher.starts import Start
+from dispatcher.acting.sifting import sift
+from dispatcher.acting.starts import Start
 from instances.importers.kubernetes import objects as kinds
 from instances.importers.kubernetes.reader import Reader
 from instances.importers.kubernetes.settings import Settings

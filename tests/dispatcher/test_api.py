@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from dispatcher import credentials
-from dispatcher.api import FORBORNE, UNANSWERED, UNREACHABLE, Api, ApiError
+from dispatcher.cluster import credentials
+from dispatcher.cluster.api import FORBORNE, UNANSWERED, UNREACHABLE, Api, ApiError
 from instances.errors import InputError
 from instances.importers.kubernetes.objects import BUDGET, DEVICE_CLAIM, NODE, POD, VOLCANO_GROUP
 from tests.dispatcher.scripted import HANG_UP, in_turn, scripted, write_kubeconfig
@@ -16,7 +16,7 @@ OVERLOAD = 429, b"Too many requests, please try again later.\n", {"Retry-After":
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr("dispatcher.api.sleep", taken.append)
+    monkeypatch.setattr("dispatcher.cluster.api.sleep", taken.append)
     return taken
 
 

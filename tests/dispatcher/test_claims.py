@@ -1,11 +1,11 @@
 import pytest
 
-from dispatcher.api import Api
-from dispatcher.claims import ClaimError, Claims
+from dispatcher.acting.claims import ClaimError, Claims
+from dispatcher.cluster.api import Api
+from dispatcher.cluster.mirror import Mirror
 from dispatcher.cycle import Cycle
-from dispatcher.mirror import Mirror
 from dispatcher.planning import Planner
-from instances.importers.kubernetes.claims import FINALIZER, claim_keys, consumers, results
+from instances.importers.kubernetes.devices.claims import FINALIZER, claim_keys, consumers, results
 from instances.importers.kubernetes.objects import DEVICE_CLAIM, KINDS, NODE, POD, key_of
 from instances.importers.kubernetes.reader import Reader
 from instances.importers.kubernetes.settings import Settings

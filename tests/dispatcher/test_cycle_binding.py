@@ -1,7 +1,7 @@
 """The server checks nothing on a bind, so each of these would otherwise succeed."""
 
-from dispatcher import recheck
-from dispatcher.api import UNANSWERED, ApiError
+from dispatcher.acting import recheck
+from dispatcher.cluster.api import UNANSWERED, ApiError
 from tests.dispatcher.rig import codes, gang, names, rigged, rule
 from tests.kube.objects import node, pod
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from dispatcher.api import ApiError
-from dispatcher.evicting import Rate
+from dispatcher.acting.evicting import Rate
+from dispatcher.cluster.api import ApiError
 from tests.dispatcher.rig import codes, gang, names, rigged, rule
 from tests.kube.objects import GPU, GPU_TYPE, metadata, node, pod, priority_class
 

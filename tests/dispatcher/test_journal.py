@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 
-from dispatcher import journal as journal_module
 from dispatcher.epoch import Evicted
-from dispatcher.journal import Journal
-from dispatcher.metrics import Metrics
 from dispatcher.records import entry_name, read_journal
+from dispatcher.telling import journal as journal_module
+from dispatcher.telling.journal import Journal
+from dispatcher.telling.metrics import Metrics
 from formulations.checker import check
 from instances.errors import InputError
 from instances.generator import generate

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from dispatcher.api import FORBORNE, Api, ApiError
-from dispatcher.lease import LEASE, PAUSED, Lease
+from dispatcher.cluster.api import FORBORNE, Api, ApiError
+from dispatcher.cluster.lease import LEASE, PAUSED, Lease
 
 KEY = "berth/berth"
 
@@ -11,7 +11,7 @@ KEY = "berth/berth"
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr("dispatcher.lease.time", clock)
+    monkeypatch.setattr("dispatcher.cluster.lease.time", clock)
     return clock
 
 

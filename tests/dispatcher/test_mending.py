@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from dispatcher.api import ApiError
+from dispatcher.cluster.api import ApiError
 from instances.importers.kubernetes.gangs.census import BOUND_AT, whole_condition
 from tests.dispatcher.rig import codes, gang, names, rigged
 from tests.kube.objects import job, metadata, node, pod

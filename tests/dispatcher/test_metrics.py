@@ -2,7 +2,7 @@ import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
 from dispatcher.epoch import Wait
-from dispatcher.metrics import Metrics
+from dispatcher.telling.metrics import Metrics
 from instances.plan import Reason
 from tests.dispatcher.epochs_by_hand import solved
 from tests.kube.objects import GPU_TYPE, pod

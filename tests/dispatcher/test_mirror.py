@@ -4,9 +4,9 @@ import time
 import pytest
 
 from deploy.local.client import until
-from dispatcher import following
-from dispatcher.api import Api
-from dispatcher.mirror import Mirror
+from dispatcher.cluster import following
+from dispatcher.cluster.api import Api
+from dispatcher.cluster.mirror import Mirror
 from instances.importers.kubernetes.objects import NODE, POD, VOLCANO_GROUP
 from tests.dispatcher.scripted import SILENCE, in_turn, scripted, write_kubeconfig
 from tests.kube.objects import node, pod

@@ -2,13 +2,13 @@ import time
 
 import pytest
 
-from dispatcher import conditions, events, notices
-from dispatcher.api import Api, ApiError
+from dispatcher.cluster.api import Api, ApiError
+from dispatcher.cluster.mirror import Mirror
 from dispatcher.epoch import Bound, Epoch, Evicted, Wait
-from dispatcher.grounds import proof
-from dispatcher.metrics import Metrics
-from dispatcher.mirror import Mirror
-from dispatcher.notices import Notices
+from dispatcher.telling import conditions, events, notices
+from dispatcher.telling.grounds import proof
+from dispatcher.telling.metrics import Metrics
+from dispatcher.telling.notices import Notices
 from instances.importers.kubernetes.objects import POD, key_of
 from instances.importers.kubernetes.reading import Reading
 from instances.instance import Instance

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from api.cli import app
+from dispatcher.cluster.lease import LEASE, PAUSED
 from dispatcher.cycle import Cycle
-from dispatcher.lease import LEASE, PAUSED
 from dispatcher.pacing import Pace
 from dispatcher.service import Options, Service
 from instances.errors import InputError

@@ -6,14 +6,14 @@ import threading
 import pytest
 
 from deploy.local.client import until
-from dispatcher import bursts
-from dispatcher.api import Api
-from dispatcher.journal import Journal
-from dispatcher.metrics import Metrics
-from dispatcher.mirror import Mirror
+from dispatcher.cluster.api import Api
+from dispatcher.cluster.mirror import Mirror
 from dispatcher.planning import Planner
 from dispatcher.records import read_journal
-from dispatcher.shadow import Shadow
+from dispatcher.shadowing import bursts
+from dispatcher.shadowing.shadow import Shadow
+from dispatcher.telling.journal import Journal
+from dispatcher.telling.metrics import Metrics
 from formulations.checker import check
 from instances.importers.kubernetes.objects import NODE, POD, key_of
 from instances.importers.kubernetes.reader import Reader

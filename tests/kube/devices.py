@@ -1,6 +1,6 @@
 """Builders of DRA objects."""
 
-from instances.importers.kubernetes.claims import FINALIZER
+from instances.importers.kubernetes.devices.claims import FINALIZER
 from tests.kube.objects import metadata, pod
 
 DRIVER = "gpu.example.com"

@@ -6,8 +6,8 @@ from types import MappingProxyType
 
 from instances.collector import collector_paused
 from instances.importers.kubernetes import rules
-from instances.importers.kubernetes.accelerators import Accelerators
 from instances.importers.kubernetes.budgets import Budgets
+from instances.importers.kubernetes.devices.accelerators import Accelerators
 from instances.importers.kubernetes.fleet import Fleet
 from instances.importers.kubernetes.gangs import Gangs
 from instances.importers.kubernetes.likeness import without_idle_labels

@@ -10,7 +10,7 @@ from instances.cluster import Dataset, GpuType
 from instances.decoding import decode, read_file
 from instances.errors import from_source, quote
 from instances.fields import EMPTY, Amount, Count, Duration, Labels, Model, Name, NonNegative, Positive
-from instances.importers.kubernetes.cards import SORTS
+from instances.importers.kubernetes.devices.cards import SORTS
 from instances.instance import Instance, Slowdowns
 from instances.limits import MAX_GPUS
 from instances.policy import Policy

@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from instances.importers.kubernetes.allocating import Usage, choose
+from instances.importers.kubernetes.devices.allocating import Usage, choose
+from instances.importers.kubernetes.devices.slices import devices_of
 from instances.importers.kubernetes.reader import Reader
 from instances.importers.kubernetes.settings import Settings
-from instances.importers.kubernetes.slices import devices_of
 from optimizer import solve
 from tests.kube.devices import DRIVER, allocated, claim, claiming, device, device_class, device_slice, request
 from tests.kube.objects import node, pod, snapshot

@@ -1,6 +1,6 @@
 import pytest
 
-from instances.importers.kubernetes.device_selectors import SelectorError, selects, view_of
+from instances.importers.kubernetes.devices.device_selectors import SelectorError, selects, view_of
 from tests.kube.devices import DRIVER, device
 
 OWN, MEMORY = f"device.attributes['{DRIVER}']", f'device.capacity["{DRIVER}"].memory'

@@ -1,0 +1,1 @@
+"""Carrying a plan out: checking it again, binding, evicting and holding room."""

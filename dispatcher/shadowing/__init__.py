@@ -1,0 +1,1 @@
+"""Shadow mode: another scheduler's decisions beside Berth's."""

@@ -1,0 +1,1 @@
+"""What the dispatcher reports: to pods, to Prometheus, to the log and to disk."""

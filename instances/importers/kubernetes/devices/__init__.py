@@ -1,0 +1,1 @@
+"""Accelerators, as device plugins and DRA drivers offer them."""
