@@ -30,19 +30,21 @@ class Soak:
         cluster.create(pod(f"{ASIDE}-too-big", 100))
 
     def pods(self):
-        assert not self.auditor.faults
-        for each in self.dispatchers:
-            assert each.poll() is None, each.output
         return self.cluster.list("pods")
 
     def until(self, predicate):
-        return self.cluster.until(predicate, 180)
+        def checked():
+            assert not self.auditor.faults
+            for each in self.dispatchers:
+                assert each.poll() is None, each.output
+            return predicate()
+
+        return self.cluster.until(checked, 180)
 
     def leader(self):
         """Known once the other has said that it stands by."""
 
         def find():
-            self.pods()
             standing_by = f"Standing by: {self._holder()} "
             others = [each for each in self.dispatchers if standing_by not in each.output]
             return len(others) == 1 and others[0]
@@ -51,7 +53,7 @@ class Soak:
 
     def let_bind(self, count):
         enough = self.auditor.binds + count
-        self.until(lambda: self.pods() and self.auditor.binds >= enough)
+        self.until(lambda: self.auditor.binds >= enough)
 
     def preempt(self):
         """Churn makes for preemptions too, but not for certain."""
@@ -106,11 +108,11 @@ class Soak:
                 leader.kill()
                 killed.set()
 
+        self.dispatchers.remove(leader)
         self.auditor.on_bind = kill
         gang = self.cluster.create(job(name, WIDE, cpu="100m", **FENCED))
         self.until(killed.is_set)
         leader.wait()
-        self.dispatchers.remove(leader)
         time.sleep(LEASE_SECONDS / 4)  # binds that were on their way land, but the lease has not lapsed
         landed = self._bound_of(name) < WIDE
         self.dispatchers.append(self._dispatcher())

@@ -13,7 +13,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, volumeattachments]
     verbs: [list, watch]
@@ -25,13 +25,16 @@ rules:
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceslices, deviceclasses]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
   {{- if $writes }}
   - apiGroups: [""]
     resources: [pods/binding, pods/eviction]
@@ -39,12 +42,15 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
-  - apiGroups: ["", events.k8s.io]
+  - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaims/status]
-    verbs: [patch, update]
+    resources: [resourceclaims]
+    verbs: [get, patch, update]  # for the finalizer that protects an allocated claim
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status]
+    verbs: [patch]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -64,7 +70,11 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, update, patch]
+    verbs: [create]  # this verb can't be limited to a name
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ .Values.schedulerName | quote }}]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
