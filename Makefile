@@ -21,7 +21,7 @@ kubernetes: $(if $(KUBE_BIN),,$(KUBERNETES)/.installed)
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
