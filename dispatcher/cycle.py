@@ -167,7 +167,8 @@ class Cycle:
         self, epoch: Epoch, objects: Objects, reasons: Reasons, held: Sequence[Start], promised: Sequence[Start]
     ) -> None:
         names, has_pools = {start.name for start in promised}, bool(self._settings.pools)
-        waits = {uid_of(wait.pod): wait for wait in waits_of(epoch, objects[POD], reasons, held, names, has_pools)}
+        found = waits_of(epoch, objects[POD], reasons, held, names, has_pools, self._launches.left_out)
+        waits = {uid_of(wait.pod): wait for wait in found}
         waits.update((uid_of(pod), Wait(pod, UNCONFIRMED)) for pod in self._binder.unconfirmed)
         epoch.waits += waits.values()
 
