@@ -60,20 +60,21 @@ class _Wants:
             pods = self._epoch.reading.pods.get(name, ())
             for rank, (role, pod) in enumerate(zip(known.shapes[name].roles_by_rank(len(pods)), pods, strict=False)):
                 if (wait := waits.pop(pod.get("metadata", {}).get("uid"), None)) and role.uses_gpus:
-                    types = self._types(job, rank) if wait.wants_node else ()
-                    yield _Want(wait, job.queue or "", _taken(role, types or _types_named(pod)))
+                    types = self._types(job, rank, pod) if wait.wants_node else ()
+                    yield _Want(wait, job.queue or "", _taken(role, types or _types_named(pod) or [None]))
         for wait in waits.values():  # those that are in no job
             with suppress(UnmodelledError):
                 if gpus := sum(amount for name, amount in requests_of(wait.pod).items() if name in SORTS):
-                    yield _Want(wait, "", dict.fromkeys(_types_named(wait.pod), gpus / 1000))
+                    yield _Want(wait, "", dict.fromkeys(_types_named(wait.pod) or [None], gpus / 1000))
 
-    def _types(self, job: Job, rank: int) -> Sequence[str | None]:
+    def _types(self, job: Job, rank: int, pod: Object) -> Sequence[str | None]:
         """First that which the plan chose. Failing that, the one on which its run costs least, then the fastest."""
         known = self._standing
         if job.running and (running_on := known.type_now(job)):
             return [running_on]
         if not (suitable := known.suitable(job)):
-            return job.gpu_types or (tuple(job.runtime) if isinstance(job.runtime, dict) else ())
+            # The reader narrows `gpu_types` to those that nodes offer, which are just the ones that won't do.
+            return _types_named(pod) or (tuple(job.runtime) if isinstance(job.runtime, dict) else job.gpu_types)
         if (order := self._orders.get(key := (id(suitable), repr(job.runtime)))) is None:
             hours = {name: known.runtime(job, name) for name in suitable}
             order = sorted(suitable, key=lambda name: (_gpu_price(suitable[name]) * hours[name], hours[name]))
@@ -94,5 +95,14 @@ def _taken(role: Role, types: Sequence[str | None]) -> dict[str | None, float]:
 def _types_named(pod: Object) -> Sequence[str | None]:
     """For a pod that suits no node, as when the nodes of its type have been scaled to none."""
     named = (pod["metadata"].get("annotations") or {}).get(TYPES_ANNOTATION, "")
-    selected = map((pod["spec"].get("nodeSelector") or {}).get, _TYPE_LABELS)
-    return [*filter(None, map(str.strip, named.split(",")))] or [next(filter(None, selected), None)]
+    selector = pod["spec"].get("nodeSelector") or {}
+    selected = [selector[label] for label in _TYPE_LABELS if selector.get(label)]
+    return [*filter(None, map(str.strip, named.split(",")))] or selected[:1] or _types_required(pod)
+
+
+def _types_required(pod: Object) -> list[str]:
+    affinity = (pod["spec"].get("affinity") or {}).get("nodeAffinity") or {}
+    terms = (affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or {}).get("nodeSelectorTerms") or ()
+    rules = (rule for term in terms for rule in term.get("matchExpressions") or ())
+    typed = (rule for rule in rules if rule["key"] in _TYPE_LABELS and rule["operator"] == "In")
+    return [name for rule in typed for name in rule.get("values") or () if name]
