@@ -67,6 +67,8 @@ class Dumps:
             self._ignored[item["kind"]] += 1
             return
         _check_outline(item, path)
+        if kind is POD and item.get("spec") is None:
+            item = item | {"spec": {}}
         if kind.name in _NAMESPACED:
             item = item | {"metadata": item["metadata"] | {"namespace": item["metadata"].get("namespace") or "default"}}
         elif "namespace" in item["metadata"]:

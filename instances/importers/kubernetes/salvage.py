@@ -50,8 +50,12 @@ class Salvage:
         jobs: list[Job | None] = list(self._jobs)
         for index, flaw in faults.items():
             job = self._jobs[index]
-            jobs[index] = job.model_copy(update={"promised": None}) if "promised" in flaw.path else None
-            if jobs[index] is None:
+            if "promised" in flaw.path:
+                jobs[index] = job.model_copy(update={"promised": None})
+            elif job.running and job.weight is not None and flaw.path == ("jobs",):
+                jobs[index] = job.model_copy(update={"weight": None})  # an annotation must not close a node
+            else:
+                jobs[index] = None
                 self._give_up_on(job, f"{flaw.path[2]}: {flaw.cause}" if len(flaw.path) > 2 else flaw.cause)
         self._jobs = tuple(filter(None, jobs))
         self.pods = {job.name: self.pods[job.name] for job in self._jobs if job.name in self.pods}

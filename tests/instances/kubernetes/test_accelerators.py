@@ -75,12 +75,20 @@ def test_annotations_choose_types_and_memory():
         ({"annotations": {"berth/gpu-memory": "1Gi"}}, "known to have 1Gi"),
         ({"annotations": {"berth/gpu-memory": "16GB"}}, "berth/gpu-memory: "),
         ({"requests": {"nvidia.com/gpumem": 3000}}, "HAMi"),
+        ({"requests": {"volcano.sh/vgpu-number": 1}}, "only Volcano"),
     ],
 )
 def test_what_cannot_be_met_stops_a_pending_pod_but_not_a_bound_one(asks, cause):
     reading = read(node("n"), pod("new", **asks), pod("old", node="n", **asks))
     assert cause in reading.refused["default/new"].message
     assert [(job.name, job.gpus) for job in reading.instance.jobs] == [("default/old", 1)]
+
+
+@pytest.mark.parametrize("key", ["gpu-fraction", "gpu-memory"])
+def test_a_pod_that_asks_kai_for_a_share_is_not_bound_without_one(key):
+    reading = read(node("n"), pod("share", 0, annotations={key: "1"}), pod("whole", annotations={key: "1"}))
+    assert "only KAI" in reading.refused["default/share"].message
+    assert list(reading.instance.jobs_by_name) == ["default/whole"]
 
 
 def test_hamis_nodes_offer_no_gpus():

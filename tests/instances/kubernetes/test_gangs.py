@@ -249,6 +249,16 @@ def test_topology_is_required_or_preferred(key):
     assert bool(racks(3)) == ("prefer" in key)
 
 
+def test_a_preferred_level_counts_when_a_label_names_the_gang_and_some_pod_has_rules():
+    marks = {"labels": {"berth/gang": "train"}, "annotations": {"berth/gang-preferably-within": "rack"}}
+    pods = [member(f"w-{index}", 2, 8, **marks) for index in range(2)]
+    server = pod("server", 0, node="a0")
+    server["spec"]["containers"][0]["ports"] = [{"hostPort": 80}]
+    shy = pod("shy", 0, containers=server["spec"]["containers"])
+    job = read(*pods, server, shy).instance.jobs_by_name[GANG]
+    assert [rule.selects(job.labels) for rule in job.near] == [True]
+
+
 def test_each_pod_set_has_its_own_domain():
     pods = [
         member(f"{part}-{index}", 4, 8, {REQUIRED: "rack"}, labels={"kueue.x-k8s.io/podset": part})

@@ -283,6 +283,10 @@ def test_one_pod_cannot_take_the_instance_over_its_limits():
     assert (list(reading.instance.jobs_by_name), len(reading.refused)) == (["default/good"], 2)
 
 
+def test_a_running_pods_outsize_weight_does_not_close_its_node():
+    assert places(node("n"), pod("heavy", node="n", annotations={"berth/weight": "1e12"}), pod("good")) == {"good": "n"}
+
+
 def places_in(value):
     for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
         yield value, key
@@ -396,6 +400,6 @@ def unnumbered(instance):
     """Its document, with the number of devices in use on each node in place of who has which."""
     document, used = instance.to_document(), {}
     for job in document.get("jobs", ()):
-        for replica in job.get("running", {}).get("replicas", ()):
+        for replica in filter(None, job.get("running", {}).get("replicas", ())):
             used.setdefault(replica["node"], set()).update(replica.pop("gpus", ()))
     return document, {name: len(devices) for name, devices in used.items()}

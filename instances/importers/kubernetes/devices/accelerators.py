@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 
 from instances.cluster import GpuType
-from instances.importers.kubernetes.devices.cards import HAMI_RESOURCES, NVIDIA, SORTS, Card, cards_on
+from instances.importers.kubernetes.devices.cards import NVIDIA, SORTS, Card, cards_on, foreign_share
 from instances.importers.kubernetes.devices.claimed import Claimed, Take
 from instances.importers.kubernetes.devices.gpu_types import Catalogue, is_choosy
 from instances.importers.kubernetes.devices.slices import DeviceId
@@ -69,8 +69,10 @@ class Accelerators:
 
     def pod(self, pod: Object, fields: Fields) -> None:
         resources, pending = fields.setdefault("resources", {}), "running" not in fields
-        if pending and (asked := HAMI_RESOURCES.intersection(resources)):
-            raise UnmodelledError(f"it asks for {min(asked)}, a resource of HAMi's, which only HAMi can allocate")
+        if share := foreign_share(pod, resources):
+            if pending:
+                raise UnmodelledError(f"it asks for a share of a GPU by {share[0]}, which only {share[1]} can allocate")
+            fields["movable"] = False
         for resource, cards in self._cards.items():
             if resources.get(resource):
                 fields["gpus"] = resources.pop(resource)

@@ -8,7 +8,11 @@ from instances.importers.kubernetes.objects import Object
 from instances.quantities import amount
 
 NVIDIA = "nvidia.com/gpu"
-HAMI_RESOURCES = frozenset(f"nvidia.com/{name}" for name in ("gpumem", "gpumem-percentage", "gpucores", "priority"))
+_ALLOCATORS = {  # by resource: the scheduler that must name the device
+    **{f"nvidia.com/{name}": "HAMi" for name in ("gpumem", "gpumem-percentage", "gpucores", "priority")},
+    **{f"volcano.sh/vgpu-{name}": "Volcano" for name in ("number", "memory", "memory-percentage", "cores")},
+}
+_KAI_SHARES = ("gpu-fraction", "gpu-memory")  # annotations, which stand in place of a request
 _HAMI_REGISTER = "hami.io/node-nvidia-register"
 
 
@@ -56,6 +60,15 @@ def cards_on(node: Object) -> tuple[Card, ...]:
     barred = NVIDIA if _HAMI_REGISTER in (metadata.get("annotations") or ()) else None
     offered = (resource for resource in SORTS if resource != barred and amount(room.get(resource, 0)))
     return tuple(_card(resource, metadata.get("labels") or {}) for resource in offered)
+
+
+def foreign_share(pod: Object, resources: Mapping[str, float]) -> tuple[str, str] | None:
+    """How it asks for a share that another scheduler must set up, and which. Bound by Berth, it would get no GPU."""
+    if asked := _ALLOCATORS.keys() & resources.keys():
+        return min(asked), _ALLOCATORS[min(asked)]
+    if NVIDIA not in resources and (marks := pod["metadata"].get("annotations")):
+        return next(((f"the annotation {key}", "KAI") for key in _KAI_SHARES if key in marks), None)
+    return None
 
 
 def _card(resource: str, labels: Mapping[str, str]) -> Card:

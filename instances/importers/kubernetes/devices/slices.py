@@ -10,6 +10,7 @@ from instances.importers.kubernetes.devices.cards import Card
 from instances.importers.kubernetes.devices.device_selectors import view_of
 from instances.importers.kubernetes.faults import ODDITIES
 from instances.importers.kubernetes.objects import Object
+from instances.limits import MAX_AMOUNT
 from instances.quantities import milli
 
 _ACCELERATOR_DRIVERS = {"gpu", "tpu", "neuron", "gaudi"}  # the first word of a name such as gpu.nvidia.com
@@ -55,7 +56,7 @@ class Device:
         product = "-".join(next(filter(None, map(self._text, _PRODUCT_ATTRIBUTES)), driver).split())
         product = product if product and product.isprintable() else driver
         memory = self.capacity[self.memory_name] / 1000 if self.memory_name else None
-        return Card(driver, "dra", f"{product}-DRA", product, memory)
+        return Card(driver, "dra", f"{product}-DRA", product, memory if memory and 1 <= memory <= MAX_AMOUNT else None)
 
     def _text(self, name: str) -> str:
         attributes = self.spec.get("attributes") or {}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
+from instances.importers.kubernetes.faults import ODDITIES
 from instances.importers.kubernetes.gangs.conventions import Group, Terms, group_of, leads, marked, rank_key, task_of
 from instances.importers.kubernetes.objects import NODE, POD, PREFIX, Object, Objects
 from instances.importers.kubernetes.pods import has_finished
@@ -99,10 +100,13 @@ def pods_by_group(groups: Collection[Group], objects: Objects) -> dict[Group, li
     """A pod that has not finished on a node that has gone is lost."""
     found: dict[Group, list[Object]] = {group: [] for group in groups}
     for pod in objects[POD].values() if groups else ():
-        if (group := group_of(pod)) in found and (
-            not (node := pod["spec"].get("nodeName")) or node in objects[NODE] or has_finished(pod)
-        ):
-            found[group].append(pod)
+        try:
+            if (group := group_of(pod)) in found and (
+                not (node := pod["spec"].get("nodeName")) or node in objects[NODE] or has_finished(pod)
+            ):
+                found[group].append(pod)
+        except ODDITIES:
+            continue
     return found
 
 

@@ -152,5 +152,17 @@ class Gang:
         self.into.refused.update((seat.job.name, reason) for seat in seats)
 
 
+def unreadable(members: Iterable[Member], reason: Reason) -> Assembly:
+    """For a gang that can't be read: its bound pods keep their room and stay, and the others wait."""
+    assembly = Assembly([], {}, {})
+    for pod, _, job, refusal in members:
+        if job and job.running:
+            assembly.jobs.append(job.model_copy(update=_FIXED))
+            assembly.pods[job.name] = (pod,)
+        else:
+            assembly.refused[key_of(pod)] = refusal or reason
+    return assembly
+
+
 def _some(pods: Sequence[Object]) -> str:
     return quote(pods[0]["metadata"]["name"]) + (f" and {len(pods) - 1} more" if len(pods) > 1 else "")

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from instances.errors import quote
-from instances.importers.kubernetes.gangs.conventions import GANG, NAME, Terms, marked, task_of
+from instances.importers.kubernetes.gangs.conventions import NAME, Terms, marked, task_of
 from instances.importers.kubernetes.gangs.seats import Seat
 from instances.importers.kubernetes.objects import PREFIX, Object
 from instances.importers.kubernetes.reading import Fields, UnmodelledError
+from instances.importers.kubernetes.rules.marks import GANG
 from instances.jobs import Job
 from instances.selectors import Expression, NearRule
 
@@ -16,7 +17,7 @@ WITHIN, PREFERABLY_WITHIN = PREFIX + "gang-within", PREFIX + "gang-preferably-wi
 _REQUIRED, _PREFERRED = "kueue.x-k8s.io/podset-required-topology", "kueue.x-k8s.io/podset-preferred-topology"
 _SLICES = "kueue.x-k8s.io/podset-slice-required-topology"
 _HOSTNAME = "kubernetes.io/hostname"
-_PREFERENCE_WEIGHT = 100.0  # the most that Kubernetes lets a preferred term weigh
+_PREFERENCE_WEIGHT = 100.0  # far above a preferred term's 1, since a scattered gang is slow for its whole run
 
 
 class PodSet(NamedTuple):

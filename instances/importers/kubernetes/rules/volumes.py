@@ -145,9 +145,12 @@ def _lingering(objects: Objects) -> Counter[tuple[str, str]]:
 
 
 def _limits(csi_node: Object) -> dict[str, int]:
-    drivers = (csi_node.get("spec") or {}).get("drivers") or ()
-    counts = {driver["name"]: (driver.get("allocatable") or {}).get("count") for driver in drivers}
-    return {name: count for name, count in counts.items() if count is not None}
+    try:
+        drivers = (csi_node.get("spec") or {}).get("drivers") or ()
+        counts = {driver["name"]: (driver.get("allocatable") or {}).get("count") for driver in drivers}
+    except ODDITIES:
+        return {}
+    return {name: count for name, count in counts.items() if type(count) is int and isinstance(name, str)}
 
 
 def _read_claim(claim: Object | None, volume: Object | None) -> _Claim:
