@@ -138,8 +138,11 @@ def test_a_gang_that_cannot_be_completed_is_evicted_and_starts_again_whole(clust
     with rigged(cluster, dispatch={"gang_timeout": "2m"}) as rig:
         rig.create(node("a"), node("b"), node("c"), job("train", 3, 8))
         live(cluster, 3)
-        bind_only(rig, 1)  # the Job controller waits longer for each pod that it loses
+        bind_only(rig, 1)
         first = bound(rig)
+        for name in first:  # the Job controller's back-off runs from when the lost pod was last ready
+            unready = {"type": "Ready", "status": "False", "lastTransitionTime": "2020-01-01T00:00:00Z"}
+            cluster.patch("pods", f"default/{name}", {"status": {"conditions": [unready]}}, subresource="status")
         cordon(cluster, *"abc")
         epoch = rig.epoch()
         assert not epoch.evicted and 60 < epoch.again_in <= 120
