@@ -64,7 +64,7 @@ class Credentials:
 
     def _read_token(self) -> None:
         self._checked = time.monotonic()
-        token = next(iter(self._configuration.auth_settings().values()), {}).get("value")
+        token = next((each.get("value") for each in self._configuration.auth_settings().values()), None)
         self._authorization: str | None = token.strip() if token else None
 
 
@@ -93,7 +93,7 @@ def _from_file(file: str) -> tuple[Any, str]:
 
 
 def _endpoint(configuration: Any) -> Endpoint:
-    from urllib.request import proxy_bypass_environment
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]  # the stubs lack it
 
     url = urlsplit(configuration.host)
     if url.scheme not in ("http", "https") or not url.hostname:

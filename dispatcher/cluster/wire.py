@@ -5,6 +5,7 @@ A cold queue is thousands of tiny requests, and general clients spend longer on 
 
 import base64
 import contextlib
+import io
 import select
 import socket
 import ssl
@@ -39,7 +40,7 @@ class Wire:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._socket = _connect(endpoint)
-        self._file = self._socket.makefile("rb", 65_536)
+        self._file = io.BufferedReader(self._socket.makefile("rb", 0), 65_536)
         self._reusable = True
 
     def is_usable(self) -> bool:
