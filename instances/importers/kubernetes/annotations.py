@@ -115,22 +115,19 @@ def _deadline(text: str) -> float:
 
 
 _READERS: dict[str, Callable[[str], Any]] = {
-    PREFIX + name: reader
-    for name, reader in {
-        "runtime": _runtime,
-        "deadline": _deadline,
-        "sla-weight": str,
-        "checkpoint-interval": str,
-        "checkpointed-at": moment,
-        "restart-time": str,
-        "datasets": _names,
-        "traffic": str,
-        "queue": str,
-        "weight": str,
-        "value": str,
-        "profile": str,
-        "allow-spot": str,
-        "preemptible": str,
-        "movable": str,
-    }.items()
+    PREFIX + "runtime": _runtime,
+    PREFIX + "deadline": _deadline,
+    PREFIX + "sla-weight": str,
+    PREFIX + "checkpoint-interval": str,
+    PREFIX + "checkpointed-at": moment,
+    PREFIX + "restart-time": str,
+    PREFIX + "datasets": _names,
+    PREFIX + "traffic": str,
+    PREFIX + "queue": str,
+    PREFIX + "weight": str,
+    PREFIX + "value": str,
+    PREFIX + "profile": str,
+    PREFIX + "allow-spot": str,
+    PREFIX + "preemptible": str,
+    PREFIX + "movable": str,
 }

@@ -73,7 +73,8 @@ class Fleet:
         nodes = dict(self.real)
         before, self._reduced = self._reduced, {}
         for name, jobs in residents.items():
-            known, parts = before.get(name), (nodes[name], *jobs)
+            parts: list[Node | Job] = [nodes[name], *jobs]
+            known = before.get(name)
             self._reduced[name] = known if known and _same(known[0], parts) else (parts, less(nodes[name], jobs))
             nodes[name] = self._reduced[name][1]
         for name in closed:

@@ -121,6 +121,13 @@ def test_fields_that_are_read_outside_their_own_object(name, field, value):
         assert_the_rest_is_read(dumps)
 
 
+def test_a_claim_whose_device_cannot_be_told_keeps_every_device_from_others():
+    odd = devices.allocated(devices.claim("odd"), "dra", [0])
+    odd["status"]["allocation"]["devices"]["results"][0]["device"] = []
+    objects = snapshot(node("dra", 0), devices.device_class(), devices.device_slice("dra"), odd)
+    assert Reader(Settings()).read(objects, NOW).instance.nodes[0].gpus == 0
+
+
 def assert_the_rest_is_read(dumps):
     dumps.add(json.dumps([node("n"), pod("good")]).encode(), "the rest")
     instance = dumps.read(SETTINGS).instance

@@ -63,7 +63,10 @@ def _rounded(asked: int | None, whole: int, policy: Object) -> int | None:
 
 def held_by(result: Object) -> tuple[DeviceId, Share | None]:
     consumed = {name: milli(value) for name, value in (result.get("consumedCapacity") or {}).items()}
-    return DeviceId(result["driver"], result["pool"], result["device"]), consumed if result.get("shareID") else None
+    name = DeviceId(result["driver"], result["pool"], result["device"])
+    if not all(isinstance(part, str) for part in name):
+        raise TypeError("a device is named by text")
+    return name, consumed if result.get("shareID") else None
 
 
 class Usage:

@@ -67,8 +67,8 @@ def _cause(error: object) -> str:
 
 @cache
 def _environment() -> Any:
-    from cel_expr_python import cel
-    from cel_expr_python.ext import ext_bindings, ext_optional, ext_strings
+    from cel_expr_python import cel  # type: ignore[import-untyped]
+    from cel_expr_python.ext import ext_bindings, ext_optional, ext_strings  # type: ignore[import-untyped]
 
     def declared(name: str, member: bool, takes: str, gives: str, function: Callable[..., Any]) -> Any:
         parameters = [getattr(cel.Type, each) for each in takes.split()]
