@@ -67,9 +67,8 @@ def _write(instance: "Instance", front: "Front", picked: int | None, wishes: Wis
         save(wishes.output, front if picked is None else front.plans[picked])
         yield "the front" if picked is None else f"the plan of point {picked}", wishes.output
     if wishes.adopt is not None:
-        from optimizer.fronts.adoption import adopt
-
         from instances.policy_files import save_policy
+        from optimizer.fronts.adoption import adopt
 
         index = _adopted(front, picked)
         save_policy(wishes.adopt, adopt(instance, front, index))
