@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest
 from api.http.errors import handle_errors
 from api.http.readiness import Readiness
-from api.http.routes import SCHEMA, router
+from api.http.routes.solving import SCHEMA, router
 from instances.limits import MAX_BYTES
 
 

@@ -1,0 +1,1 @@
+"""Keeps instances, plans, fronts, runs and named policies, in SQLite or PostgreSQL."""
