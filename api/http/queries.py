@@ -1,31 +1,70 @@
 """Query parameters. An unknown one is an error, so that a misspelt limit is not ignored."""
 
+from typing import Annotated, Any
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from api.limits import MAX_SEED, MAX_THREADS
+from instances.errors import Flaw, InputError
 from instances.policy import OBJECTIVES
 from optimizer.solving import SOLVERS
 from solvers.fronts.catalogue import DEVICES, NAMES
 
+DIGEST = r"^sha256:[0-9a-f]{64}$"
+ID = r"^[0-9A-Za-z_-]{1,64}$"
+MAX_LABEL = 200
 
-class _Query(BaseModel):
+Label = Annotated[
+    str, Field(max_length=MAX_LABEL, pattern=r"^[^\x00-\x1f\x7f]*$", description="A line to know it by in lists.")
+]
+Stored = Annotated[
+    str | None, Field(pattern=DIGEST, description="The digest of a stored instance, in place of the body's.")
+]
+_OF_THE_SERVICE = {"label", "keep", "policy", "instance"}
+
+
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
+
+class _Query(Strict):
+    time_limit: float
     work_limit: float | None = Field(default=None, ge=0, description="In place of time_limit: the answer then repeats.")
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
+    policy: str | None = Field(
+        default=None, description="A named policy to lay over the instance's own: NAME, NAME@VERSION, or active."
+    )
+    instance: Stored = None
+
+    def options(self, most: float) -> dict[str, Any]:
+        """The solver's own arguments. A limit over `most` seconds is refused if it was asked for, and cut if not."""
+        default = type(self).model_fields["time_limit"].default
+        asked = {"time_limit": None if self.time_limit == default else self.time_limit, "work_limit": self.work_limit}
+        if flaws := [
+            Flaw.at(("query", name), f"must be at most {most:g} on this service; got {limit:g}")
+            for name, limit in asked.items()
+            if limit is not None and limit > most
+        ]:
+            raise InputError(flaws)
+        return self.model_dump(exclude=_OF_THE_SERVICE) | {"time_limit": min(self.time_limit, most)}
 
 
-class _ThreadedQuery(_Query):
+class _PlanningQuery(_Query):
     threads: int | None = Field(default=None, ge=1, le=MAX_THREADS, description="Default: all the cores allowed.")
+    label: Label = ""
 
 
-class SolveQuery(_ThreadedQuery):
+class _Keeping(Strict):
+    keep: bool = Field(default=True, description="False leaves nothing in the store.")
+
+
+class SolveRunQuery(_PlanningQuery):
     solver: str = Field(default="auto", description=f"One of {', '.join(SOLVERS)}, or milp:NAME for a PuLP back end.")
     time_limit: float = Field(default=5.0, ge=0, description="Seconds, from having the body to having the plan.")
     gap: float | None = Field(default=None, ge=0, description="Stop this close to the score's bound: 0.01 is 1%.")
 
 
-class ParetoQuery(_ThreadedQuery):
+class ParetoRunQuery(_PlanningQuery):
     objectives: list[str] = Field(
         description=f"Two to six of {', '.join(OBJECTIVES)}; with commas between, or one to a parameter."
     )
@@ -34,7 +73,23 @@ class ParetoQuery(_ThreadedQuery):
     time_limit: float = Field(default=10.0, ge=0, description="Seconds, from having the body to having the front.")
     max_plans: int | None = Field(default=None, ge=1, description="Thin the front evenly to this many.")
 
+    def options(self, most: float) -> dict[str, Any]:
+        return super().options(most) | {"objectives": ",".join(self.objectives)}
+
+
+class SolveQuery(SolveRunQuery, _Keeping):
+    pass
+
+
+class ParetoQuery(ParetoRunQuery, _Keeping):
+    pass
+
 
 class ExplainQuery(_Query):
     job: str | None = Field(default=None, description="The job's name, unless the body gives it.")
     time_limit: float = Field(default=10.0, ge=0, description="Seconds, for all the solves together.")
+
+
+class PageQuery(Strict):
+    limit: int = Field(default=50, ge=1, le=1000, description="The most entries to list.")
+    before: str | None = Field(default=None, pattern=ID, description="The `next` of the page before.")
