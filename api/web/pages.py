@@ -1,0 +1,52 @@
+"""Serves the pages. They hold no data, and so need no token. Every view's address gets the same frame."""
+
+import gzip
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from api.web.assets import CONTENT_POLICY, PREFIX, Asset, asset, frame
+
+
+class _ViewConvertor(PathConvertor):
+    regex = "(?!data/|static/).*"
+
+
+register_url_convertor("view", _ViewConvertor())
+router = APIRouter(include_in_schema=False)
+_READING = ["GET", "HEAD"]
+
+
+@router.api_route("/", methods=_READING)
+@router.api_route("/ui", methods=_READING)
+async def home() -> Response:
+    return RedirectResponse("/ui/")
+
+
+@router.api_route(PREFIX + "{name:path}", methods=_READING)
+def static_file(request: Request, name: str) -> Response:
+    try:
+        return _served(request, asset(name))
+    except KeyError:
+        raise HTTPException(404, "the pages have no such file") from None
+
+
+@router.api_route("/ui/{view:view}", methods=_READING)
+def page(request: Request) -> Response:
+    return _served(request, frame())
+
+
+def _served(request: Request, file: Asset) -> Response:
+    headers = {
+        "Cache-Control": "max-age=31536000, immutable" if file.lasting else "no-cache",
+        "Content-Security-Policy": CONTENT_POLICY,
+        "ETag": file.tag,
+        "Vary": "Accept-Encoding",
+        "X-Content-Type-Options": "nosniff",
+    }
+    if file.tag in request.headers.get("If-None-Match", ""):
+        return Response(status_code=304, headers=headers)
+    if "gzip" in request.headers.get("Accept-Encoding", ""):
+        return Response(file.packed, headers=headers | {"Content-Encoding": "gzip"}, media_type=file.media_type)
+    return Response(gzip.decompress(file.packed), headers=headers, media_type=file.media_type)

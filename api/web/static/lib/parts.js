@@ -1,0 +1,38 @@
+// Pieces that several pages have.
+
+import { button, html } from "berth/dom.js";
+
+// The frame takes the tab's title from this.
+export function heading(title, about, ...actions) {
+  const words = html("div", {}, html("h1", {}, title), about && html("p", { class: "quiet" }, about));
+  return html("div", { class: "heading" }, words, html("div", { class: "actions" }, actions));
+}
+
+export const card = (title, ...content) => html("section", { class: "card" }, title && html("h2", {}, title), ...content);
+
+// `tone` is "good", "bad" or neither. The words must say as much as the colour.
+export const badge = (words, tone = "") => html("span", { class: `badge ${tone}` }, words);
+
+export const link = (href, ...words) => html("a", { href }, ...words);
+
+export const field = (name, control, hint) =>
+  html("label", { class: "field" }, html("span", {}, name), control, hint && html("span", { class: "quiet" }, hint));
+
+export function figures(pairs) {
+  const entries = pairs.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
+  return html("dl", { class: "figures" }, entries);
+}
+
+export function primary(words, onclick) {
+  const made = button(words, onclick);
+  made.className = "primary";
+  return made;
+}
+
+// Opens a modal dialog, which is removed when it closes or the page is left.
+export function dialog(title, ...content) {
+  const box = html("dialog", { "aria-label": title, onclose: () => box.remove() }, html("h2", {}, title), ...content);
+  document.body.append(box);
+  box.showModal();
+  return box;
+}
