@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.kube.fixtures"]
+pytest_plugins = ["tests.kube.fixtures", "tests.support.service"]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -16,6 +16,16 @@ def pytest_generate_tests(metafunc):
         from optimizer.solving import SOLVERS
 
         metafunc.parametrize("solver", list(SOLVERS), indirect=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_home(tmp_path_factory):
+    """No test, and no process that one starts, reaches the user's own store or takes their credentials."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data-home")))
+        for name in ("DATABASE", "DATABASE_FILE", "TOKEN", "TOKENS", "TOKENS_FILE"):
+            patch.delenv(f"BERTH_{name}", raising=False)
+        yield
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -8,9 +9,10 @@ from pydantic.json_schema import models_json_schema
 
 from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest
 from api.http.errors import handle_errors
+from api.http.guards.access import Access
 from api.http.readiness import Readiness
 from api.http.routes.solving import SCHEMA, router
-from instances.limits import MAX_BYTES
+from api.http.settings import Settings
 
 
 class _Service(FastAPI):
@@ -24,24 +26,31 @@ class _Service(FastAPI):
         return super().openapi()
 
 
-def create_app(*, max_body_bytes: int = MAX_BYTES) -> FastAPI:
+def create_app(settings: Settings | None = None, *, max_body_bytes: int | None = None) -> FastAPI:
+    settings = settings or Settings()
+    if max_body_bytes is not None:
+        settings = replace(settings, max_body_bytes=max_body_bytes)
     app = _Service(
         title="Berth",
         summary="Places batch jobs on GPU clusters.",
         version=version("berth-optimizer"),
-        lifespan=_warming,
+        lifespan=_running,
         separate_input_output_schemas=False,
         docs_url=None,  # both pages load their scripts from the internet
         redoc_url=None,
     )
-    app.state.max_body_bytes = max_body_bytes
+    app.state.settings = settings
+    app.state.max_body_bytes = settings.max_body_bytes
     app.state.readiness = Readiness()
     app.include_router(router)
     handle_errors(app)
+    app.add_middleware(Access)
     return app
 
 
 @asynccontextmanager
-async def _warming(app: FastAPI) -> AsyncIterator[None]:
-    app.state.readiness.start()
-    yield
+async def _running(app: FastAPI) -> AsyncIterator[None]:
+    """The parts stop in the reverse of the order in which they start."""
+    async with AsyncExitStack() as parts:
+        app.state.readiness.start()
+        yield

@@ -5,6 +5,7 @@ import socket
 import uvicorn
 
 from api.http.app import create_app
+from api.http.settings import Settings
 from instances.errors import InputError, quote
 
 GRACE_SECONDS = 10  # for the solves under way at shutdown
@@ -27,5 +28,5 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if listener.family == socket.AF_INET6 else f"http://{host}:{port}"
 
 
-def run(listener: socket.socket) -> None:
-    uvicorn.Server(uvicorn.Config(create_app(), timeout_graceful_shutdown=GRACE_SECONDS)).run([listener])
+def run(listener: socket.socket, settings: Settings | None = None) -> None:
+    uvicorn.Server(uvicorn.Config(create_app(settings), timeout_graceful_shutdown=GRACE_SECONDS)).run([listener])

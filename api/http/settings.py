@@ -1,6 +1,6 @@
 """How a service is set up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from instances.limits import MAX_BYTES
@@ -9,5 +9,11 @@ from instances.limits import MAX_BYTES
 @dataclass(frozen=True)
 class Settings:
     data: Path | None = None  # the folder of the SQLite store. With no `database` either, the store is temporary
-    database: str | None = None  # a PostgreSQL URL
+    database: str | None = field(default=None, repr=False)  # a PostgreSQL URL, which may hold a password
+    tokens: Path | None = None  # a file of named tokens. Without one, whoever can connect may do everything
+    allowed_hosts: tuple[str, ...] = ()  # the public names that a service without tokens answers to
     max_body_bytes: int = MAX_BYTES
+    max_unpacked_bytes: int = MAX_BYTES
+    max_time_limit: float = 3600
+    max_work_limit: float = 3600
+    body_timeout: float = 30

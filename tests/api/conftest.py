@@ -6,8 +6,9 @@ from typing import NamedTuple
 import pytest
 
 from api.cli import main
+from tests.support.service import BERTH, serving
 
-BERTH = str(Path(sys.executable).with_name("berth"))
+__all__ = ["BERTH", "serving"]
 
 EPOCH = {
     "gpu_types": {"A100": {"speed": 2}, "T4": {}},

@@ -1,0 +1,1 @@
+"""How a service is watched: its metrics and its log."""
