@@ -6,6 +6,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from api.web import choices
 from api.web.assets import CONTENT_POLICY, PREFIX, Asset, asset, frame
 
 
@@ -15,6 +16,7 @@ class _ViewConvertor(PathConvertor):
 
 register_url_convertor("view", _ViewConvertor())
 router = APIRouter(include_in_schema=False)
+router.include_router(choices.router)
 _READING = ["GET", "HEAD"]
 
 

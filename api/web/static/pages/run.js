@@ -1,0 +1,93 @@
+// One run: its progress while it lasts, and then the way to what it made.
+
+import { button, html } from "berth/dom.js";
+import { duration, figure } from "berth/words.js";
+import { download, get } from "lib/api.js";
+import { sentence, when } from "lib/format.js";
+import { badge, card, heading } from "lib/parts.js";
+import { go, linkTo, reload } from "lib/router.js";
+import { follow, hasEnded } from "lib/runs.js";
+import { failure } from "lib/states.js";
+
+const KINDS = { solve: "Solve", pareto: "Front", preview: "Policy preview" };
+const STATES = {
+  queued: ["○", ""],
+  running: ["◐", "good"],
+  done: ["✓", "good"],
+  cancelled: ["■", ""],
+  failed: ["✕", "bad"],
+  interrupted: ["!", "bad"],
+};
+
+export const kindName = ({ kind }) => KINDS[kind] ?? kind;
+export const runName = (run) => run.label || `${kindName(run)} ${run.id.slice(-6)}`;
+
+export function stateBadge({ state }) {
+  const [sign, tone] = STATES[state];
+  return badge([html("span", { "aria-hidden": "true" }, `${sign} `), state], tone);
+}
+
+export function took({ started, ended, state }) {
+  if (!started || !ended || state === "interrupted") return "";
+  const seconds = (new Date(ended) - new Date(started)) / 1000;
+  return seconds < 120 ? `${figure(seconds, 1)} s` : duration(seconds / 3600);
+}
+
+// The page of what it made, if that has one.
+export function resultOf({ kind, entry, result }) {
+  if (kind === "solve" && entry) return { noun: "plan", href: linkTo("epochs", entry) };
+  if (kind === "pareto" && result) return { noun: "front", href: linkTo("fronts", result) };
+  return null;
+}
+
+export async function show(root, { params, signal }) {
+  const run = await get(`/v1/runs/${encodeURIComponent(params.id)}`, {}, signal);
+  const now = html("div");
+  root.append(heading(runName(run)), card(hasEnded(run) ? "Outcome" : "Progress", now), card("Details", details(run)));
+  if (hasEnded(run)) return now.append(...outcome(run));
+  follow(run, now, signal).then(moveOn, (error) => signal.aborted || now.replaceChildren(failure(error, reload)));
+}
+
+// The result takes this page's place in the history, so that Back leads to where the run was started.
+function moveOn(run) {
+  if (run.state === "done" && resultOf(run)) go(resultOf(run).href, { replace: true });
+  else reload();
+}
+
+function outcome(run) {
+  const words = {
+    done: "It has finished.",
+    cancelled: run.result ? "It was cancelled, and the best found by then is kept." : "It was cancelled before it had a result.",
+    failed: sentence(run.error ?? "It failed."),
+    interrupted: "The service stopped while this was under way. Start it again.",
+  }[run.state];
+  const [page, trouble] = [resultOf(run), html("div")];
+  const save = () => download(`/v1/runs/${run.id}/result`).catch((error) => trouble.replaceChildren(failure(error)));
+  const actions = html(
+    "p",
+    { class: "actions" },
+    page && html("a", { class: "button primary", href: page.href }, `Open the ${page.noun}`),
+    run.result && button("Download the result", save),
+  );
+  return [html("p", { class: "ending" }, stateBadge(run), " ", words), actions, trouble];
+}
+
+function details(run) {
+  const settings = Object.entries(run.settings).filter(([, value]) => value != null && value !== "");
+  const pairs = [
+    ["kind", kindName(run)],
+    ["asked", [when(run.created), ` by ${run.by}`]],
+    ["took", took(run)],
+    ...settings.map(([name, value]) => [name.replaceAll("_", " "), settingWords(name, value)]),
+    ["id", html("code", {}, run.id)],
+  ];
+  const lines = pairs.filter(([, value]) => value).flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]);
+  return html("dl", { class: "details" }, lines);
+}
+
+function settingWords(name, value) {
+  if (name === "time_limit") return `${value} s`;
+  if (name === "objectives") return String(value).replaceAll(",", ", ");
+  if (name === "instance" || typeof value === "object") return html("code", {}, name === "instance" ? value : JSON.stringify(value));
+  return String(value);
+}

@@ -1,0 +1,136 @@
+// Uploads an instance, says what is wrong with it or what is in it, and starts a solve or a front.
+
+import { button, html, quiet } from "berth/dom.js";
+import { counted } from "berth/words.js";
+import { get, send } from "lib/api.js";
+import { dialog, field, primary } from "lib/parts.js";
+import { go, linkTo } from "lib/router.js";
+import { session, writing } from "lib/session.js";
+import { failure, loading } from "lib/states.js";
+
+const MAX_LABEL = 200;
+const USUAL_OBJECTIVES = ["cost", "completion"];
+const SECONDS = { solve: 5, pareto: 10 };
+
+// `kind` is the run that is offered first: "solve" or "pareto".
+export const uploadButton = (words, kind) => writing(primary(words, () => upload(kind)));
+
+export function uploadSample(sample, kind) {
+  upload(kind, get(`/ui/data/samples/${sample}`).then(({ name, text }) => new File([text], name)));
+}
+
+// A file that is dropped anywhere on the page is uploaded, where the browser would leave the page to show it.
+export function acceptDrops(kind, signal) {
+  const light = (on) => document.body.classList.toggle("dropping", on && session.canWrite);
+  const handlers = {
+    dragover: ({ dataTransfer }) => light((dataTransfer.dropEffect = session.canWrite ? "copy" : "none") === "copy"),
+    dragleave: ({ relatedTarget }) => light(Boolean(relatedTarget)),
+    drop({ dataTransfer: { files } }) {
+      light(false);
+      if (session.canWrite && files.length) upload(kind, files[0]);
+    },
+  };
+  for (const [name, handle] of Object.entries(handlers)) {
+    addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && handle(event, event.preventDefault()), { signal });
+  }
+}
+
+function upload(kind, first) {
+  document.querySelector("dialog[open]")?.close();
+  const picker = html("input", { type: "file", hidden: "", onchange: () => picker.files[0] && read(picker.files[0]) });
+  const choose = button("Choose a file…", () => picker.click());
+  const zone = html("div", { class: "drop" }, choose, picker, quiet("or drop one here: JSON or YAML, gzipped or not"));
+  const [next, close] = [html("div"), button("Close", () => box.close())];
+  const closing = html("div", { class: "actions" }, close);
+  const box = dialog("Upload an instance", zone, next, closing);
+  let latest;
+
+  async function read(coming) {
+    latest = coming;
+    next.replaceChildren(loading("Reading it…"));
+    closing.replaceChildren(close);
+    const shown = await examine(coming).then((found) => runForm(found, kind), failure);
+    if (latest !== coming) return;
+    picker.value = ""; // so that the same file can be chosen again, once it is mended
+    next.replaceChildren(shown);
+    const start = shown.querySelector(".primary");
+    start?.before(close);
+    start?.focus();
+  }
+  if (first) read(first);
+}
+
+async function examine(coming) {
+  const file = await coming;
+  const [kept, units] = await Promise.all([send("POST", "/v1/instances", file), get("/ui/data/objectives")]);
+  const active = await get("/v1/active-policy").catch(() => null);
+  return { ...kept, units, name: file.name, policy: active?.name && `${active.name}@${active.version}` };
+}
+
+function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, kind) {
+  const choice = (type, name, value, checked, ...words) =>
+    html("label", {}, Object.assign(html("input", { type, name, value }), { checked }), " ", html("span", {}, words));
+  const aside = (words) => html("span", { class: "quiet" }, ` ${words}`);
+  const order = [...new Set([...USUAL_OBJECTIVES, ...Object.keys(units)])];
+  const objectives = html(
+    "fieldset",
+    { class: "objectives" },
+    html("legend", {}, "Objectives to trade", aside("two to six")),
+    order.map((each) => choice("checkbox", "objectives", each, USUAL_OBJECTIVES.includes(each), each, aside(units[each]))),
+  );
+  const kinds = html(
+    "fieldset",
+    { class: "kinds", onchange: fit },
+    html("legend", {}, "What to do"),
+    choice("radio", "kind", "solve", kind === "solve", "Solve it", aside("for the one best plan")),
+    choice("radio", "kind", "pareto", kind === "pareto", "Find a front", aside("of plans that trade objectives")),
+  );
+  const label = html("input", { name: "label", maxlength: MAX_LABEL, value: name.slice(0, MAX_LABEL).toWellFormed() });
+  const seconds = html("input", { type: "number", name: "time_limit", min: 0, step: "any", required: "" });
+  const [start, trouble] = [html("button", { class: "primary" }), html("div")];
+  const form = html(
+    "form",
+    { class: "upload", onsubmit },
+    html("p", { class: "notice", role: "status" }, html("strong", {}, name), ` has ${counted(nodes, "node")} and ${counted(jobs, "job")}.`),
+    warnings.length > 0 && doubts(warnings),
+    kinds,
+    objectives,
+    html("div", { class: "pair" }, field("Label", label), field("Time limit, seconds", seconds)),
+    policy && choice("checkbox", "policy", policy, false, `Use the active policy, ${policy}`, aside("over the file's own")),
+    trouble,
+    html("div", { class: "actions" }, start),
+  );
+
+  function fit() {
+    const chosen = form.elements.kind.value;
+    if (!seconds.value || Number(seconds.value) === SECONDS[kind]) seconds.value = SECONDS[chosen];
+    kind = chosen;
+    objectives.hidden = kind !== "pareto";
+    start.textContent = kind === "pareto" ? "Find the front" : "Solve";
+  }
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    const given = new FormData(form);
+    const query = { instance: digest, label: label.value, time_limit: seconds.valueAsNumber, policy: given.get("policy") };
+    if (kind === "pareto") query.objectives = given.getAll("objectives").join(",");
+    start.disabled = true;
+    try {
+      if (kind === "pareto" && given.getAll("objectives").length < 2) throw { status: 422, message: "choose at least two objectives" };
+      const run = await send("POST", `/v1/runs/${kind}`, undefined, query);
+      if (form.isConnected) go(linkTo("runs", run.id));
+    } catch (error) {
+      trouble.replaceChildren(failure(error));
+      start.disabled = false;
+      start.focus();
+    }
+  }
+
+  fit();
+  return form;
+}
+
+function doubts(warnings) {
+  const list = html("ul", {}, warnings.map((warning) => html("li", {}, warning)));
+  return html("div", { class: "notice bad" }, html("strong", {}, "Legal, but perhaps not meant"), list);
+}
