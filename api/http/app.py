@@ -5,24 +5,22 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
-from pydantic.json_schema import models_json_schema
 
-from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest
 from api.http.errors import handle_errors
-from api.http.guards.access import Access
+from api.http.guards.gate import Gate
+from api.http.guards.tokens import Tokens
+from api.http.openapi import complete
 from api.http.readiness import Readiness
-from api.http.routes.solving import SCHEMA, router
+from api.http.routes.solving import router
 from api.http.settings import Settings
+from api.http.watching.metrics import Metrics
+from api.http.watching.requests import Watch
 
 
 class _Service(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """Routes read their bodies themselves, so FastAPI doesn't know these schemas."""
         if self.openapi_schema is None:
-            requests = (SolveRequest, ParetoRequest, CheckRequest, ExplainRequest)
-            _, found = models_json_schema([(model, "validation") for model in requests], ref_template=SCHEMA)
-            components = super().openapi()["components"]
-            components["schemas"] = found["$defs"] | components["schemas"]
+            complete(super().openapi(), self.state.settings)
         return super().openapi()
 
 
@@ -36,15 +34,21 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
         version=version("berth-optimizer"),
         lifespan=_running,
         separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
         docs_url=None,  # both pages load their scripts from the internet
         redoc_url=None,
     )
     app.state.settings = settings
+    app.state.tokens = None if settings.tokens is None else Tokens(settings.tokens)
+    app.state.metrics = Metrics()
+    app.state.drains = []  # called when the signal to stop comes, before the requests under way are waited for
     app.state.max_body_bytes = settings.max_body_bytes
     app.state.readiness = Readiness()
     app.include_router(router)
     handle_errors(app)
-    app.add_middleware(Access)
+    app.add_middleware(Gate, settings=settings, tokens=app.state.tokens)
+    app.add_middleware(Watch, metrics=app.state.metrics)
     return app
 
 

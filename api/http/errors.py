@@ -8,60 +8,86 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from instances.errors import MAX_FLAWS_SHOWN, Flaw, InputError, quote
 from instances.plan import Plan
 from optimizer.solving import LimitError
 
-_CODES = {
-    400: "bad_request",
-    404: "not_found",
-    405: "method_not_allowed",
-    413: "too_large",
-    422: "bad_input",
-    500: "internal_error",
-    503: "not_ready",
+CODES = {  # the first is the status's usual one
+    400: ("bad_request",),
+    401: ("unauthorized",),
+    403: ("read_only", "cross_site", "unknown_host"),
+    404: ("not_found",),
+    405: ("method_not_allowed",),
+    408: ("too_slow",),
+    409: ("conflict",),
+    413: ("too_large",),
+    422: ("bad_input", "limit_unmet"),
+    429: ("busy",),
+    500: ("internal_error",),
+    503: ("not_ready", "store_unavailable", "shutting_down"),
 }
 
 
 class Failure(BaseModel):
-    code: str = Field(description=f"One of {', '.join(_CODES.values())}, limit_unmet.")
+    code: str = Field(description="A word for programs. Each status lists its own.")
     detail: str = Field(description="What went wrong, in words.")
     flaws: list[Flaw] = Field(default=[], description="For bad_input: the place and the cause of each fault.")
     plan: Plan | None = Field(default=None, description="For limit_unmet: the nearest plan there is.")
 
 
+class Refusal(HTTPException):
+    """For a code other than the status's usual one."""
+
+    def __init__(self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(status, detail, headers)
+        self.code = code
+
+
+def answer_to(error: HTTPException | InputError) -> Response:
+    if isinstance(error, InputError):
+        return _answer(422, Failure(code="bad_input", detail=str(error), flaws=list(error.flaws[:MAX_FLAWS_SHOWN])))
+    status = error.status_code
+    code = error.code if isinstance(error, Refusal) else CODES.get(status, (HTTPStatus(status).name.lower(),))[0]
+    return _answer(status, Failure(code=code, detail=error.detail), error.headers)
+
+
 def handle_errors(app: FastAPI) -> None:
+    """Whatever is not named here is a fault, which `Watch` logs and answers."""
+
     @app.exception_handler(InputError)
-    async def bad_input(request: Request, error: InputError) -> Response:
-        return _answer(422, Failure(code=_CODES[422], detail=str(error), flaws=list(error.flaws[:MAX_FLAWS_SHOWN])))
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException | InputError) -> Response:
+        return answer_to(error)
+
+    @app.exception_handler(405)
+    async def wrong_method(request: Request, error: HTTPException) -> Response:
+        allowed = ", ".join(method for method in ("GET", "POST", "PUT", "DELETE") if _is_routed(request, method))
+        return answer_to(HTTPException(405, f"this path takes {allowed}", {"Allow": allowed}))
 
     @app.exception_handler(RequestValidationError)
     async def bad_query(request: Request, error: RequestValidationError) -> Response:
-        return await bad_input(request, InputError(_query_flaw(fault) for fault in error.errors()))
+        return answer_to(InputError(_query_flaw(fault) for fault in error.errors()))
 
     @app.exception_handler(LimitError)
     async def limit_unmet(request: Request, error: LimitError) -> Response:
         return _answer(422, Failure(code="limit_unmet", detail=str(error), plan=error.plan))
 
-    @app.exception_handler(HTTPException)
-    async def refused(request: Request, error: HTTPException) -> Response:
-        code = _CODES.get(error.status_code) or HTTPStatus(error.status_code).name.lower()
-        return _answer(error.status_code, Failure(code=code, detail=error.detail), error.headers)
-
     @app.exception_handler(ClientDisconnect)
     async def hung_up(request: Request, error: ClientDisconnect) -> Response:
-        return await refused(request, HTTPException(400, "the body ended early"))
+        return answer_to(HTTPException(400, "the body ended early"))
 
-    @app.exception_handler(Exception)
-    async def crashed(request: Request, error: Exception) -> Response:
-        return await refused(request, HTTPException(500, "a fault in Berth; the service's log has the details"))
+
+def _is_routed(request: Request, method: str) -> bool:
+    """Starlette's own `Allow` has the methods of only the first route with this path."""
+    return any(route.matches({**request.scope, "method": method})[0] == Match.FULL for route in request.app.routes)
 
 
 def _query_flaw(fault: dict) -> Flaw:
     cause = fault["msg"][0].lower() + fault["msg"][1:]
     if fault["type"] == "extra_forbidden":
-        cause = "unknown parameter"
+        cause = "unknown parameter" if fault["loc"][0] == "query" else "unknown field"
     elif fault["type"] != "missing":
         cause = f"{cause.replace('input should', 'must')}; got {quote(fault['input'])}"
     return Flaw.at(tuple(fault["loc"]), cause)

@@ -10,8 +10,10 @@ from instances.limits import MAX_BYTES
 class Settings:
     data: Path | None = None  # the folder of the SQLite store. With no `database` either, the store is temporary
     database: str | None = field(default=None, repr=False)  # a PostgreSQL URL, which may hold a password
-    tokens: Path | None = None  # a file of named tokens. Without one, whoever can connect may do everything
+    tokens: Path | str | None = field(default=None, repr=False)  # their file, or its text. None admits everyone
     allowed_hosts: tuple[str, ...] = ()  # the public names that a service without tokens answers to
+    keep_days: float = 30  # 0 is no limit, here and in `keep_bytes`
+    keep_bytes: int = 10 * 10**9
     max_body_bytes: int = MAX_BYTES
     max_unpacked_bytes: int = MAX_BYTES
     max_time_limit: float = 3600
