@@ -15,6 +15,7 @@ from api.http.routes.solving import router
 from api.http.settings import Settings
 from api.http.watching.metrics import Metrics
 from api.http.watching.requests import Watch
+from api.web import pages
 
 
 class _Service(FastAPI):
@@ -46,6 +47,7 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.state.max_body_bytes = settings.max_body_bytes
     app.state.readiness = Readiness()
     app.include_router(router)
+    app.include_router(pages.router)
     handle_errors(app)
     app.add_middleware(Gate, settings=settings, tokens=app.state.tokens)
     app.add_middleware(Watch, metrics=app.state.metrics)
