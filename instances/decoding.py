@@ -27,7 +27,6 @@ _BETWEEN_OBJECTS = re.compile(r"(?<=\})[ \t\r]*\n\s*(?=\{)")  # within a documen
 _BETWEEN_DOCUMENTS = re.compile(r"^---", re.MULTILINE)
 _JSON_FAULT = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 _MAX_RETRIED_AS_YAML = 2**18  # YAML is slow, and nobody types this much in its JSON-like style
-_TOO_LARGE = f"is larger than the limit of {MAX_BYTES // 2**20} MiB"
 
 
 def read_file(path: str | Path) -> bytes:
@@ -64,7 +63,7 @@ def decode_all(data: bytes) -> list[Any]:
 
 def within_limits(data: bytes) -> bytes:
     """Unzipped, and refused if too large to decode."""
-    data = _unzipped(data)
+    data = unzipped(data)
     if len(data) > MAX_VALUES and values_in(data) > MAX_VALUES:
         raise InputError(f"holds more than the limit of {MAX_VALUES:,} values")
     return data
@@ -81,7 +80,7 @@ def from_json(data: bytes) -> Any:
 
 def to_text(data: bytes) -> str:
     """UTF-8, or what a byte order mark says."""
-    data = _unzipped(data)
+    data = unzipped(data)
     encoding = next((name for mark, name in _MARKED_ENCODINGS.items() if data.startswith(mark)), "utf-8")
     try:
         text = data.decode(encoding)
@@ -94,17 +93,19 @@ def to_text(data: bytes) -> str:
     return text
 
 
-def _unzipped(data: bytes) -> bytes:
-    if len(data) > MAX_BYTES:
-        raise InputError(_TOO_LARGE)
+def unzipped(data: bytes, most: int | None = None) -> bytes:
+    most = min(most or MAX_BYTES, MAX_BYTES)
+    too_large = "is larger than the limit of " + (f"{most:,} bytes" if most % 2**20 else f"{most // 2**20} MiB")
+    if len(data) > most:
+        raise InputError(too_large)
     if not data.startswith(GZIP_MARK):
         return data
     try:
-        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError("is a damaged or incomplete gzip file") from error
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{_TOO_LARGE} when unzipped")
+    if len(data) > most:
+        raise InputError(f"{too_large} when unzipped")
     if data.startswith(GZIP_MARK):
         raise InputError("is gzipped twice")
     return data

@@ -7,6 +7,8 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json
+
 from instances.bulk import LEAST_WORTHWHILE, in_bulk
 from instances.cluster import Node
 from instances.columns import Columns
@@ -43,6 +45,14 @@ class KnownNodes:
                     owner["nodes"] = known.nodes
                     return document
         return decode(data)
+
+    def encode(self, document: dict[str, Any]) -> bytes | None:
+        """The JSON of an instance that `decode` read from JSON. None if its nodes' text is no longer known."""
+        if not isinstance(nodes := document.get("nodes"), Columns):
+            return to_json(document)
+        text = next((known.text for known in self._recent.copy() if known.nodes is nodes), None)
+        rest = to_json({"nodes": None} | {key: value for key, value in document.items() if key != "nodes"})
+        return text and rest.replace(b"null", text, 1)
 
     def _list_at(self, data: bytes, start: int) -> _Known | None:
         for known in self._recent.copy():  # another thread may be adding to it

@@ -6,19 +6,20 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from formulations.checker import Figures
 from formulations.compiled import compiling_announced
 from formulations.lowering import Lowered, lower
-from formulations.problem import Problem
+from formulations.problem import Assignment, Problem
 from formulations.standing import standing
 from instances.collector import collector_paused
 from instances.errors import InputError, quote, suggestion
 from instances.instance import Instance
 from instances.plan import AppliedRatio, Plan, SolverInfo
 from instances.policy import RatioLimit
+from optimizer.errors import LimitError
 from optimizer.planning import Planner
 from solvers import catalogue
 from solvers.budget import Budget, Pace
@@ -45,15 +46,11 @@ class Progress(NamedTuple):
     score_bound: float | None
 
 
-class LimitError(Exception):
-    """No plan was found that meets `policy.limits`. `plan` is the nearest one."""
+class Hooks(NamedTuple):
+    """For the service's workers."""
 
-    def __init__(self, message: str, plan: Plan) -> None:
-        super().__init__(message, plan)
-        self.plan = plan
-
-    def __str__(self) -> str:
-        return str(self.args[0])
+    on_draft: Callable[[Callable[[], Plan]], None]  # any thread may call what it is given, for the best plan so far
+    on_searched: Callable[[], None]
 
 
 def solve(
@@ -69,6 +66,7 @@ def solve(
     on_progress: Callable[[Progress], None] | None = None,
     stop: threading.Event | None = None,
     started: float | None = None,
+    _hooks: Hooks | None = None,
 ) -> Plan:
     """The best plan that `solver` finds.
 
@@ -95,6 +93,8 @@ def solve(
     )
 
     def report(record: Record) -> None:
+        if _hooks and not instance.policy.ratio_limits:  # those hold only at the end
+            _hooks.on_draft(partial(_draft, instance, lowered, record, earlier, solver, started))
         if on_progress:
             on_progress(_progress(record, time.monotonic() - started))
 
@@ -107,6 +107,8 @@ def solve(
         if not solver.startswith("milp:"):
             raise
         raise InputError(f"solver: {error}") from None
+    if _hooks:
+        _hooks.on_searched()
     for note in record.notes:
         _log.warning(note)
     with collector_paused(), _wrapping_up.timed(chore):
@@ -184,6 +186,16 @@ def _plan(instance: Instance, lowered: Lowered, record: Record, settled: Settled
     ratios = tuple(_applied(*each, settled, figures) for each in sorted(instance.policy.ratio_limits.items()))
     proved = settled.leasts_proved and not any(each.loosened for each in ratios)
     return plan.model_copy(update={"ratio_limits": ratios, "status": plan.status if proved else "feasible"})
+
+
+def _draft(
+    instance: Instance, lowered: Lowered, live: Record, earlier: Assignment | None, solver: str, started: float
+) -> Plan:
+    """Through a record of its own, which holds still, and whose victims are spared as they are at the end."""
+    start, proved = live.assignment, list(live.bounds)
+    record = catalogue.run("greedy", lowered.problem, Budget(), OPTIMAL_GAP, earlier, start=start, given=proved)
+    name = SolverInfo(name=solver, seconds=round(time.monotonic() - started, 4))
+    return _plan(instance, lowered, record).model_copy(update={"instance": instance.digest, "solver": name})
 
 
 def _applied(name: str, ratio: RatioLimit, settled: Settled, figures: Figures) -> AppliedRatio:

@@ -12,6 +12,7 @@ from solvers.auto import auto
 from solvers.budget import Budget
 from solvers.exact import solve_exactly
 from solvers.greedy import greedy
+from solvers.names import SOLVERS
 from solvers.record import Bound, Record, better
 from solvers.search.adoption import list_jobs
 from solvers.search.annealing import anneal, make_aim
@@ -20,7 +21,7 @@ from solvers.search.menu import Taste, make_menu
 from solvers.search.phases import search
 from solvers.search.score_phase import polish
 
-NAMES = ("auto", "search", "greedy", "cpsat", "milp", "nsga2", "pso")
+NAMES = SOLVERS
 EVOLUTIONARY = ("nsga2", "pso")
 _WORTH_A_CHANGE = 1e-3  # of the score
 

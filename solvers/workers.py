@@ -84,6 +84,10 @@ class Worker:
         finally:
             self._abandon(call)
 
+    @property
+    def pid(self) -> int:
+        return self._latest.pid
+
     def kill(self) -> None:
         if process := self._process:
             self._process = None
@@ -93,7 +97,7 @@ class Worker:
                 process.kill()
 
     def _launch(self) -> None:
-        """`-P` keeps the current folder off the path, and a session of its own keeps the terminal's Ctrl-C away."""
+        """`-P` keeps the current folder off the path, and a group of its own keeps the terminal's Ctrl-C away."""
         path = os.pathsep.join(filter(None, (str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH"))))
         self._context: Callable[[], object] = lambda: None
         self._process = self._latest = subprocess.Popen(
@@ -102,7 +106,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env={**os.environ, "PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
+            process_group=0,
         )
 
     def _attend(self) -> None:
@@ -220,6 +224,10 @@ def warm(count: int = 1, wait: float = 0.0) -> bool:
             _pool.grow()
         idle = list(_pool.idle)
     return all(worker.ready.wait(wait) or worker not in _pool.idle for worker in idle)
+
+
+def pids() -> list[int]:
+    return [worker.pid for worker in list(_pool.all)]
 
 
 @contextlib.contextmanager

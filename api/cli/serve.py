@@ -53,6 +53,14 @@ def serve(
     tls_client_ca: Annotated[
         Path | None, _option("FILE", "Admit only clients with a certificate from this CA.")
     ] = None,
+    workers: Annotated[
+        int | None, _option("N", "Epochs solved at once. Default: 4 to 16, by the cores.", min=1, max=256)
+    ] = None,
+    queue: Annotated[
+        int | None, _option("N", "Requests that may wait. Default: 4 a worker, and at least 16.", min=0)
+    ] = None,
+    queue_size: Annotated[str, _option("SIZE", "The most that the bodies in hand may add up to.")] = "512Mi",
+    worker_memory: Annotated[str, _option("SIZE", "A worker that has grown past this is replaced.")] = "1Gi",
     max_body: Annotated[str, _option("SIZE", "The largest body, as sent.")] = "128Mi",
     max_unpacked: Annotated[str, _option("SIZE", "The largest body, unzipped.")] = "128Mi",
     max_time_limit: Annotated[float, _option("SECONDS", "The longest time_limit that a request may ask.")] = 3600,
@@ -83,6 +91,10 @@ def serve(
         keep_bytes=given.size("--keep-size", keep_size),
         tokens=tokens or os.environ.get("BERTH_TOKENS"),
         allowed_hosts=tuple(map(given.host_name, allow_host or ())),
+        workers=workers,
+        queue=queue,
+        queue_bytes=given.size("--queue-size", queue_size),
+        worker_memory_bytes=given.size("--worker-memory", worker_memory),
         max_body_bytes=given.body_size("--max-body", max_body),
         max_unpacked_bytes=given.body_size("--max-unpacked", max_unpacked),
         max_time_limit=given.positive("--max-time-limit", max_time_limit),

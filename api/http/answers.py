@@ -33,6 +33,5 @@ class ExplainAnswer(_Warned, Explanation):
     """The explanation."""
 
 
-def written(result: BaseModel, warnings: Sequence[str]) -> bytes:
-    document = result.model_dump_json().encode()
+def written(document: bytes, warnings: Sequence[str]) -> bytes:
     return b'%s,"warnings":%s}' % (document.removesuffix(b"}"), to_json(warnings)) if warnings else document

@@ -6,11 +6,14 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from api.http.attending import KeepingPace
 from api.http.errors import handle_errors
 from api.http.guards.gate import Gate
 from api.http.guards.tokens import Tokens
+from api.http.keeper import Keeper
 from api.http.openapi import complete
-from api.http.readiness import Readiness
+from api.http.pool import Pool
+from api.http.routes import probes
 from api.http.routes.solving import router
 from api.http.settings import Settings
 from api.http.watching.metrics import Metrics
@@ -45,7 +48,10 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.state.metrics = Metrics()
     app.state.drains = []  # called when the signal to stop comes, before the requests under way are waited for
     app.state.max_body_bytes = settings.max_body_bytes
-    app.state.readiness = Readiness()
+    app.state.keeper = Keeper(settings)
+    app.state.pool = Pool(settings)
+    app.state.keeping = KeepingPace()
+    app.include_router(probes.router)
     app.include_router(router)
     app.include_router(pages.router)
     handle_errors(app)
@@ -58,5 +64,7 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
 async def _running(app: FastAPI) -> AsyncIterator[None]:
     """The parts stop in the reverse of the order in which they start."""
     async with AsyncExitStack() as parts:
-        app.state.readiness.start()
+        await parts.enter_async_context(app.state.pool)
+        parts.push_async_callback(app.state.keeper.close)
+        await app.state.keeper.start()
         yield

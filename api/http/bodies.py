@@ -1,11 +1,13 @@
 """Request bodies: JSON or YAML, gzipped or not, whatever the content type says."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 from pydantic import BaseModel, ConfigDict, Field
 
+from api.http.pool.errors import BusyError
 from instances.collector import collector_paused
 from instances.errors import Flaw, InputError, suggestion
 from instances.front import Front
@@ -14,7 +16,7 @@ from instances.known_nodes import KnownNodes
 from instances.plan import Plan
 from instances.reading import to_front, to_instance, to_plan, to_plan_or_front
 
-_known_nodes = KnownNodes()
+known_nodes = KnownNodes()
 
 
 class _Envelope(BaseModel):
@@ -64,47 +66,78 @@ class ExplainRequest(_Envelope):
 Envelope = TypeVar("Envelope", bound=_Envelope)
 
 
-async def receive(request: Request) -> bytes:
-    limit = request.app.state.max_body_bytes
-    too_large = HTTPException(413, f"the body is larger than {limit:,} bytes")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        if (size := size + len(chunk)) > limit:
-            raise too_large
-        chunks.append(chunk)
-    return b"".join(chunks)
-
-
-def unpack(body: bytes, envelope: type[Envelope]) -> Envelope:
-    """A bare instance stands for an envelope that holds nothing else. The parts go through Berth's own readers."""
-    with collector_paused():
-        document = _decoded(body)
-        is_envelope = isinstance(document, dict) and not document.keys().isdisjoint(envelope.model_fields)
-        given = document if is_envelope else {"instance": document}
-        _require_fields(given, envelope)
-        if is_envelope:
-            parts = {key: _part(key, part, envelope) for key, part in given.items() if part is not None}
-        else:
-            parts = {"instance": to_instance(document)}
-        return cast(Envelope, envelope.model_construct(**parts))
-
-
-def _decoded(body: bytes) -> Any:
+async def receive(request: Request, lane: str | None = None) -> bytes:
+    """With a `lane`, a body that its queue has no room for is refused, and none of it is held."""
+    pool, chunks, size = request.app.state.pool, [], 0
+    stream = request.stream()
     try:
-        return _known_nodes.decode(body)
+        async for chunk in stream:
+            if lane:
+                pool.require_room(lane, len(chunk), counted=size)
+            chunks.append(chunk)
+            size += len(chunk)
+            pool.arriving_bytes += len(chunk)
+        return b"".join(chunks)
+    except BusyError as error:
+        refusal = error.with_traceback(None)
+    finally:
+        pool.arriving_bytes -= size
+        chunks.clear()
+    async for _ in stream:  # a client that is still sending would see its connection reset, and not the answer
+        pass
+    raise refusal
+
+
+def unpack(body: bytes, envelope: type[Envelope], stored: bytes | None = None) -> Envelope:
+    """`stored` is a packed instance, in place of the body's."""
+    with collector_paused():
+        document = {} if stored and not body.strip() else decoded(body)
+        return assembled(document, parts_of(document, envelope, stored is not None), envelope, stored)
+
+
+def parts_of(document: object, envelope: type[Envelope], stored: bool) -> dict[str, Any]:
+    """A bare instance stands for an envelope that holds nothing else."""
+    parts = cast(dict[str, Any], document) if _is_envelope(document, envelope) else {"instance": document}
+    if stored and parts.pop("instance", None):
+        raise InputError([Flaw.at(("query", "instance"), "cannot be given with an instance in the body")])
+    _require_fields(parts, envelope, excused="instance" if stored else None)
+    return parts
+
+
+def assembled(document: object, parts: dict[str, Any], envelope: type[Envelope], stored: bytes | None) -> Envelope:
+    """The parts go through Berth's own readers."""
+    if stored or _is_envelope(document, envelope):
+        read = {key: _part(key, part, envelope) for key, part in parts.items() if part is not None}
+    else:
+        read = {"instance": to_instance(parts["instance"])}
+    return cast(Envelope, envelope.model_construct(**read | ({"instance": loaded(stored)} if stored else {})))
+
+
+@lru_cache(maxsize=2)
+def loaded(packed: bytes) -> Instance:
+    """A stored instance. Whoever looks at a plan asks for the same one again and again."""
+    with collector_paused():
+        return to_instance(known_nodes.decode(packed))
+
+
+def _is_envelope(document: object, envelope: type[_Envelope]) -> bool:
+    return isinstance(document, dict) and not document.keys().isdisjoint(envelope.model_fields)
+
+
+def decoded(body: bytes) -> Any:
+    try:
+        return known_nodes.decode(body)
     except InputError as error:
         raise InputError(Flaw(flaw.place or "body", flaw.cause) for flaw in error.flaws) from error
 
 
-def _require_fields(given: dict[str, Any], envelope: type[_Envelope]) -> None:
+def _require_fields(given: dict[str, Any], envelope: type[_Envelope], excused: str | None) -> None:
     fields = envelope.model_fields
     flaws = [Flaw.at((str(key),), f"unknown field{suggestion(str(key), fields)}") for key in given if key not in fields]
     flaws += [
         Flaw.at((key,), f"is missing: the body is a map with the keys {', '.join(fields)}")
         for key, field in fields.items()
-        if field.is_required() and given.get(key) is None
+        if field.is_required() and given.get(key) is None and key != excused
     ]
     if flaws:
         raise InputError(flaws)

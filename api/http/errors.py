@@ -12,7 +12,7 @@ from starlette.routing import Match
 
 from instances.errors import MAX_FLAWS_SHOWN, Flaw, InputError, quote
 from instances.plan import Plan
-from optimizer.solving import LimitError
+from optimizer.errors import LimitError
 
 CODES = {  # the first is the status's usual one
     400: ("bad_request",),

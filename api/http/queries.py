@@ -7,8 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from api.limits import MAX_SEED, MAX_THREADS
 from instances.errors import Flaw, InputError
 from instances.policy import OBJECTIVES
-from optimizer.solving import SOLVERS
-from solvers.fronts.catalogue import DEVICES, NAMES
+from solvers.names import DEVICES, FRONT_SOLVERS, SOLVERS
 
 DIGEST = r"^sha256:[0-9a-f]{64}$"
 ID = r"^[0-9A-Za-z_-]{1,64}$"
@@ -68,7 +67,7 @@ class ParetoRunQuery(_PlanningQuery):
     objectives: list[str] = Field(
         description=f"Two to six of {', '.join(OBJECTIVES)}; with commas between, or one to a parameter."
     )
-    solver: str = Field(default="auto", description=f"One of {', '.join(NAMES)}.")
+    solver: str = Field(default="auto", description=f"One of {', '.join(FRONT_SOLVERS)}.")
     device: str = Field(default="auto", description=f"Where evolution runs: one of {', '.join(DEVICES)}.")
     time_limit: float = Field(default=10.0, ge=0, description="Seconds, from having the body to having the front.")
     max_plans: int | None = Field(default=None, ge=1, description="Thin the front evenly to this many.")

@@ -19,3 +19,7 @@ class Settings:
     max_time_limit: float = 3600
     max_work_limit: float = 3600
     body_timeout: float = 30
+    workers: int | None = None  # for epochs. By default it follows from the cores
+    queue: int | None = None  # requests that may wait, of each kind. By default it follows from the workers
+    queue_bytes: int = 512 * 2**20
+    worker_memory_bytes: int = 2**30  # a worker that is larger after a task is replaced

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from formulations.problem import Problem
-from solvers import catalogue
+from solvers import catalogue, names
 from solvers.budget import Budget, Meter
 from solvers.fronts.archive import Archive
 from solvers.fronts.exact import trace_front, worth_trying
 from solvers.fronts.memetic import Memetic
 from solvers.record import Record
 
-NAMES = ("auto", "exact", "nsga2")
-DEVICES = ("auto", "cpu", "gpu")
+NAMES, DEVICES = names.FRONT_SOLVERS, names.DEVICES
 
 # Shares of the budget that is left.
 _FOR_THE_TIERS = 0.6

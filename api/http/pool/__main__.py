@@ -1,0 +1,3 @@
+from api.http.pool.template import main
+
+main()

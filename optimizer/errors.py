@@ -1,0 +1,14 @@
+"""Kept apart from the solvers, so that catching one loads no compiler."""
+
+from instances.plan import Plan
+
+
+class LimitError(Exception):
+    """No plan was found that meets `policy.limits`. `plan` is the nearest one."""
+
+    def __init__(self, message: str, plan: Plan) -> None:
+        super().__init__(message, plan)
+        self.plan = plan
+
+    def __str__(self) -> str:
+        return str(self.args[0])
