@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from instances.errors import InputError
     from instances.reading import load
+    from optimizer.client import Client, ServiceError
     from optimizer.fronts.adoption import adopt
     from optimizer.fronts.finding import pareto
     from optimizer.fronts.for_pymoo import pymoo_problem
     from optimizer.solving import LimitError, solve
 
-__all__ = ["InputError", "LimitError", "adopt", "load", "pareto", "pymoo_problem", "solve"]
+__all__ = ["Client", "InputError", "LimitError", "ServiceError", "adopt", "load", "pareto", "pymoo_problem", "solve"]
 
 # Imported on first use, so that commands which solve nothing don't wait for the compiler to load.
 _HOMES = {
+    "Client": "optimizer.client",
+    "ServiceError": "optimizer.client",
     "InputError": "instances.errors",
     "load": "instances.reading",
     "adopt": "optimizer.fronts.adoption",

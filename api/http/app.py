@@ -13,11 +13,13 @@ from api.http.guards.tokens import Tokens
 from api.http.keeper import Keeper
 from api.http.openapi import complete
 from api.http.pool import Pool
-from api.http.routes import probes
+from api.http.routes import documents, history, probes, runs, status
 from api.http.routes.solving import router
+from api.http.runs import Runs
 from api.http.settings import Settings
 from api.http.watching.metrics import Metrics
 from api.http.watching.requests import Watch
+from api.http.watching.status import Gauges, standing_of
 from api.web import pages
 
 
@@ -39,7 +41,6 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
         lifespan=_running,
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
-        redirect_slashes=False,
         docs_url=None,  # both pages load their scripts from the internet
         redoc_url=None,
     )
@@ -50,10 +51,17 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.state.max_body_bytes = settings.max_body_bytes
     app.state.keeper = Keeper(settings)
     app.state.pool = Pool(settings)
+    app.state.runs = Runs(app.state.pool, app.state.keeper)
+    app.state.drains.append(app.state.runs.drain)
     app.state.keeping = KeepingPace()
     app.include_router(probes.router)
     app.include_router(router)
+    app.include_router(history.router)
+    app.include_router(documents.router)
+    app.include_router(runs.router)
     app.include_router(pages.router)
+    app.include_router(status.router)
+    app.state.metrics.registry.register(Gauges(lambda: standing_of(app)))
     handle_errors(app)
     app.add_middleware(Gate, settings=settings, tokens=app.state.tokens)
     app.add_middleware(Watch, metrics=app.state.metrics)
@@ -67,4 +75,5 @@ async def _running(app: FastAPI) -> AsyncIterator[None]:
         await parts.enter_async_context(app.state.pool)
         parts.push_async_callback(app.state.keeper.close)
         await app.state.keeper.start()
+        await parts.enter_async_context(app.state.runs)
         yield

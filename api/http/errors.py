@@ -12,6 +12,7 @@ from starlette.routing import Match
 
 from instances.errors import MAX_FLAWS_SHOWN, Flaw, InputError, quote
 from instances.plan import Plan
+from instances.store.errors import ConflictError, MissingError, StoreError
 from optimizer.errors import LimitError
 
 CODES = {  # the first is the status's usual one
@@ -21,7 +22,7 @@ CODES = {  # the first is the status's usual one
     404: ("not_found",),
     405: ("method_not_allowed",),
     408: ("too_slow",),
-    409: ("conflict",),
+    409: ("conflict", "not_ended", "no_result"),
     413: ("too_large",),
     422: ("bad_input", "limit_unmet"),
     429: ("busy",),
@@ -73,6 +74,15 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(LimitError)
     async def limit_unmet(request: Request, error: LimitError) -> Response:
         return _answer(422, Failure(code="limit_unmet", detail=str(error), plan=error.plan))
+
+    @app.exception_handler(StoreError)
+    async def store_away(request: Request, error: StoreError) -> Response:
+        return answer_to(Refusal(503, "store_unavailable", str(error), {"Retry-After": "2"}))
+
+    @app.exception_handler(ConflictError)
+    @app.exception_handler(MissingError)
+    async def not_as_expected(request: Request, error: ConflictError | MissingError) -> Response:
+        return answer_to(HTTPException(409 if isinstance(error, ConflictError) else 404, str(error)))
 
     @app.exception_handler(ClientDisconnect)
     async def hung_up(request: Request, error: ClientDisconnect) -> Response:

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from api.limits import MAX_SEED, MAX_THREADS
-from instances.errors import Flaw, InputError
 from instances.policy import OBJECTIVES
 from solvers.names import DEVICES, FRONT_SOLVERS, SOLVERS
 
@@ -36,15 +35,7 @@ class _Query(Strict):
     instance: Stored = None
 
     def options(self, most: float) -> dict[str, Any]:
-        """The solver's own arguments. A limit over `most` seconds is refused if it was asked for, and cut if not."""
-        default = type(self).model_fields["time_limit"].default
-        asked = {"time_limit": None if self.time_limit == default else self.time_limit, "work_limit": self.work_limit}
-        if flaws := [
-            Flaw.at(("query", name), f"must be at most {most:g} on this service; got {limit:g}")
-            for name, limit in asked.items()
-            if limit is not None and limit > most
-        ]:
-            raise InputError(flaws)
+        """The solver's own arguments. The guard refuses a time limit over `most`, but the default may be over it."""
         return self.model_dump(exclude=_OF_THE_SERVICE) | {"time_limit": min(self.time_limit, most)}
 
 
@@ -87,6 +78,10 @@ class ParetoQuery(ParetoRunQuery, _Keeping):
 class ExplainQuery(_Query):
     job: str | None = Field(default=None, description="The job's name, unless the body gives it.")
     time_limit: float = Field(default=10.0, ge=0, description="Seconds, for all the solves together.")
+
+
+class CheckQuery(BaseModel):
+    instance: Stored = None
 
 
 class PageQuery(Strict):

@@ -1,5 +1,6 @@
 """What the store knows of the things that it keeps. The service's answers are these too."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
@@ -66,11 +67,13 @@ class Run(_Record):
     ended: datetime | None = None
     by: str
     label: str = ""
+    instance: str | None = Field(default=None, description="The digest of the instance that it works on.")
     settings: dict[str, Any] = {}
     progress: dict[str, Any] = {}
     result: str | None = Field(default=None, description="The digest of its document: once cancelled, the best so far.")
     entry: str | None = Field(default=None, description="The id of the epoch or the front that it made.")
     error: str | None = None
+    warnings: tuple[str, ...] = Field(default=(), description="What is legal in its input but probably a mistake.")
 
 
 class PolicyVersion(_Record):
@@ -80,3 +83,21 @@ class PolicyVersion(_Record):
     created: datetime
     by: str
     note: str = ""
+
+
+class PolicyChange(_Record):
+    id: int
+    created: datetime
+    by: str
+    action: Literal["put", "roll_back", "activate", "deactivate"]
+    name: str
+    version: int = Field(description="The version that it made, or else the latest at the time.")
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Retention:
+    """The oldest things go once they are `days` old, or while all together take over `bytes`. 0 is no limit."""
+
+    days: float = 30
+    bytes: int = 10 * 10**9

@@ -10,7 +10,7 @@ from api.http.attending import Call, attended
 from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest, receive
 from api.http.errors import Failure
 from api.http.pool import tasks
-from api.http.queries import ExplainQuery, ParetoQuery, SolveQuery
+from api.http.queries import CheckQuery, ExplainQuery, ParetoQuery, SolveQuery
 from api.http.routes.documents import stored
 from api.http.routes.policies import resolve
 from instances.instance import Instance
@@ -80,13 +80,14 @@ async def find_front(request: Request, query: Annotated[ParetoQuery, Query()]) -
     "/v1/check",
     summary="Is a plan or a front valid, and are its figures right?",
     response_model=CheckAnswer,
-    responses=_REFUSED,
+    responses=_MISSING | _REFUSED,
     openapi_extra=_body(CheckRequest),
 )
-async def check_plan(request: Request) -> Response:
+async def check_plan(request: Request, query: Annotated[CheckQuery, Query()]) -> Response:
     body = await receive(request, "quick")
     call = Call(request)
-    done = await call.run(tasks.check, tasks.Asked(body), "quick")
+    instance = await stored(request, "instance", query.instance) if query.instance else None
+    done = await call.run(tasks.check, tasks.Asked(body, stored=instance), "quick")
     request.app.state.metrics.phases("check", call.phases)
     return call.answer(done)
 

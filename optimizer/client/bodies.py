@@ -1,0 +1,57 @@
+"""What a caller hands over, as a request's body."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from instances.errors import from_source
+
+if TYPE_CHECKING:
+    from instances.front import Front
+    from instances.instance import Instance
+    from instances.plan import Plan
+    from instances.policy import Policy
+
+# A model, plain data, a file's bytes or its path.
+Document: TypeAlias = "Instance | Plan | Front | Policy | Mapping[str, Any] | bytes | str | Path"
+
+_DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+
+
+def digest_in(instance: Document) -> str | None:
+    return instance if isinstance(instance, str) and _DIGEST.fullmatch(instance) else None
+
+
+def envelope(instance: Document, **parts: "Document | None") -> bytes:
+    """An instance that is named by its digest goes in the query. A file that goes alone is sent as it is."""
+    given = {name: part for name, part in parts.items() if part is not None}
+    if digest_in(instance):
+        return joined(given) if given else b""
+    return joined({"instance": instance} | given) if given else whole(instance)
+
+
+def joined(parts: Mapping[str, Document]) -> bytes:
+    return b"{%s}" % b",".join(b'"%s":%s' % (name.encode(), as_json(part)) for name, part in parts.items())
+
+
+def whole(document: Document) -> bytes:
+    from instances.decoding import read_file
+
+    if isinstance(document, str | Path):
+        return read_file(document)
+    return document if isinstance(document, bytes) else as_json(document)
+
+
+def as_json(document: Document) -> bytes:
+    import pydantic_core
+
+    from instances.decoding import decode
+    from instances.writing import to_json
+
+    if isinstance(document, str | Path):
+        with from_source(document):
+            return as_json(whole(document))
+    if isinstance(document, bytes):
+        return pydantic_core.to_json(decode(document))
+    return pydantic_core.to_json(dict(document)) if isinstance(document, Mapping) else to_json(document)
