@@ -5,7 +5,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.http.errors import Refusal, answer_to
 from api.http.guards import access, sites
-from api.http.guards.limits import LimitedBody, within_time
+from api.http.guards.limits import LimitedBody, require_modest
 from api.http.guards.tokens import Tokens
 from api.http.settings import Settings
 from instances.errors import InputError
@@ -22,7 +22,7 @@ class Gate:
         try:
             self._admit(scope, headers)
             if scope["method"] == "POST":
-                scope["query_string"] = within_time(scope["path"], scope["query_string"], self._settings)
+                require_modest(scope["query_string"], self._settings)
             if scope["method"] not in access.SAFE_METHODS:
                 receive = LimitedBody(receive, headers, self._settings)
         except (Refusal, InputError) as error:

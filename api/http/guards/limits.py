@@ -1,33 +1,21 @@
-"""How much a request may ask for: bytes, time to send them, and time to solve."""
+"""How much a request may ask for: bytes, time to send them, and time to solve. Workers limit what they unpack."""
 
 import asyncio
-import gzip
-import io
 import math
 import time
-import zlib
-from contextlib import suppress
 from urllib.parse import parse_qsl
 
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive
 
 from api.http.errors import Refusal
-from api.http.queries import ExplainQuery, ParetoQuery, SolveQuery
 from api.http.settings import Settings
-from instances.decoding import GZIP_MARK
 from instances.errors import Flaw, InputError, quote
-from instances.limits import MAX_BYTES
 
 SLOWEST_BYTES_PER_SECOND = 100_000
-_USUAL_TIME_LIMITS = {
-    last_step: query.model_fields["time_limit"].default
-    for last_step, query in (("solve", SolveQuery), ("pareto", ParetoQuery), ("explain", ExplainQuery))
-}
 
 
-def within_time(path: str, query: bytes, settings: Settings) -> bytes:
-    """The query, with the service's time limit if it has none and its route's own would be too long."""
+def require_modest(query: bytes, settings: Settings) -> None:
     ceilings = {"time_limit": settings.max_time_limit, "work_limit": settings.max_work_limit}
     given = parse_qsl(query.decode("latin-1"), keep_blank_values=True)
     flaws = [
@@ -37,10 +25,6 @@ def within_time(path: str, query: bytes, settings: Settings) -> bytes:
     ]
     if flaws:
         raise InputError(flaws)
-    usual = _USUAL_TIME_LIMITS.get(path.rpartition("/")[2], 0)
-    if usual > settings.max_time_limit and "time_limit" not in dict(given):
-        return b"&".join(filter(None, (query, b"time_limit=%r" % settings.max_time_limit)))
-    return query
 
 
 def _number(text: str) -> float:
@@ -58,8 +42,6 @@ class LimitedBody:
         self._size = 0
         self._patience = settings.body_timeout
         self._complete = False
-        # The workers hold every document to MAX_BYTES as they unpack it, so only a lower limit costs a second pass.
-        self._chunks: list[bytes] | None = [] if settings.max_unpacked_bytes < MAX_BYTES else None
         self._require_room(int(headers.get("content-length", 0)))
 
     async def __call__(self) -> Message:
@@ -71,11 +53,6 @@ class LimitedBody:
         self._patience += len(chunk) / SLOWEST_BYTES_PER_SECOND
         self._require_room(self._size)
         self._complete = not message.get("more_body")
-        if self._chunks is not None:
-            self._chunks.append(chunk)
-            if self._complete:
-                await asyncio.to_thread(_require_room_to_unpack, self._chunks, self._settings.max_unpacked_bytes)
-                self._chunks = None
         return message
 
     async def _in_time(self) -> Message:
@@ -89,14 +66,5 @@ class LimitedBody:
             self._patience -= time.monotonic() - began
 
     def _require_room(self, size: int) -> None:
-        if size > (limit := min(self._settings.max_body_bytes, self._settings.max_unpacked_bytes)):
+        if size > (limit := self._settings.max_body_bytes):
             raise Refusal(413, "too_large", f"the body is larger than {limit:,} bytes")
-
-
-def _require_room_to_unpack(chunks: list[bytes], limit: int) -> None:
-    """Counts without keeping. zlib lets go of the GIL meanwhile."""
-    if not (body := b"".join(chunks)).startswith(GZIP_MARK):
-        return
-    with suppress(OSError, EOFError, zlib.error), gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
-        if file.seek(limit + 1) > limit:  # a damaged file is left for the route to explain
-            raise Refusal(413, "too_large", f"the body is larger than {limit:,} bytes when unzipped")
