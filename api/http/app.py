@@ -13,7 +13,7 @@ from api.http.guards.tokens import Tokens
 from api.http.keeper import Keeper
 from api.http.openapi import complete
 from api.http.pool import Pool
-from api.http.routes import documents, history, probes, runs, status
+from api.http.routes import documents, history, probes, runs, starting, status
 from api.http.routes.solving import router
 from api.http.runs import Runs
 from api.http.settings import Settings
@@ -58,6 +58,7 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.include_router(router)
     app.include_router(history.router)
     app.include_router(documents.router)
+    app.include_router(starting.router)
     app.include_router(runs.router)
     app.include_router(pages.router)
     app.include_router(status.router)

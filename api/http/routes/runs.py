@@ -1,23 +1,15 @@
-"""Long work: start it, follow it, cancel it, and fetch what it found."""
+"""Long work: follow it, cancel it, and fetch what it found."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from api.http.bodies import ParetoRequest, SolveRequest, receive
 from api.http.errors import Refusal
-from api.http.pool import tasks
-from api.http.queries import ParetoRunQuery, SolveRunQuery, Strict
-from api.http.routes.documents import body_of, download, refusals, stored
+from api.http.queries import Strict
+from api.http.routes.documents import download, refusals, stored
 from api.http.routes.history import Id, ListQuery, Page
-from api.http.routes.policies import resolve
-from api.http.runs import planning
 from api.http.runs.products import result_kind
-from api.http.runs.supervisor import LANE
-from instances.instance import Instance
 from instances.store.records import Run, RunState
 
 MAX_WAIT = 60  # seconds
@@ -45,30 +37,6 @@ class CancelQuery(Strict):
 
 def accepted(run: Run) -> Response:
     return Response(run.model_dump_json(), 202, {"Location": f"/v1/runs/{run.id}"}, "application/json")
-
-
-@router.post(
-    "/v1/runs/solve",
-    summary="Start a solve",
-    status_code=202,
-    response_model=Run,
-    responses=refusals(404, 422, 429, 503),
-    openapi_extra=body_of(Instance, SolveRequest, required=False),
-)
-async def start_solve(request: Request, query: Annotated[SolveRunQuery, Query()]) -> Response:
-    return accepted(await _start(request, query, "solve", planning.vet_solve, tasks.solve))
-
-
-@router.post(
-    "/v1/runs/pareto",
-    summary="Start a search for a front",
-    status_code=202,
-    response_model=Run,
-    responses=refusals(404, 422, 429, 503),
-    openapi_extra=body_of(Instance, ParetoRequest, required=False),
-)
-async def start_pareto(request: Request, query: Annotated[ParetoRunQuery, Query()]) -> Response:
-    return accepted(await _start(request, query, "pareto", planning.vet_pareto, tasks.pareto))
 
 
 @router.get("/v1/runs", summary="List the runs", responses=refusals(422, 503))
@@ -106,32 +74,3 @@ async def download_result(request: Request, id: Id) -> Response:
     if run.result is None or run.state == "failed":
         raise Refusal(409, "no_result", f"the run ended with no result: {run.error or f'it was {run.state}'}")
     return download(request, result_kind(run), run.result, await stored(request, result_kind(run), run.result))
-
-
-async def _start(
-    request: Request,
-    query: SolveRunQuery | ParetoRunQuery,
-    kind: str,
-    vet: Callable[..., planning.Vetted],
-    task: Callable[..., tasks.Done],
-) -> Run:
-    state = request.app.state
-    options, body = query.options(state.settings.max_time_limit), await receive(request, LANE)
-    policy = await resolve(request, query.policy)
-    packed = await stored(request, "instance", query.instance) if query.instance else None
-    asked = tasks.Asked(body, options, policy.policy if policy else None, packed)
-    vetted = await state.pool.run(vet, asked, lane="quick")
-    settings: dict[str, Any] = options | {"policy": policy and f"{policy.name}@{policy.version}"}
-    if "objectives" in options:
-        settings["objectives"] = [name.strip() for name in options["objectives"].split(",") if name.strip()]
-    return await state.runs.start(
-        kind,
-        planning.or_nearest,
-        (task, asked),
-        by=request.state.caller,
-        label=query.label,
-        settings={name: value for name, value in settings.items() if value is not None},
-        instance=vetted.instance,
-        warnings=vetted.warnings,
-        keep=partial(planning.keep, state.metrics),
-    )
