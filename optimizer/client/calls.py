@@ -1,33 +1,36 @@
 """A method for each of the service's routes. Nothing here loads a solver."""
 
+import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
-import httpx
 from pydantic import BaseModel
 
-from instances.errors import printable
 from instances.front import Front
 from instances.plan import Plan
 from instances.store.records import Epoch, FrontEntry, PolicyVersion, Run
-from optimizer.client.bodies import Document, digest_in, envelope, whole
-from optimizer.client.connection import Connection, ServiceError, strange
+from optimizer.client.answers import Model, plain, read, read_all
+from optimizer.client.bodies import Document, as_json, digest_in, envelope, whole
+from optimizer.client.connection import Connection, ServiceError
 
 if TYPE_CHECKING:
     from instances.instance import Instance
     from optimizer.explain import Explanation
     from optimizer.report.verdict import CheckResult
 
-Model = TypeVar("Model", bound=BaseModel)
 
 _PAGE = 200
 _POLL_SECONDS = 20
 _SECONDS_PER_WORK = 5  # a unit is about one, but a busy service is slower
 _log = logging.getLogger("berth")
+
+
+class _Active(BaseModel):
+    active: PolicyVersion | None
 
 
 class Client:
@@ -83,7 +86,7 @@ class Client:
 
     def run(self, run: Run | str) -> Run:
         """As it stands now."""
-        return _read(Run, self._connection.ask("GET", _path_of(run)))
+        return read(Run, self._connection.ask("GET", _path_of(run)))
 
     def wait(self, run: Run | str, on_progress: Callable[[Run], None] | None = None) -> Run:
         """Until it has ended, in whatever way. `on_progress` sees it change meanwhile."""
@@ -92,7 +95,7 @@ class Client:
         while now.ended is None:
             if on_progress:
                 on_progress(now)
-            now = _read(Run, self._connection.ask("GET", _path_of(run), takes=_POLL_SECONDS, **query))
+            now = read(Run, self._connection.ask("GET", _path_of(run), takes=_POLL_SECONDS, **query))
         return now
 
     def cancel(self, run: Run | str) -> Run:
@@ -107,7 +110,7 @@ class Client:
             raise ServiceError(ended.error or "", "limit_unmet", plan=self.plan(ended.result))
         answer = self._connection.ask("GET", f"{_path_of(run)}/result")
         models: dict[str, type[BaseModel]] = {"solve": Plan, "pareto": Front}
-        return _read(models[ended.kind], answer) if ended.kind in models else _json(answer)
+        return read(models[ended.kind], answer) if ended.kind in models else plain(answer)
 
     def runs(self, **filters: Any) -> Iterator[Run]:
         """Newest first, and fetched a page at a time, as are `epochs` and `fronts`."""
@@ -120,11 +123,11 @@ class Client:
         return self._listed(FrontEntry, "fronts", filters)
 
     def epoch(self, id: str) -> Epoch:
-        return _read(Epoch, self._connection.ask("GET", _path("epochs", id)))
+        return read(Epoch, self._connection.ask("GET", _path("epochs", id)))
 
     def upload(self, instance: Document) -> str:
         """Its digest, which stands for it in other calls."""
-        return str(_json(self._connection.ask("POST", "/v1/instances", whole(instance)))["digest"])
+        return str(plain(self._connection.ask("POST", "/v1/instances", whole(instance)))["digest"])
 
     def instance(self, digest: str) -> "Instance":
         from instances.reading import parse
@@ -132,17 +135,39 @@ class Client:
         return parse(self._connection.ask("GET", _path("instances", digest)).content)
 
     def plan(self, digest: str) -> Plan:
-        return _read(Plan, self._connection.ask("GET", _path("plans", digest)))
+        return read(Plan, self._connection.ask("GET", _path("plans", digest)))
 
     def front(self, digest: str) -> Front:
-        return _read(Front, self._connection.ask("GET", _path("fronts", digest)))
+        return read(Front, self._connection.ask("GET", _path("fronts", digest)))
 
     def policies(self) -> list[PolicyVersion]:
         """The latest version of each."""
-        return _all(PolicyVersion, _json(self._connection.ask("GET", "/v1/policies")), "policies")
+        return read_all(PolicyVersion, self._connection.ask("GET", "/v1/policies"), "policies")
 
     def policy(self, name: str, version: int | None = None) -> PolicyVersion:
-        return _read(PolicyVersion, self._connection.ask("GET", _path("policies", name), version=version))
+        return read(PolicyVersion, self._connection.ask("GET", _path("policies", name), version=version))
+
+    def policy_versions(self, name: str) -> Iterator[PolicyVersion]:
+        return self._listed(PolicyVersion, "versions", {}, f"{_path('policies', name)}/versions")
+
+    def put_policy(
+        self, name: str, policy: Document, *, note: str = "", expected_version: int | None = None
+    ) -> PolicyVersion:
+        """With `expected_version`, only if that is still the latest. 0 is for a new name."""
+        body = as_json({"policy": json.loads(as_json(policy)), "note": note, "expected_version": expected_version})
+        return read(PolicyVersion, self._connection.ask("PUT", _path("policies", name), body))
+
+    def roll_back(self, name: str, version: int, *, note: str = "") -> PolicyVersion:
+        body = as_json({"version": version, "note": note})
+        return read(PolicyVersion, self._connection.ask("POST", f"{_path('policies', name)}/rollback", body))
+
+    def active_policy(self) -> PolicyVersion | None:
+        return read(_Active, self._connection.ask("GET", "/v1/active-policy")).active
+
+    def activate(self, name: str | None) -> PolicyVersion | None:
+        """None leaves no policy active."""
+        method, body = ("DELETE", None) if name is None else ("PUT", as_json({"name": name}))
+        return read(_Active, self._connection.ask(method, "/v1/active-policy", body)).active
 
     def _work(
         self, model: type[Model], path: str, instance: Document, options: dict[str, Any], **parts: "Document | None"
@@ -151,17 +176,17 @@ class Client:
         answer = self._connection.ask("POST", path, body, 0 if model is Run else _seconds_asked(options), **query)
         if answer.headers.get("Berth-Kept") == "false" and options.get("keep", True):
             _log.warning("The service answered, but could not keep the answer in its store.")
-        return _read(model, answer)
+        return read(model, answer)
 
-    def _listed(self, model: type[Model], name: str, filters: dict[str, Any]) -> Iterator[Model]:
+    def _listed(self, model: type[Model], name: str, filters: dict[str, Any], path: str = "") -> Iterator[Model]:
         query = {key: each.isoformat() if isinstance(each, datetime) else each for key, each in filters.items()}
         left = query.pop("limit", None)
         while left is None or left > 0:
-            page = _json(self._connection.ask("GET", f"/v1/{name}", limit=min(left or _PAGE, _PAGE), **query))
-            yield from _all(model, page, name)
-            if page["next"] is None:
+            answer = self._connection.ask("GET", path or f"/v1/{name}", limit=min(left or _PAGE, _PAGE), **query)
+            yield from (entries := read_all(model, answer, name))
+            if (cursor := plain(answer).get("next")) is None:
                 return
-            query["before"], left = page["next"], left and left - len(page[name])
+            query["before"], left = cursor, left and left - len(entries)
 
 
 def _seconds_asked(options: dict[str, Any]) -> float:
@@ -178,27 +203,3 @@ def _path(collection: str, name: str) -> str:
 
 def _path_of(run: Run | str) -> str:
     return _path("runs", run.id if isinstance(run, Run) else run)
-
-
-def _json(answer: httpx.Response) -> dict[str, Any]:
-    try:
-        document = answer.json()
-    except ValueError:
-        document = None
-    if not isinstance(document, dict):
-        raise strange(answer)
-    if answer.request.method == "POST":
-        for warning in document.get("warnings", ()):
-            _log.warning(printable(warning))
-    return document
-
-
-def _read(model: type[Model], answer: httpx.Response) -> Model:
-    try:
-        return model.model_validate(_json(answer))
-    except ValueError as error:
-        raise strange(answer) from error
-
-
-def _all(model: type[Model], page: dict[str, Any], name: str) -> list[Model]:
-    return [model.model_validate(entry) for entry in page[name]]

@@ -67,6 +67,7 @@ class Ledger:
         product, ending = active.product, ending | {"ended": now(), "progress": active.run.progress}
         if product:
             ending |= {"result": product.result.digest, "entry": product.entry and product.entry.id}
+            ending["warnings"] = product.warnings or active.run.warnings
         ended = active.run.model_copy(update=ending)
         async with active.writing:
             while True:

@@ -66,7 +66,7 @@ def keep(metrics: Metrics, run: Run, done: Done | Product) -> Product:
     fields = {"id": new_id(), "created": now(), "by": run.by, "label": run.label} | done.figures
     if result.kind == "front":
         metrics.phases("pareto", done.phases)
-        return Product(result, (instance,), FrontEntry.model_validate(fields))
+        return Product(result, (instance,), FrontEntry.model_validate(fields), done.warnings)
     epoch = Epoch.model_validate(fields | {"policy": run.settings.get("policy")})
     metrics.solved(epoch.outcome, done.phases)
-    return Product(result, (instance,), epoch)
+    return Product(result, (instance,), epoch, done.warnings)

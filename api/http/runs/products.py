@@ -15,6 +15,7 @@ class Product(NamedTuple):
     result: Document
     others: tuple[Document, ...] = ()
     entry: Epoch | FrontEntry | None = None
+    warnings: tuple[str, ...] = ()
     error: str | None = None  # why the run has failed all the same
 
 
