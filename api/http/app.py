@@ -21,6 +21,7 @@ from api.http.watching.metrics import Metrics
 from api.http.watching.requests import Watch
 from api.http.watching.status import Gauges, standing_of
 from api.web import pages
+from api.web.views import routes as views
 
 
 class _Service(FastAPI):
@@ -48,11 +49,11 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.state.tokens = None if settings.tokens is None else Tokens(settings.tokens)
     app.state.metrics = Metrics()
     app.state.drains = []  # called when the signal to stop comes, before the requests under way are waited for
-    app.state.max_body_bytes = settings.max_body_bytes
     app.state.keeper = Keeper(settings)
     app.state.pool = Pool(settings)
     app.state.runs = Runs(app.state.pool, app.state.keeper)
     app.state.drains.append(app.state.runs.drain)
+    app.state.drains.append(app.state.pool.drain)
     app.state.keeping = KeepingPace()
     app.include_router(probes.router)
     app.include_router(router)
@@ -61,6 +62,7 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.include_router(starting.router)
     app.include_router(runs.router)
     app.include_router(pages.router)
+    app.include_router(views.router)
     app.include_router(status.router)
     app.state.metrics.registry.register(Gauges(lambda: standing_of(app)))
     handle_errors(app)

@@ -21,9 +21,13 @@ def evictions(standing: Standing, plan: Plan) -> RenderableType | None:
     rows = []
     for eviction in plan.evictions:
         job = standing.jobs[eviction.job]
-        why = f"makes room for {some(eviction.for_, 2)}" if eviction.for_ else "is not worth its room"
-        rows.append((job.name, asks(job, len(held(job))), where(held(job)), duration(_unsaved(job)), why))
+        why = why_evicted(eviction)
+        rows.append((job.name, asks(job, len(held(job))), where(held(job)), duration(unsaved(job)), why))
     return section("Evictions", table(("job", "holds", "on", "work lost", "why"), rows, numeric=("work lost",)))
+
+
+def why_evicted(eviction: Eviction) -> str:
+    return f"makes room for {some(eviction.for_, 2)}" if eviction.for_ else "is not worth its room"
 
 
 def _grouped_evictions(standing: Standing, all_evictions: Sequence[Eviction]) -> RenderableType:
@@ -35,7 +39,7 @@ def _grouped_evictions(standing: Standing, all_evictions: Sequence[Eviction]) ->
             str(jobs[0].priority),
             number(len(jobs)),
             number(roughly(gpus_asked(standing, jobs))),
-            duration(max(map(_unsaved, jobs))),
+            duration(max(map(unsaved, jobs))),
             some([job.name for job in jobs], 1),
         )
         for (_, (_, size)), jobs in groups[:MAX_GROUPS]
@@ -48,17 +52,17 @@ def _grouped_evictions(standing: Standing, all_evictions: Sequence[Eviction]) ->
 def moves(standing: Standing, plan: Plan) -> RenderableType | None:
     if not plan.moves:
         return None
-    successors, released = _successors(plan), set(plan.releases)
+    successors, released = successors_of(plan), set(plan.releases)
     rows = []
     for move in _sample(plan.moves):
         job = standing.jobs[move.job]
-        why = _why_moved(standing, job, successors[job.name], released)
-        rows.append((job.name, where(held(job)), where(move.replicas), duration(_unsaved(job)), why))
+        why = why_moved(standing, job, successors[job.name], released)
+        rows.append((job.name, where(held(job)), where(move.replicas), duration(unsaved(job)), why))
     listing = table(("job", "from", "to", "work lost", "why"), rows, numeric=("work lost",))
     return section("Moves", listing, left_out(len(plan.moves) - len(rows)))
 
 
-def _why_moved(standing: Standing, job: Job, successors: Sequence[str], released: set[str]) -> str:
+def why_moved(standing: Standing, job: Job, successors: Sequence[str], released: set[str]) -> str:
     left = [standing.instance.nodes_by_name[name] for name in dict.fromkeys(node_names(held(job)))]
     closing = [node.name for node in left if not node.takes_new_work]
     emptied = [node.name for node in left if node.name in released]
@@ -69,13 +73,13 @@ def _why_moved(standing: Standing, job: Job, successors: Sequence[str], released
 def resizes(standing: Standing, plan: Plan) -> RenderableType | None:
     if not plan.resizes:
         return None
-    successors = _successors(plan)
-    rows = [_resize(standing.jobs[entry.job], entry, successors[entry.job]) for entry in _sample(plan.resizes)]
+    successors = successors_of(plan)
+    rows = [resize_row(standing.jobs[entry.job], entry, successors[entry.job]) for entry in _sample(plan.resizes)]
     listing = table(("job", "replicas", "now on", "why"), rows, numeric=("replicas",))
     return section("Resizes", listing, left_out(len(plan.resizes) - len(rows)))
 
 
-def _resize(job: Job, resize: Placement, successors: Sequence[str]) -> Row:
+def resize_row(job: Job, resize: Placement, successors: Sequence[str]) -> Row:
     before, after = len(node_names(held(job))), len(resize.replicas)
     if after < before:
         why = f"makes room for {some(successors, 2)}" if successors else "shrinks to lower the score"
@@ -88,7 +92,7 @@ def _sample(entries: Sequence[Placement]) -> Sequence[Placement]:
     return entries if len(entries) <= MAX_LISTED else entries[: MAX_LISTED // 2]
 
 
-def _successors(plan: Plan) -> Mapping[str, list[str]]:
+def successors_of(plan: Plan) -> Mapping[str, list[str]]:
     """For each job, those that wait for it to give up its room."""
     successors = defaultdict(list)
     for entry in (*plan.placements, *plan.moves, *plan.resizes):
@@ -97,5 +101,5 @@ def _successors(plan: Plan) -> Mapping[str, list[str]]:
     return successors
 
 
-def _unsaved(job: Job) -> float:
+def unsaved(job: Job) -> float:
     return job.running.since_checkpoint if job.running else 0

@@ -30,6 +30,12 @@ _ALWAYS_SHOWN = ("cost", "completion")
 
 
 def objectives(standing: Standing, plan: Plan) -> RenderableType:
+    headings = ("objective", "value", "unit", "counts as", "score")
+    listing = table(headings, objective_rows(standing, plan), numeric=("value", "score"))
+    return section("Objectives, all minimised", listing)
+
+
+def objective_rows(standing: Standing, plan: Plan) -> list[Row]:
     ranking = _ranking(standing, plan)
     rows: list[Row] = [(name, number(plan.objectives[name]), UNITS[name], "tier", "") for name in ranking]
     for name, weight in standing.policy.weights:
@@ -38,11 +44,15 @@ def objectives(standing: Standing, plan: Plan) -> RenderableType:
         if matters and name not in ranking:
             rows.append((name, number(value), UNITS[name], f"× {number(weight)}", money(weight * value)))
     rows.append((text("score", "bold"), "", "", "", text(money(plan.score), "bold")))
-    headings = ("objective", "value", "unit", "counts as", "score")
-    return section("Objectives, all minimised", table(headings, rows, numeric=("value", "score")))
+    return rows
 
 
 def proof(standing: Standing, plan: Plan) -> RenderableType:
+    return section("What is proved", *map(text, proved(standing, plan)))
+
+
+def proved(standing: Standing, plan: Plan) -> tuple[str, str]:
+    """Of the tiers, and of the score."""
     if plan.status == "optimal":
         tiers = "No plan is better in the tiers."
     elif plan.objectives["waiting"]:
@@ -51,7 +61,7 @@ def proof(standing: Standing, plan: Plan) -> RenderableType:
         tiers = "Nothing waits. The plan gives no bounds on the other tiers."
     else:
         tiers = "Every tier is 0, so no plan is better in the tiers."
-    return section("What is proved", text(tiers), text(_score_proof(plan)))
+    return tiers, _score_proof(plan)
 
 
 def _ranking(standing: Standing, plan: Plan) -> Ranking:

@@ -41,11 +41,11 @@ def outcome(epoch: Standing, plan: Plan) -> list[str]:
 
 def _headline(epoch: Standing, plan: Plan) -> RenderableType:
     unmet = (text(unmet_limit(limit), "red") for limit in plan.unmet_limits)
-    ratios = map(_ratio_limit, plan.ratio_limits)
-    return Group(*(text(line, "bold") for line in outcome(epoch, plan)), *unmet, *ratios, _status(plan))
+    ratios = map(ratio_limit, plan.ratio_limits)
+    return Group(*(text(line, "bold") for line in outcome(epoch, plan)), *unmet, *ratios, status(plan))
 
 
-def _ratio_limit(applied: AppliedRatio) -> Text:
+def ratio_limit(applied: AppliedRatio) -> Text:
     held = f"Limit on {applied.name}: {number(applied.limit)}, where the least found is {number(applied.least)}."
     return text(f"{held} It was loosened, as the ratio limits conflict.", "yellow") if applied.loosened else text(held)
 
@@ -77,7 +77,7 @@ def _changed(plan: Plan) -> str:
     return f"{', '.join(clauses)}." if clauses else ""
 
 
-def _status(plan: Plan) -> Text:
+def status(plan: Plan) -> Text:
     found = f" Solver {plan.solver.name}, {plan.solver.seconds:.2f} s."
     if plan.unmet_limits:
         return Text.assemble("This is the nearest plan found.", text(found, "dim"))

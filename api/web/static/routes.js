@@ -5,6 +5,7 @@ const ROUTES = {
   "epochs/:id": "plan/index.js",
   fronts: "fronts.js",
   "fronts/:digest": "front/index.js",
+  "fronts/:digest/:point": "plan/index.js",
   runs: "runs.js",
   "runs/:id": "run.js",
   policies: "policies.js",

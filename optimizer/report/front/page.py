@@ -7,8 +7,6 @@ from html import escape
 from pathlib import Path
 from string import Template
 
-from plotly.offline import get_plotlyjs
-
 from instances.front import Front
 from instances.instance import Instance
 from optimizer.report.front.view import view
@@ -27,7 +25,6 @@ def page(instance: Instance, front: Front, *, title: str, command: str | None, p
         title=escape(title),
         style=_read(ASSETS / "page.css") + _read(ASSETS / "view.css"),
         data=b64encode(gzip.compress(data.encode(), compresslevel=6, mtime=0)).decode(),
-        plotly=get_plotlyjs(),
         modules=json.dumps({"imports": modules}),
     )
     return filled.encode(errors="replace")  # a file's name need not be Unicode

@@ -60,11 +60,26 @@ function upload(kind, first) {
   if (first) read(first);
 }
 
+// The same form, for an instance that is kept already: `kept` is its {name, digest, nodes, jobs}.
+export async function findFront(kept) {
+  const next = html("div", {}, loading());
+  const box = dialog("Find a front", next);
+  const close = button("Close", () => box.close());
+  next.replaceChildren(await choices().then((found) => runForm({ ...kept, ...found }, "pareto"), failure), close);
+  next.querySelector(".primary")?.before(close);
+  next.querySelector(".primary")?.focus();
+}
+
 async function examine(coming) {
   const file = await coming;
-  const [kept, units] = await Promise.all([send("POST", "/v1/instances", file), get("/ui/data/objectives")]);
+  const [kept, offered] = await Promise.all([send("POST", "/v1/instances", file), choices()]);
+  return { ...kept, ...offered, name: file.name };
+}
+
+async function choices() {
+  const units = await get("/ui/data/objectives");
   const active = await get("/v1/active-policy").catch(() => null);
-  return { ...kept, units, name: file.name, policy: active?.name && `${active.name}@${active.version}` };
+  return { units, policy: active?.name && `${active.name}@${active.version}` };
 }
 
 function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, kind) {

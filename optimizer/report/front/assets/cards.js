@@ -11,12 +11,12 @@ const LESS_AND_MORE = {
   completion: ["hours sooner in all", "hours later in all"],
 };
 
-function card(fill) {
+export function card(fill) {
   const element = html("section", { class: "card" });
   return { element, draw: () => element.replaceChildren(...fill().flat().filter(Boolean)) };
 }
 
-const heading = (words) => html("div", { class: "bar" }, html("h2", {}, words));
+export const heading = (words) => html("div", { class: "bar" }, html("h2", {}, words));
 
 export const outcome = (front, state) =>
   card(() => {
@@ -55,7 +55,8 @@ export function difference(front, state) {
     if (other === null) return body.replaceChildren(quiet("There is no other point."));
     const jobs = paired(front, chosen, other);
     const traded = front.objectives.map((objective) => trade(objective, chosen, other)).filter(Boolean);
-    body.replaceChildren(html("p", { class: "difference" }, `${traded.join("; ")}.`), timing(jobs), ...moves(jobs));
+    const summary = html("p", { class: "difference" }, `${traded.join("; ")}.`);
+    body.replaceChildren(summary, timing(jobs), ...spot(jobs), ...moves(jobs));
   }
   return { element: html("section", { class: "card" }, bar, body), draw };
 }
@@ -78,6 +79,18 @@ function timing(jobs) {
   const counts = kinds.map(([words, test]) => [jobs.filter(test).length, words]).filter(([count]) => count);
   const clauses = counts.map(([count, words]) => `${counted(count, "job")} ${words}`);
   return clauses.length ? html("p", {}, `${clauses.join("; ")}.`) : "";
+}
+
+function spot(jobs) {
+  const onSpot = ({ fate }) => fate.startsWith("spot ");
+  const ways = [
+    ["To spot", (job) => onSpot(job) && !onSpot(job.before)],
+    ["Off spot", (job) => !onSpot(job) && onSpot(job.before)],
+  ];
+  return ways.map(([way, test]) => {
+    const names = jobs.filter(test).map((job) => job.name);
+    return names.length ? html("p", {}, `${way}, ${counted(names.length, "job")}: ${some(names, 4)}`) : "";
+  });
 }
 
 function moves(jobs) {

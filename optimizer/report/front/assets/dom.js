@@ -55,3 +55,12 @@ export function copyable(text) {
   });
   return html("div", { class: "copyable" }, block, copy);
 }
+
+// Calls back when the element's width changes.
+export function onResize(element, callback) {
+  let width;
+  queueMicrotask(() => (width = element.clientWidth));
+  new ResizeObserver(() => {
+    if (element.isConnected && width !== (width = element.clientWidth)) callback();
+  }).observe(element);
+}

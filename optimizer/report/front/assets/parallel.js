@@ -1,16 +1,18 @@
-// All the objectives side by side, a line for each point. Plotly's own needs WebGL, and its lines cannot be clicked.
+// All the objectives side by side, a line for each point.
 
-import { html, svg } from "berth/dom.js";
-import { figure, pointName, valueOf } from "berth/words.js";
+import { html, onResize, svg } from "berth/dom.js";
+import { figure, pointName, rounded, valueOf } from "berth/words.js";
 
 const [TOP, BOTTOM, GRIP, LEAST_DRAG] = [62, 294, 28, 4]; // pixels
 const UNIT_LETTER = 6;
+const OPEN = [-Infinity, Infinity];
+const SLIDES = { ArrowUp: 0.05, ArrowDown: -0.05 }; // of the axis
 
 export function parallel(front, state) {
   const chart = svg("svg", { class: "parallel", role: "img", "aria-label": "Parallel coordinates of the points" });
   chart.style.setProperty("--density", Math.max(0.2, Math.min(0.7, 4 / Math.sqrt(state.all.length))));
   const axes = front.objectives.map((objective, at) => new Axis(objective, at, front.objectives.length));
-  const limits = axes.map((axis) => limitInput(axis, state));
+  const limits = axes.map((axis) => [1, 0].map((end) => limitInput(axis, end, state)));
   listenForDrags(chart, axes, state);
 
   function line(index, kind) {
@@ -25,19 +27,19 @@ export function parallel(front, state) {
     chart.replaceChildren(
       ...state.all.filter((index) => !shown.has(index)).map((index) => line(index, "out")),
       ...state.shown.map((index) => line(index, "")),
+      ...(front.current ? [line(front.current.point, "current")] : []),
       ...(state.other === null ? [] : [line(state.other, "other")]),
       line(state.chosen, "chosen"),
       ...axes.map((axis) => axis.drawn(state.ranges[axis.at], state.chosen)),
     );
-    limits.forEach((input, at) => {
-      if (input !== document.activeElement)
-        input.value = state.ranges[at]?.[1].toFixed(axes[at].objective.decimals) ?? "";
-    });
+    limits.flat().forEach((limit) => limit.draw());
+    key.textContent = `thick: chosen; dashed: compared${front.current ? "; dotted: current policy" : ""}`;
   }
-  new ResizeObserver(draw).observe(chart);
-  const key = html("span", { class: "quiet" }, "thick: chosen; dashed: compared");
+  onResize(chart, draw);
+  const key = html("span", { class: "quiet" });
   const bar = html("div", { class: "bar" }, html("h2", {}, "Each line is a point"), key);
-  return { element: html("section", { class: "card" }, bar, chart, html("div", { class: "limits" }, limits)), draw };
+  const columns = limits.map((ends) => html("div", {}, ...ends.map((limit) => limit.input)));
+  return { element: html("section", { class: "card" }, bar, chart, html("div", { class: "limits" }, columns)), draw };
 }
 
 class Axis {
@@ -88,10 +90,28 @@ function wrapped(words, letters) {
   return cut < 0 ? [words] : [words.slice(0, cut), words.slice(cut + 1)];
 }
 
-function limitInput({ objective, at }, state) {
-  const oninput = ({ target }) => state.narrowOne(at, target.value === "" ? null : [-Infinity, Number(target.value)]);
-  const words = { placeholder: "at most", "aria-label": `${objective.name} at most` };
-  return html("input", { type: "number", step: "any", oninput, ...words });
+// `end` is 0 for the lower limit and 1 for the upper. ↑ and ↓ slide it along the axis.
+function limitInput({ objective, at, least, most }, end, state) {
+  const words = ["at least", "at most"][end];
+  function set(value) {
+    const range = Object.assign([...(state.ranges[at] ?? OPEN)], { [end]: value });
+    state.narrowOne(at, range.some(Number.isFinite) ? range : null);
+  }
+  function onkeydown(event) {
+    if (!(event.key in SLIDES)) return;
+    event.preventDefault();
+    const from = input.value === "" ? [least, most][end] : Number(input.value);
+    set(rounded(objective, from + SLIDES[event.key] * (most - least || 1)));
+    input.value = state.ranges[at][end];
+  }
+  const oninput = () => set(input.value === "" ? OPEN[end] : Number(input.value));
+  const named = { placeholder: words, title: words, "aria-label": `${objective.name} ${words}` };
+  const input = html("input", { type: "number", step: "any", oninput, onkeydown, ...named });
+  function draw() {
+    const value = state.ranges[at]?.[end];
+    if (input !== document.activeElement) input.value = Number.isFinite(value) ? value : "";
+  }
+  return { input, draw };
 }
 
 // A drag along an axis narrows it, and a click on it frees it again.
@@ -102,7 +122,8 @@ function listenForDrags(chart, axes, state) {
     if (!axis) return;
     const follow = (event) => {
       const ends = [height(down), height(event)].sort((a, b) => b - a);
-      state.narrowOne(axis.at, ends[0] - ends[1] < LEAST_DRAG ? null : ends.map((y) => axis.value(y)));
+      const range = ends.map((y) => rounded(axis.objective, axis.value(y)));
+      state.narrowOne(axis.at, ends[0] - ends[1] < LEAST_DRAG ? null : range);
     };
     chart.setPointerCapture(down.pointerId);
     chart.onpointermove = chart.onpointerup = follow;

@@ -26,3 +26,9 @@ export function pointName(front, index) {
 }
 
 export const valueOf = (objective, index) => figure(objective.values[index], objective.decimals);
+
+// A limit that was dragged, to as many decimals as a thousandth of the objective's range needs.
+export function rounded({ values }, limit) {
+  const step = (Math.max(...values) - Math.min(...values) || 1) / 1000;
+  return Number(limit.toFixed(Math.min(12, Math.max(0, Math.ceil(-Math.log10(step))))));
+}

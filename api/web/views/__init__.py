@@ -1,0 +1,1 @@
+"""The data of the plan's page and the front's."""

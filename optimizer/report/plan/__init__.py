@@ -1,0 +1,1 @@
+"""A plan as the data that its page shows."""
