@@ -36,3 +36,4 @@ class Epoch:
     waits: list[Wait] = field(default_factory=list)  # every pod of ours that is still pending, gated ones aside
     seconds: dict[str, float] = field(default_factory=dict)  # by step
     again_in: float | None = None  # seconds until another epoch is due, even if nothing changes
+    policy: str | None = None  # the server's that it followed, as NAME@VERSION

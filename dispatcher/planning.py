@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from dispatcher.remote import Server, ServerError
+from dispatcher.remote import BusyError, Server, ServerError
 from instances.importers.kubernetes.settings import Settings
 from instances.instance import Instance
 from instances.plan import Plan
@@ -20,9 +20,12 @@ log = logging.getLogger(__name__)
 
 
 class Planner:
-    def __init__(self, server: str | None, settings: Settings, on_fallback: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, server: Server | str | None, settings: Settings, on_fallback: Callable[[], None] = lambda: None
+    ) -> None:
         self.leisure: threading.Event | None = None  # if given, a solve has the whole time limit or until this is set
-        self._server = None if server is None else Server(server)
+        self.policy: str | None = None  # the named policy that instances come with, for the server's records
+        self._server = Server(server) if isinstance(server, str) else server
         self._most_seconds = settings.dispatch.time_limit
         self._on_fallback = on_fallback
         self._last: Plan | None = None
@@ -58,7 +61,11 @@ class Planner:
             return None
         if time.monotonic() >= self._rested:
             try:
-                plan = self._server.plan(instance, previous, seconds, stop)
+                plan = self._server.plan(instance, previous, seconds, stop, self.policy)
+            except BusyError as error:  # it works, so the rest doesn't grow
+                rest = min(error.seconds, _LONGEST_REST)
+                self._rested = time.monotonic() + rest
+                log.warning("Solving in process for %.0f s: %s is busy", rest, self._server.address)
             except ServerError as error:
                 if stop.is_set():
                     return None

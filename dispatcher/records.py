@@ -57,6 +57,7 @@ class Record(_Part):
     began: float
     mode: str
     planned: bool
+    policy: str | None = None
     lost_before: int = 0
     seconds: dict[str, float] = {}
     bound: tuple[BoundPod, ...] = ()
@@ -110,6 +111,7 @@ def record_document(epoch: Epoch, mode: Mode, lost_before: int) -> Object:
         "began": epoch.began,
         "mode": mode,
         "planned": epoch.plan is not None,
+        **({"policy": epoch.policy} if epoch.policy else {}),
         "lost_before": lost_before,
         "seconds": epoch.seconds,
         "bound": [_about(pod, node=node, job=job) for pod, node, job in epoch.bound],

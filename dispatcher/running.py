@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import NamedTuple
 
+from dispatcher.active_policy import ActivePolicy
 from dispatcher.cluster.api import Api
 from dispatcher.cluster.lease import PAUSED, Lease
 from dispatcher.cluster.mirror import Mirror
@@ -41,6 +42,12 @@ class Parts(NamedTuple):
     journal: Journal | None = None
     lease: Lease | None = None
     notices: Notices | None = None
+    policy: ActivePolicy | None = None
+
+    def take_up_policy(self) -> str | None:
+        """Between epochs, so that none sees two. Returns its name."""
+        self.planner.policy, self.reader.policy = (self.policy and self.policy.current) or (None, None)
+        return self.planner.policy
 
 
 class Loop:
@@ -147,8 +154,9 @@ class Loop:
         return Cycle(api, mirror, reader, planner, self._settings)
 
     def _epoch(self) -> Epoch:
-        _, mirror, _, planner, metrics, journal, _, notices = self._parts
+        _, mirror, _, planner, metrics, journal, _, notices, _ = self._parts
         self._pace.begin()
+        policy = self._parts.take_up_policy()
         planner.leisure = mirror.changed if self._pace.at_leisure and not self._stop.is_set() else None
         self._began = time.monotonic()
         try:
@@ -156,6 +164,7 @@ class Loop:
                 epoch = self._cycle.run(self._stop)
         finally:
             self._began = None
+        epoch.policy = policy
         again_in = 0.0 if _may_unlock(epoch) else epoch.again_in
         self._pace.done(None if self._parts.api.dry_run else again_in, idle=epoch.plan is None and not epoch.waits)
         if notices:

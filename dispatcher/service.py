@@ -8,10 +8,12 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from dispatcher.active_policy import ActivePolicy
 from dispatcher.cluster.api import Api, ApiError
 from dispatcher.cluster.lease import Lease
 from dispatcher.cluster.mirror import Mirror
 from dispatcher.planning import Planner
+from dispatcher.remote import Server
 from dispatcher.running import Loop, Parts
 from dispatcher.telling.journal import Journal
 from dispatcher.telling.metrics import Metrics
@@ -41,6 +43,8 @@ class Options:
     data: str | None = None
     metrics: tuple[str, int] | None = None
     lease_namespace: str | None = None
+    server_token_file: str | None = None
+    server_ca: str | None = None
 
 
 class Service:
@@ -66,7 +70,10 @@ class Service:
     def _assemble(self, exits: ExitStack) -> Parts:
         options, metrics = self._options, Metrics()
         exits.callback(metrics.close)
-        planner = Planner(options.server, self._settings, metrics.fell_back)
+        server = (
+            None if options.server is None else Server(options.server, options.server_token_file, options.server_ca)
+        )
+        planner = Planner(server, self._settings, metrics.fell_back)
         api = Api(options.kubeconfig, dry_run=options.dry_run or options.shadow is not None)
         api.on_error = metrics.api_error
         mirror = Mirror(api)
@@ -74,7 +81,7 @@ class Service:
         kept = self._settings.dispatch.journal_age, self._settings.dispatch.journal_size
         journal = None if options.data is None else Journal(options.data, *kept, metrics, options.dry_run)
         reader = Reader(self._settings, options.shadow or options.scheduler_name)
-        parts = Parts(api, mirror, reader, planner, metrics, journal)
+        parts = Parts(api, mirror, reader, planner, metrics, journal, policy=ActivePolicy(server) if server else None)
         if options.metrics:
             self._serve(parts, *options.metrics)
         if api.dry_run:
@@ -92,6 +99,9 @@ class Service:
             self._loop = Loop(parts, self._stop, self._show)
         parts.mirror.start()
         threading.Thread(target=self._warm_up, args=[parts.planner], name="warm-up", daemon=True).start()
+        if parts.policy:
+            exits.callback(parts.policy.close)
+            parts.policy.start(self._loop.wake if self._loop else lambda: None)
         if not self._await_start(parts):
             return
         gc.freeze()  # or each full collection scans every module, in the middle of some epoch
@@ -150,6 +160,7 @@ class Service:
 
         followed = self._options.shadow or ""
         shadow = Shadow(parts.mirror, parts.reader, parts.planner, followed, parts.metrics, parts.journal)
+        shadow.take_up_policy = parts.take_up_policy
         shadow.run(self._stop)
         self._show(f"{shadow.summary().rstrip()}\n")
 

@@ -27,7 +27,17 @@ def dispatch(
         str | None, typer.Option(metavar="FILE", help="Topology, prices, pools, queues, policy and time limits.")
     ] = None,
     server: Annotated[
-        str | None, typer.Option(metavar="URL", help="Ask this `berth serve` for plans, and solve here if it fails.")
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="Ask this `berth serve` for plans, follow its active policy, and solve here if it fails.",
+        ),
+    ] = None,
+    server_token_file: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Holds a write token for the server. Default: $BERTH_TOKEN.")
+    ] = None,
+    server_ca: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Trust these certificates for the server, not the system's.")
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Run one epoch, print what it did, and exit.")] = False,
     dry_run: Annotated[
@@ -58,6 +68,8 @@ def dispatch(
     _check_name("--lease-namespace", lease_namespace, _LABEL)
     if shadow is not None and once:
         raise InputError("--shadow cannot be given with --once: it follows a scheduler until it is stopped")
+    if server is None and (server_token_file is not None or server_ca is not None):
+        raise InputError("--server-token-file and --server-ca are of use only with --server")
     address = None if metrics is None else _address(metrics)
 
     from instances.importers.kubernetes.settings import load_settings
@@ -67,7 +79,19 @@ def dispatch(
     from dispatcher.service import Options, Service
 
     _log_to_stderr()
-    options = Options(kubeconfig, scheduler_name, server, once, dry_run, shadow, data, address, lease_namespace)
+    options = Options(
+        kubeconfig,
+        scheduler_name,
+        server,
+        once,
+        dry_run,
+        shadow,
+        data,
+        address,
+        lease_namespace,
+        server_token_file,
+        server_ca,
+    )
     service = Service(options, settings, lambda text: write_out(text.encode()))
     _stop_on_signals(service.stop)
     service.run()

@@ -12,8 +12,9 @@ from api.http.guards.gate import Gate
 from api.http.guards.tokens import Tokens
 from api.http.keeper import Keeper
 from api.http.openapi import complete
+from api.http.policies.known import KnownPolicies
 from api.http.pool import Pool
-from api.http.routes import documents, history, probes, runs, starting, status
+from api.http.routes import documents, history, policies, probes, runs, starting, status
 from api.http.routes.solving import router
 from api.http.runs import Runs
 from api.http.settings import Settings
@@ -51,6 +52,7 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.state.drains = []  # called when the signal to stop comes, before the requests under way are waited for
     app.state.keeper = Keeper(settings)
     app.state.pool = Pool(settings)
+    app.state.policies = KnownPolicies(app.state.keeper)
     app.state.runs = Runs(app.state.pool, app.state.keeper)
     app.state.drains.append(app.state.runs.drain)
     app.state.drains.append(app.state.pool.drain)
@@ -60,6 +62,7 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.include_router(history.router)
     app.include_router(documents.router)
     app.include_router(starting.router)
+    app.include_router(policies.router)
     app.include_router(runs.router)
     app.include_router(pages.router)
     app.include_router(views.router)
@@ -78,5 +81,6 @@ async def _running(app: FastAPI) -> AsyncIterator[None]:
         await parts.enter_async_context(app.state.pool)
         parts.push_async_callback(app.state.keeper.close)
         await app.state.keeper.start()
+        await parts.enter_async_context(app.state.policies)
         await parts.enter_async_context(app.state.runs)
         yield

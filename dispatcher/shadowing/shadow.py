@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from dispatcher.cluster.mirror import Mirror
@@ -50,6 +52,7 @@ class Shadow:
         metrics: "Metrics | None" = None,
         journal: "Journal | None" = None,
     ) -> None:
+        self.take_up_policy: Callable[[], str | None] = lambda: None  # before each study
         self._reader, self._planner, self._name = reader, planner, scheduler_name
         self._metrics, self._journal, self._lock = metrics, journal, threading.Lock()
         self.decisions, self.verdicts = Counter[str](), Counter[str]()
@@ -85,6 +88,7 @@ class Shadow:
             self._skips_logged, self._quiet_until = skips, time.monotonic() + _WARN_EVERY
 
     def _study(self, burst: Burst, stop: threading.Event) -> None:
+        policy = self.take_up_policy()
         try:
             reading = self._reader.read(burst.objects, burst.began)
             duel = contest(reading, burst.nodes)
@@ -101,7 +105,7 @@ class Shadow:
         if headline:
             _log.info(f"For {counted(len(burst.nodes) - len(duel.aside), 'pod')}, {headline}")
         if self._journal:
-            self._journal.save(_as_epoch(burst, reading, duel, plan), "shadow")
+            self._journal.save(replace(_as_epoch(burst, reading, duel, plan), policy=policy), "shadow")
 
     def _value(self, duel: Contest, plan: Plan) -> str:
         ours = evaluate(duel.instance, plan)

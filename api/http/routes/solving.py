@@ -3,33 +3,19 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel
 
 from api.http.answers import CheckAnswer, ExplainAnswer, ParetoAnswer, SolveAnswer
-from api.http.attending import Call, attended
+from api.http.attending import Call
 from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest, receive
-from api.http.errors import Failure
 from api.http.pool import tasks
 from api.http.queries import CheckQuery, ExplainQuery, ParetoQuery, SolveQuery
-from api.http.routes.documents import stored
-from api.http.routes.policies import resolve
+from api.http.routes.documents import body_of, refusals, stored
+from api.http.routes.policies import applied, resolve
 from instances.instance import Instance
 from instances.store import new_id, now
 from instances.store.records import Epoch, FrontEntry
 
-__all__ = ["attended", "router"]
-
-SCHEMA = "#/components/schemas/{model}"
-_REFUSED: dict[int | str, dict[str, Any]] = {status: {"model": Failure} for status in (413, 422, 429, 503)}
-_MISSING: dict[int | str, dict[str, Any]] = {404: {"model": Failure}}
-
 router = APIRouter()
-
-
-def _body(*models: type[BaseModel]) -> dict[str, Any]:
-    schema = {"anyOf": [{"$ref": SCHEMA.format(model=model.__name__)} for model in models]}
-    content = {kind: {"schema": schema} for kind in ("application/json", "application/yaml")}
-    return {"requestBody": {"required": True, "content": content}}
 
 
 def _kept_as(header: str) -> dict[int | str, dict[str, Any]]:
@@ -46,8 +32,8 @@ def _kept_as(header: str) -> dict[int | str, dict[str, Any]]:
     "/v1/solve",
     summary="Plan one epoch",
     response_model=SolveAnswer,
-    responses=_kept_as("Berth-Epoch") | _MISSING | _REFUSED,
-    openapi_extra=_body(Instance, SolveRequest),
+    responses=_kept_as("Berth-Epoch") | refusals(404, 413, 422, 429, 503),
+    openapi_extra=body_of(Instance, SolveRequest),
 )
 async def solve_epoch(request: Request, query: Annotated[SolveQuery, Query()]) -> Response:
     call, asked, policy = await _taken(request, query, "epoch")
@@ -63,8 +49,8 @@ async def solve_epoch(request: Request, query: Annotated[SolveQuery, Query()]) -
     "/v1/pareto",
     summary="Find the plans that trade some objectives against each other",
     response_model=ParetoAnswer,
-    responses=_kept_as("Berth-Front") | _MISSING | _REFUSED,
-    openapi_extra=_body(Instance, ParetoRequest),
+    responses=_kept_as("Berth-Front") | refusals(404, 413, 422, 429, 503),
+    openapi_extra=body_of(Instance, ParetoRequest),
 )
 async def find_front(request: Request, query: Annotated[ParetoQuery, Query()]) -> Response:
     call, asked, _ = await _taken(request, query, "background")
@@ -80,8 +66,8 @@ async def find_front(request: Request, query: Annotated[ParetoQuery, Query()]) -
     "/v1/check",
     summary="Is a plan or a front valid, and are its figures right?",
     response_model=CheckAnswer,
-    responses=_MISSING | _REFUSED,
-    openapi_extra=_body(CheckRequest),
+    responses=refusals(404, 413, 422, 429, 503),
+    openapi_extra=body_of(CheckRequest),
 )
 async def check_plan(request: Request, query: Annotated[CheckQuery, Query()]) -> Response:
     body = await receive(request, "quick")
@@ -96,8 +82,8 @@ async def check_plan(request: Request, query: Annotated[CheckQuery, Query()]) ->
     "/v1/explain",
     summary="Why does a job wait, or run where it does?",
     response_model=ExplainAnswer,
-    responses=_MISSING | _REFUSED,
-    openapi_extra=_body(Instance, ExplainRequest),
+    responses=refusals(404, 413, 422, 429, 503),
+    openapi_extra=body_of(Instance, ExplainRequest),
 )
 async def explain_job(request: Request, query: Annotated[ExplainQuery, Query()]) -> Response:
     call, asked, _ = await _taken(request, query, "background")
@@ -115,7 +101,7 @@ async def _taken(
     policy = await resolve(request, query.policy)
     instance = await stored(request, "instance", query.instance) if query.instance else None
     asked = tasks.Asked(body, options, policy.policy if policy else None, instance, getattr(query, "keep", False))
-    return call, asked, f"{policy.name}@{policy.version}" if policy else None
+    return call, asked, f"{policy.name}@{policy.version}" if policy else applied(request)
 
 
 def _entry(request: Request, label: str) -> dict[str, Any]:

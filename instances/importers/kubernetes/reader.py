@@ -19,6 +19,8 @@ from instances.importers.kubernetes.roster import GATED, Roll, Roster
 from instances.importers.kubernetes.salvage import Salvage
 from instances.importers.kubernetes.settings import Settings
 from instances.jobs import HeldReplica
+from instances.policy import Policy
+from instances.policy_files import with_policy
 
 Holds = Mapping[str, Sequence[HeldReplica]]
 
@@ -31,6 +33,7 @@ class Reader:
 
     def __init__(self, settings: Settings, scheduler_name: str | None = "berth") -> None:
         self.settings, self.scheduler_name = settings, scheduler_name
+        self.policy: Policy | None = None  # laid over that of the settings
         launchable = [as_it_would_be(name, pool) for name, pool in settings.pools.items()]
         self.accelerators = Accelerators(settings.gpu_types, launchable)
         self._aspects: list[Aspect] = [*rules.aspects(), self.accelerators]  # which come last
@@ -57,6 +60,8 @@ class Reader:
             rest |= {"gpu_types": self.accelerators.gpu_types(), "images": fleet.images}
             salvage = Salvage(nodes, with_promises(without_idle_labels(jobs), holds, nodes), pods, refused)
             instance = salvage.instance(rest)
+            if self.policy is not None:
+                instance = with_policy(instance, self.policy)
             refused = {key: reason for key, reason in salvage.refused.items() if reason is not GATED}
             return Reading(instance, salvage.pods, refused, fleet.faults | roll.closed | salvage.closed)
 
