@@ -8,7 +8,7 @@ COPY solvers solvers
 COPY optimizer optimizer
 COPY dispatcher dispatcher
 COPY api api
-RUN python -m venv /opt/berth && /opt/berth/bin/pip install --no-cache-dir --constraint requirements.lock .
+RUN python -m venv /opt/berth && /opt/berth/bin/pip install --no-cache-dir --constraint requirements.lock '.[postgres]'
 
 FROM python:3.11-slim
 COPY --from=build /opt/berth /opt/berth

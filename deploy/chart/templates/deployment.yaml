@@ -20,23 +20,7 @@ spec:
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       serviceAccountName: {{ .Release.Name }}
-      enableServiceLinks: false
-      priorityClassName: {{ .Values.priorityClassName | quote }}
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "berth.labels" . | nindent 14 }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "berth.pod" (dict "Values" .Values "labels" (include "berth.labels" .)) | nindent 6 }}
       initContainers:
         - name: compile  # beforehand, so that no replica holds the lease while it can't yet plan
           {{- include "berth.container" . | nindent 10 }}
@@ -50,8 +34,14 @@ spec:
             - --config=/etc/berth/config.json
             - --data=/var/lib/berth
             - --metrics=0.0.0.0:{{ .Values.metricsPort }}
-            {{- with .Values.server }}
+            {{- with include "berth.server" . }}
             - {{ print "--server=" . | quote }}
+            {{- if include "berth.serverTokenSecret" $ }}
+            - --server-token-file=/etc/berth-token/token
+            {{- end }}
+            {{- if $.Values.serverCaSecret }}
+            - --server-ca=/etc/berth-ca/ca.crt
+            {{- end }}
             {{- end }}
             {{- if eq .Values.mode "dry-run" }}
             - --dry-run
@@ -83,6 +73,12 @@ spec:
           {{- end }}
         - {name: compiled, emptyDir: {}}
         - {name: scratch, emptyDir: {}}
+        {{- with include "berth.serverTokenSecret" . }}
+        - {name: server-token, secret: {secretName: {{ quote . }}, items: [{key: token, path: token}]}}
+        {{- end }}
+        {{- with .Values.serverCaSecret }}
+        - {name: server-ca, secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}}
+        {{- end }}
 {{- if and $dispatches (gt (int .Values.replicas) 1) }}
 ---
 apiVersion: policy/v1
