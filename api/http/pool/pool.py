@@ -23,6 +23,7 @@ from solvers.cores import allowed_cores
 Result = TypeVar("Result")
 
 _LOOK_SECONDS = 0.1
+_DRAIN_SECONDS = 5.0  # half of what the server gives the requests under way
 _UNLOADABLE = "the solvers could not be loaded; the service's log has the details"
 
 log = logging.getLogger("berth")
@@ -39,6 +40,7 @@ class Pool:
         self._chores: set[asyncio.Task[None]] = set()
         self._alarm: asyncio.TimerHandle | None = None
         self._open = self._warmed = False
+        self._closing = math.inf
         self._replaced: Counter[str] = Counter()
         self._counts = Counter(hurried=0, rescued=0, refused=0)
 
@@ -67,6 +69,10 @@ class Pool:
             raise HTTPException(503, _UNLOADABLE)
         if not self.ready:
             raise HTTPException(503, "the solvers are still loading", {"Retry-After": "1"})
+
+    def drain(self) -> None:
+        """The service is to stop: requests that would outlast it answer with the best that they have."""
+        self._closing = min(self._closing, time.monotonic() + _DRAIN_SECONDS)
 
     def status(self) -> dict[str, Any]:
         lanes = {
@@ -241,6 +247,8 @@ class Pool:
         for lane in self._lanes.values():
             for worker in lane.workers:
                 worker.look(now)
+                if now > self._closing and (job := worker.job) and job.yields and not job.stopped:
+                    worker.stop(hurry=True)
 
     def _turn_away(self, lane: Lane, cause: str) -> None:
         while lane.queue:

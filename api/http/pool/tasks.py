@@ -26,7 +26,7 @@ _LOST = "The worker ended or hung during this request, so "
 _DRAFT = _LOST + "this is the last plan that it reported, and not the best that the time allowed."
 _GREEDY = _LOST + "this is a quick greedy plan from another."
 _AGAIN = _LOST + "another started again, with the time that was left."
-_HURRIED = "The service is busy, so the search was stopped early to make room for another request."
+_HURRIED = "The search was stopped early, because the service is busy or is shutting down."
 
 _LEAST_AFTER_A_LOSS = 1.0  # seconds
 # A task that has shown how long it takes to set up is hung once it is this far, and so many times that, past its limit.
@@ -38,6 +38,7 @@ class Done(NamedTuple):
     documents: tuple[Document, ...]
     figures: dict[str, Any]  # the fields of its record in the store
     phases: dict[str, float]  # seconds
+    warnings: tuple[str, ...] = ()  # those of a plan's or a front's answer
 
 
 class _Laps:
@@ -99,7 +100,7 @@ def solve(context: Context, asked: Asked) -> Done:
         file = plan.model_dump_json().encode()
         documents = search.documents("plan", file)
         figures = _digests(documents) | {"outcome": outcome_of(instance, plan)}
-        return Done(written(file, (*warnings, *notes)), documents, figures, laps.seconds)
+        return Done(written(file, told := (*warnings, *notes)), documents, figures, laps.seconds, told)
 
     deadline = context.started + options["time_limit"] if options.get("work_limit") is None else math.inf
     with Drafts(context, deadline, lambda plan: context.draft(done(plan, [_DRAFT]))) as drafts:
@@ -128,10 +129,11 @@ def pareto(context: Context, asked: Asked) -> Done:
     file = front.model_dump_json().encode()
     documents = search.documents("front", file)
     figures = {"objectives": front.objectives, "points": len(front.plans), "complete": front.complete}
-    answer = written(file, (*warnings, _HURRIED) if context.hurried and not front.complete else warnings)
+    warnings = (*warnings, _HURRIED) if context.hurried and not front.complete else warnings
+    answer = written(file, warnings)
     laps.end("write")
     context.held.append(front)
-    return Done(answer, documents, _digests(documents) | figures, laps.seconds)
+    return Done(answer, documents, _digests(documents) | figures, laps.seconds, warnings)
 
 
 def read(context: Context, asked: Asked) -> Done:
