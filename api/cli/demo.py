@@ -13,6 +13,10 @@ _TRADING = "tradeoff"
 def demo(
     sample: Annotated[str | None, typer.Argument(metavar="[SAMPLE]", help="Default: the first of --list.")] = None,
     list_samples: Annotated[bool, typer.Option("--list", help="Name the samples and their files.")] = False,
+    web: Annotated[bool, typer.Option("--web", help="Serve the pages on solved samples, and open them.")] = False,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="For --web. Default: any free port.")
+    ] = None,
 ) -> None:
     """Solve one of the samples that come with Berth, and show a Pareto front.
 
@@ -20,9 +24,19 @@ def demo(
     Example:
       berth demo
       berth demo --list
+      berth demo --web
     """
     from instances import samples
 
+    if web and (sample or list_samples):
+        raise typer.BadParameter("it shows every sample, and takes neither SAMPLE nor --list", param_hint="--web")
+    if port is not None and not web:
+        raise typer.BadParameter("it needs --web", param_hint="--port")
+    if web:
+        from api.cli.demo_web import serve_demo
+
+        serve_demo(port or 0)
+        return
     if list_samples:
         for name in samples.names():
             typer.echo(f"{name:<14}{samples.path(name)}")

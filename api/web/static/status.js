@@ -32,14 +32,15 @@ export function watchStatus(whenWell) {
   });
 }
 
-function troubleIn({ store }) {
-  if (store.ok) return null;
-  return ["The store is failing.", `Solves are still answered, but not kept. ${sentence(store.error ?? "")}`];
+function troubleIn({ store, ready }) {
+  const title = { full: "The store is full.", unreachable: "The store can't be reached." }[store.state];
+  if (!store.ok) return [title ?? "The store is not working.", `Solves are still answered, but not kept. ${sentence(store.detail)}`];
+  return ready ? null : ["The solvers are loading.", "The very first time they are compiled too, which can take a minute or two.", ""];
 }
 
 function announce(trouble) {
-  const notice = trouble && html("p", { class: "notice bad" }, html("strong", {}, trouble[0]), " ", trouble[1]);
-  change(banner, [notice]);
+  const [title, words, tone = "bad"] = trouble ?? [];
+  change(banner, [trouble && html("p", { class: `notice ${tone}` }, html("strong", {}, title), " ", words)]);
   return !trouble;
 }
 

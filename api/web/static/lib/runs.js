@@ -45,6 +45,7 @@ export async function follow(run, element, signal) {
 
 export function progressWords({ state, progress }) {
   if (state === "queued") return "Waiting for a worker.";
+  if (progress.keeping) return "Finished, and waiting for the store.";
   if (progress.total) return `${figure(progress.done ?? 0)} of ${figure(progress.total)} done.`;
   if (progress.points != null) return `${counted(progress.points, "point")} so far.`;
   if (progress.score == null) return "Working…";

@@ -35,13 +35,16 @@ export function took({ started, ended, state }) {
 
 // The page of what it made, if that has one.
 export function resultOf({ kind, entry, result }) {
-  if (kind === "solve" && entry) return { noun: "plan", href: linkTo("epochs", entry) };
-  if (kind === "pareto" && result) return { noun: "front", href: linkTo("fronts", result) };
+  if (!entry) return null;
+  if (kind === "solve") return { noun: "plan", href: linkTo("epochs", entry) };
+  if (kind === "pareto") return { noun: "front", href: linkTo("fronts", result) };
   return null;
 }
 
 export async function show(root, { params, signal }) {
-  const run = await get(`/v1/runs/${encodeURIComponent(params.id)}`, {}, signal);
+  const run = await get(`/v1/runs/${encodeURIComponent(params.id)}`, {}, signal).catch((error) => {
+    throw error.status === 422 ? { status: 404, message: "no run has such an id" } : error;
+  });
   const now = html("div");
   root.append(heading(runName(run)), card(hasEnded(run) ? "Outcome" : "Progress", now), card("Details", details(run)));
   if (hasEnded(run)) return now.append(...outcome(run));
@@ -67,7 +70,7 @@ function outcome(run) {
     "p",
     { class: "actions" },
     page && html("a", { class: "button primary", href: page.href }, `Open the ${page.noun}`),
-    run.result && button("Download the result", save),
+    run.result && button(run.state === "failed" ? "Download the nearest plan" : "Download the result", save),
   );
   return [html("p", { class: "ending" }, stateBadge(run), " ", words), actions, trouble];
 }
@@ -79,6 +82,8 @@ function details(run) {
     ["asked", [when(run.created), ` by ${run.by}`]],
     ["took", took(run)],
     ...settings.map(([name, value]) => [name.replaceAll("_", " "), settingWords(name, value)]),
+    ["warnings", run.warnings?.length > 0 && run.warnings.map((warning) => html("div", {}, warning))],
+    ["instance", run.instance && html("code", {}, run.instance)],
     ["id", html("code", {}, run.id)],
   ];
   const lines = pairs.filter(([, value]) => value).flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]);
@@ -88,6 +93,6 @@ function details(run) {
 function settingWords(name, value) {
   if (name === "time_limit") return `${value} s`;
   if (name === "objectives") return String(value).replaceAll(",", ", ");
-  if (name === "instance" || typeof value === "object") return html("code", {}, name === "instance" ? value : JSON.stringify(value));
+  if (typeof value === "object") return html("code", {}, JSON.stringify(value));
   return String(value);
 }

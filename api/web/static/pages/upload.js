@@ -78,8 +78,8 @@ async function examine(coming) {
 
 async function choices() {
   const units = await get("/ui/data/objectives");
-  const active = await get("/v1/active-policy").catch(() => null);
-  return { units, policy: active?.name && `${active.name}@${active.version}` };
+  const { active } = await get("/v1/active-policy");
+  return { units, policy: active && `${active.name}@${active.version}` };
 }
 
 function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, kind) {
@@ -110,7 +110,7 @@ function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, ki
     warnings.length > 0 && doubts(warnings),
     kinds,
     objectives,
-    html("div", { class: "pair" }, field("Label", label), field("Time limit, seconds", seconds)),
+    html("div", { class: "pair" }, field("Label", label), field("Seconds, at most", seconds)),
     policy && choice("checkbox", "policy", policy, false, `Use the active policy, ${policy}`, aside("over the file's own")),
     trouble,
     html("div", { class: "actions" }, start),

@@ -20,7 +20,7 @@ const count = (heading, name, kind = "") => [
 
 const COLUMNS = [
   ["Epoch", (epoch) => link(linkTo("epochs", epoch.id), epochName(epoch)), "name"],
-  ["Solved", ({ created }) => when(created)],
+  ["Solved", ({ created }) => when(created), "minor"],
   count("Nodes", "nodes", "minor"),
   count("Started", "placed", "minor"),
   count("Waiting", "waiting"),

@@ -5,10 +5,13 @@ import { counted, figure } from "berth/words.js";
 import { gapWords, moment } from "lib/format.js";
 import { go, linkTo } from "lib/router.js";
 
+// The bound of an optimal plan is widened for rounding, which is no gap.
+const gapOf = ({ status, gap }) => (status === "optimal" ? 0 : gap);
+
 const MEASURES = [
   { name: "Cost", unit: "of the plan", of: ({ objectives }) => objectives.cost ?? 0, words: (cost) => figure(cost, 2) },
   { name: "Waiting", unit: "jobs", of: ({ waiting }) => waiting, words: figure, leastStep: 1 },
-  { name: "Gap", unit: "proved, to the best score", of: ({ gap }) => gap, words: gapWords, style: "percent" },
+  { name: "Gap", unit: "to the best, at most", of: gapOf, words: gapWords, style: "percent" },
 ];
 const [HEIGHT, TOP, BOTTOM, LEFT, RIGHT] = [140, 10, 22, 46, 10];
 const MOST_DOTS = 60;

@@ -1,0 +1,46 @@
+"""What the demo asks of its service, through the routes that any caller has."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from api.web.demo.series import epochs
+from instances import samples
+
+_EPOCH_SECONDS = 0.3
+_FRONT_SECONDS = 5
+_POLICY = "everyday"
+_VERSIONS = {
+    "Berth's own weights": {"weights": {"cost": 1, "completion": 1}},
+    "An hour sooner is worth 2": {"weights": {"cost": 1, "completion": 2}},
+}
+
+
+def fill(service: httpx.Client, on_first_epoch: Callable[[], None]) -> None:
+    def post(path: str, instance: bytes, **query: Any) -> Any:
+        return service.post(path, content=instance, params=query).raise_for_status().json()
+
+    for name in samples.names():
+        post("/v1/solve", samples.path(name).read_bytes(), label=f"sample: {name}", time_limit=1)
+        if name == samples.names()[0]:
+            on_first_epoch()
+    trade = samples.path("tradeoff").read_bytes()
+    post("/v1/runs/pareto", trade, label="sample: tradeoff", objectives="cost,completion")
+    for note, policy in _VERSIONS.items():
+        service.put(f"/v1/policies/{_POLICY}", json={"policy": policy, "note": note}).raise_for_status()
+    service.put("/v1/active-policy", json={"name": _POLICY}).raise_for_status()
+
+    series, bodies = epochs(), []
+    instance = next(series)
+    with suppress(StopIteration):
+        while True:
+            bodies.append(json.dumps(instance).encode())
+            label = f"generated cluster, step {len(bodies)}"
+            instance = series.send(
+                post("/v1/solve", bodies[-1], label=label, time_limit=_EPOCH_SECONDS, policy="active")
+            )
+    front = {"objectives": "cost,completion,locality", "time_limit": _FRONT_SECONDS, "max_plans": 100}
+    post("/v1/runs/pareto", bodies[3], label="generated cluster, step 4", policy="active", **front)
