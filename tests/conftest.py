@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.kube.fixtures", "tests.support.postgres", "tests.support.service"]
+pytest_plugins = ["tests.kube.fixtures", "tests.support.postgres", "tests.support.stores", "tests.support.service"]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

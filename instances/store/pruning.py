@@ -8,7 +8,7 @@ from itertools import accumulate
 import sqlalchemy as sa
 
 from instances.store.database import Database
-from instances.store.documents import Documents
+from instances.store.documents import OVERHEAD_BYTES, Documents
 from instances.store.making import now
 from instances.store.records import Retention
 from instances.store.tables import documents, epochs, fronts, runs
@@ -53,10 +53,11 @@ def _by_size(database: Database, limit: int) -> datetime | None:
     """The earliest moment such that the documents last used by then make up the excess."""
     if not limit or (excess := Documents(database).size() - limit) <= 0:
         return None
-    so_far = sa.func.sum(documents.c.size).over(order_by=documents.c.used).label("so_far")
-    oldest = sa.select(documents.c.used, so_far).subquery()
+    enough = excess // OVERHEAD_BYTES + 1
+    oldest = sa.select(documents.c.used, documents.c.size).order_by(documents.c.used).limit(enough).subquery()
+    sums = sa.select(oldest.c.used, sa.func.sum(oldest.c.size).over(order_by=oldest.c.used).label("so_far")).subquery()
     with database.reading() as connection:
-        return connection.scalar(sa.select(sa.func.min(oldest.c.used)).where(oldest.c.so_far >= excess))
+        return connection.scalar(sa.select(sa.func.min(sums.c.used)).where(sums.c.so_far >= excess))
 
 
 def _drop_records(database: Database, table: sa.Table, old: sa.ColumnElement[bool]) -> bool:
