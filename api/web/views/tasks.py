@@ -1,4 +1,4 @@
-"""What the workers do for these pages. Each task gives gzipped JSON, and imports late so that the server stays light."""
+"""What workers do for these pages. Each task gives gzipped JSON, and imports late so that the server stays light."""
 
 import gzip
 from functools import lru_cache

@@ -1,80 +1,10 @@
-// A front: the offline report's view, with its state in the link, details on demand, and a way to adopt a point.
+// A front. The service makes its data while the modules that draw it load.
 
-import { card, heading as cardHeading } from "berth/cards.js";
-import { html, quiet } from "berth/dom.js";
-import { showFront } from "berth/view.js";
-import { address, get } from "lib/api.js";
-import { when } from "lib/format.js";
-import { heading, link, primary } from "lib/parts.js";
-import { linkTo, remember } from "lib/router.js";
-import { writing } from "lib/session.js";
-import { failure } from "lib/states.js";
-import { downloads } from "../plan/downloads.js";
-import { fromLink, toLink } from "./link.js";
-
-const SETTLED_MS = 100; // browsers refuse to rewrite the address as often as a drag would
+import { get } from "lib/api.js";
 
 export async function show(root, { params: { digest }, query, signal }) {
   if (!/^sha256:[0-9a-f]{64}$/.test(digest)) throw Object.assign(new Error("there is no such front"), { status: 404 });
   const ask = (path, more) => get(`/ui/data/front${path}`, { front: digest, ...more }, signal);
-  const [front, entry] = await Promise.all([ask(""), ask("/entry")]);
-  const planOf = (point) => `${linkTo("fronts", digest)}/${point}`;
-  const view = html("div", { class: "served" });
-  root.replaceChildren(view);
-  await showFront(view, front, {
-    header: header(front, entry),
-    start: fromLink(query, front),
-    onChange: remembering(front, signal),
-    load: loader(front, (point) => ask("/point", { point })),
-    failed: failure,
-    action: (_, state) => card(() => actions(front, state.chosen, digest, planOf)),
-    jobLink: (job, point) => link(address(planOf(point), { job }), job),
-  });
-  requestAnimationFrame(() => (root.dataset.drawn = ""));
-}
-
-function header(front, { label, created, by, instance, front: digest }) {
-  const about = [label && `${label} · `, when(created), ` · by ${by}`];
-  return heading(front.headline, about, downloads({ front: `/v1/fronts/${digest}`, instance: `/v1/instances/${instance}` }));
-}
-
-function remembering(front, signal) {
-  let [timer, first] = [null, true];
-  return (state) => {
-    if (first) return (first = false);
-    const write = () => signal.aborted || remember(toLink(state, front));
-    if (timer === null) write();
-    clearTimeout(timer);
-    timer = setTimeout(() => ((timer = null), write()), SETTLED_MS);
-  };
-}
-
-// One batch at a time, so that a key held down asks only for the point at which it ends.
-function loader(front, fetchPoint) {
-  let [queue, latest] = [Promise.resolve(), null];
-  const fill = async (index) => front.points[index].fates ?? Object.assign(front.points[index], await fetchPoint(index));
-  return (indices) => {
-    latest = indices;
-    return (queue = queue.catch(() => {}).then(() => (latest === indices ? Promise.all(indices.map(fill)) : false)));
-  };
-}
-
-function actions(front, index, digest, planOf) {
-  const { trade, policy, document } = front.points[index];
-  const trouble = html("div");
-  const adopt = () =>
-    import("../adopt.js")
-      .then(({ adoptDialog }) => adoptDialog({ policy: document, words: trade }))
-      .catch((error) => trouble.replaceChildren(failure(error)));
-  const file = [address("/ui/data/plan/file", { front: digest, point: index }), `plan-${index}.json`];
-  return [
-    cardHeading(`Use point ${index}`),
-    html("div", { class: "actions" }, html("a", { class: "button", href: planOf(index) }, "See its plan"), downloads({ "its plan": file })),
-    html("h3", {}, "Make the same trade in later epochs"),
-    html("p", {}, trade),
-    html("p", {}, writing(primary("Adopt as policy…", adopt))),
-    quiet("You see a preview on recent epochs before anything is saved."),
-    trouble,
-    html("details", {}, html("summary", {}, "The policy"), html("pre", { tabindex: 0 }, policy)),
-  ];
+  const [{ draw }, ...data] = await Promise.all([import("./page.js"), ask(""), ask("/entry")]);
+  await draw(root, data, { ask, query, signal });
 }

@@ -6,7 +6,7 @@ import { card } from "lib/parts.js";
 import { domainName, taken } from "./model.js";
 import { legend, tile } from "./tiles.js";
 
-const [BATCH, FIRST_DRAWN, MOST_NAMED, WIDE] = [96, 240, 120, 40]; // nodes
+const [BATCH, FIRST_DRAWN, MOST_NAMED, WIDE] = [96, 120, 120, 40]; // nodes
 const usable = ({ state }) => ["ready", "launched"].includes(state);
 const FILTERS = {
   "": ["all nodes", () => true],
@@ -86,7 +86,7 @@ class Tiles {
 
   section(domains) {
     const { topology } = this.plan;
-    const title = (tag, words, nodes) => html(tag, {}, words, " ", html("span", { class: "quiet" }, usage(nodes)));
+    const title = (tag, words, nodes) => html(tag, {}, words, " ", html("span", { class: "quiet" }, usage(nodes).replace(" in use", "")));
     const nested = topology.length > 1;
     const boxes = domains.map(({ path, nodes }) => {
       const wide = nodes.length > WIDE || domains.length === 1;
