@@ -11,12 +11,21 @@ from pathlib import Path
 from benchmarks import fronts, held_out, kubernetes, page, promises, targets
 from benchmarks.inputs import DEFAULT_FOLDER, ROOT, Inputs
 from benchmarks.peers import comparison
+from benchmarks.production import section as production
 from benchmarks.rows import Cells, Run, Section
 from instances.writing import write_atomically
 
 # The time limit is judged on every request before it. The peers come after, since there Berth gets limits too short for
 # its greedy pass, which the promise does not cover.
-SECTIONS = (targets.SECTION, held_out.SECTION, promises.SECTION, fronts.SECTION, kubernetes.SECTION, comparison.SECTION)
+SECTIONS = (
+    targets.SECTION,
+    held_out.SECTION,
+    promises.SECTION,
+    fronts.SECTION,
+    kubernetes.SECTION,
+    production.SECTION,
+    comparison.SECTION,
+)
 _FIGURE = "figures/quality-against-time.svg"
 
 

@@ -38,7 +38,7 @@ class Reply(NamedTuple):
 
 class Service:
     def __init__(self, pid: int, client: httpx.Client) -> None:
-        self._pid, self._client = pid, client
+        self.pid, self.client, self.url = pid, client, str(client.base_url).rstrip("/")
 
     def solve(self, body: bytes, time_limit: float, **settings: str | float) -> Reply:
         return self._post("/v1/solve", body, time_limit, settings)
@@ -50,14 +50,14 @@ class Service:
     def _post(self, route: str, body: bytes, time_limit: float, settings: dict[str, str | float]) -> Reply:
         query = {"time_limit": time_limit, **settings}
         began = time.perf_counter()
-        response = self._client.post(route, params=query, content=body, timeout=time_limit + _PATIENCE)
+        response = self.client.post(route, params=query, content=body, timeout=time_limit + _PATIENCE)
         seconds = time.perf_counter() - began
         if not response.is_success:
             raise RefusedError(response.json()["detail"])
         return Reply(response.content, seconds, time_limit)
 
     def peak_memory(self) -> int:
-        return peak_memory(self._pid)
+        return peak_memory(self.pid)
 
 
 def peak_memory(pid: int) -> int:
@@ -67,13 +67,14 @@ def peak_memory(pid: int) -> int:
 
 
 @contextmanager
-def serving() -> Iterator[Service]:
-    """A service on a free loopback port, once it says that it is ready."""
+def serving(*flags: str, data: str | None = None) -> Iterator[Service]:
+    """A service on a free loopback port, once it says that it is ready. By default its store is temporary."""
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as output:
-        process = subprocess.Popen([BERTH, "serve", "--host", "127.0.0.1", "--port", "0"], stdout=output, stderr=output)
+        command = [BERTH, "serve", "--host", "127.0.0.1", "--port", "0", "--data", data or f"{folder}/data", *flags]
+        process = subprocess.Popen(command, stdout=output, stderr=output)
         try:
             polls = _polls(process, log)
-            address = next(found[0] for text in polls if (found := re.search(r"http://127\.0\.0\.1:\d+(?=\s)", text)))
+            address = next(found[0] for text in polls if (found := re.search(r"http://127\.0\.0\.1:\d+(?=\D)", text)))
             with httpx.Client(base_url=address, trust_env=False, timeout=_STARTUP_SECONDS) as client:
                 next(text for text in polls if client.get("/readyz").is_success)
                 yield Service(process.pid, client)

@@ -14,7 +14,6 @@ from instances.instance import Instance
 from instances.plan import Plan
 from instances.policy import OBJECTIVES, Policy
 from instances.policy_files import with_policy
-from optimizer import solving
 from optimizer.errors import LimitError
 from optimizer.report.figures import UNITS
 
@@ -84,8 +83,10 @@ def summed(comparisons: Sequence[Comparison], asked: int) -> Preview:
 
 
 def _solved(instance: Instance, seconds: float, stop: threading.Event) -> Plan:
+    from optimizer.solving import solve  # the server reads this file for its models, and loads no solver
+
     try:
-        return solving.solve(instance, time_limit=seconds, stop=stop)
+        return solve(instance, time_limit=seconds, stop=stop)
     except LimitError as error:
         return error.plan
 

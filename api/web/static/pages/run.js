@@ -8,6 +8,7 @@ import { badge, card, heading } from "lib/parts.js";
 import { go, linkTo, reload } from "lib/router.js";
 import { follow, hasEnded } from "lib/runs.js";
 import { failure } from "lib/states.js";
+import { previewOf } from "./policies/preview.js";
 
 const KINDS = { solve: "Solve", pareto: "Front", preview: "Policy preview" };
 const STATES = {
@@ -47,7 +48,8 @@ export async function show(root, { params, signal }) {
   });
   const now = html("div");
   root.append(heading(runName(run)), card(hasEnded(run) ? "Outcome" : "Progress", now), card("Details", details(run)));
-  if (hasEnded(run)) return now.append(...outcome(run));
+  if (run.kind === "preview" && run.result) now.append(previewOf(await get(`/v1/runs/${run.id}/result`, {}, signal)));
+  if (hasEnded(run)) return now.prepend(...outcome(run));
   follow(run, now, signal).then(moveOn, (error) => signal.aborted || now.replaceChildren(failure(error, reload)));
 }
 

@@ -1,0 +1,1 @@
+"""The service as it is run: under load, killed, fuzzed, and seen through its pages."""

@@ -1,0 +1,63 @@
+"""Large pages in Chromium, from navigation until they are drawn."""
+
+import shutil
+
+import httpx
+
+from benchmarks.inputs import AbsentError, generated
+from benchmarks.rows import Finding, Run
+from benchmarks.service import RefusedError, serving
+
+NODES, POINTS, MOST_SECONDS = 2000, 500, 2.0
+FRONT_SECONDS = 20
+_OBJECTIVES = "cost,completion,locality,fragmentation"
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def plan(run: Run) -> Finding:
+    chromium = _chromium()
+    with serving() as service:
+        answer = _kept(service.client, "/v1/solve", generated(NODES, 1.1, run.seed), time_limit=2)
+        seconds = _drawn_in(chromium, f"{service.url}/ui/epochs/{answer.headers['Berth-Epoch']}")
+    return Finding(
+        f"{NODES:,} nodes, {len(answer.json()['placements']):,} jobs placed", seconds <= MOST_SECONDS, seconds
+    )
+
+
+def front(run: Run) -> Finding:
+    chromium, body = _chromium(), generated(100, 0.6, run.seed)
+    query = {"objectives": _OBJECTIVES, "solver": "nsga2", "time_limit": FRONT_SECONDS, "max_plans": POINTS}
+    with serving() as service:
+        _kept(service.client, "/v1/pareto", body, **query)
+        (entry,) = service.client.get("/v1/fronts").json()["fronts"]
+        seconds = _drawn_in(chromium, f"{service.url}/ui/fronts/{entry['front']}")
+    points = entry["points"]
+    return Finding(f"{points} points, 4 objectives, 100 nodes", points >= POINTS and seconds <= MOST_SECONDS, seconds)
+
+
+def _kept(client: httpx.Client, route: str, body: bytes, **query: object) -> httpx.Response:
+    answer = client.post(route, params={name: str(value) for name, value in query.items()}, content=body)
+    if not answer.is_success or answer.headers.get("Berth-Kept") == "false":
+        raise RefusedError(answer.json().get("detail", "it was not kept"))
+    return answer
+
+
+def _chromium() -> str:
+    if not (found := shutil.which("chromium") or shutil.which("chromium-browser")):
+        raise AbsentError("chromium is not on the path")
+    return found
+
+
+def _drawn_in(chromium: str, url: str) -> float:
+    """Cold: a new browser, and a service that has shown no page. By the page's clock, which starts at navigation."""
+    from playwright.sync_api import Error, sync_playwright
+
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=_QUIET) as browser:
+        page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        try:
+            page.goto(url, wait_until="commit")
+            page.wait_for_selector("[data-drawn]", state="attached")
+        except Error as error:
+            raise RefusedError("the page was not drawn") from error
+        painted = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+        return page.evaluate(painted) / 1000
