@@ -20,6 +20,7 @@ from instances.collector import OBJECTS_PER_COLLECTION
 COMPILING, LOADED, FORK = b"c", b"l", b"f"
 
 _PRELOADED = ("api.http.pool.tasks", "optimizer.fronts.finding", "optimizer.explain.answer", "instances.yaml_reader")
+_FOR_PAGES = ("api.web.views.tasks", "optimizer.report.plan.view", "optimizer.report.front.view")
 
 
 def _load(server: socket.socket) -> None:
@@ -30,7 +31,7 @@ def _load(server: socket.socket) -> None:
     from optimizer.solving import warm_up
 
     warm_up(lambda: server.sendall(COMPILING), evolution=True)
-    for module in _PRELOADED:
+    for module in (*_PRELOADED, *_FOR_PAGES):
         importlib.import_module(module)
     bulk.prepare(Node, Job)
     rehearse()

@@ -37,7 +37,7 @@ def _limits(front: Front, policy: Policy) -> dict[str, float]:
 
 
 def _how(front: Front, own: Policy, policy: Policy, within_limits: bool) -> Iterator[str]:
-    yield "Nothing was solved for this: it is the point that the policy ranks first, and a solve may find another plan."
+    yield "Nothing was solved: its mark is on the point that it ranks first, and a solve may find another plan."
     if not within_limits:
         yield "No point keeps the policy's limits, and this one is nearest."
     if any(name in OBJECTIVES for name in policy.ratio_limits):
