@@ -82,7 +82,16 @@ function askForToken() {
 
 function followLink(event) {
   const anchor = event.target.closest?.("a[href]");
-  if (!anchor || event.defaultPrevented || event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+  if (
+    !anchor ||
+    event.defaultPrevented ||
+    event.button ||
+    event.metaKey ||
+    event.ctrlKey ||
+    event.shiftKey ||
+    event.altKey
+  )
+    return;
   const url = new URL(anchor.getAttribute("href"), location);
   if (anchor.hasAttribute("download") || anchor.hasAttribute("target") || url.origin !== location.origin) return;
   if (!url.pathname.startsWith("/ui/")) return;

@@ -20,7 +20,8 @@ export async function askStatus() {
     showCaller(status);
     return announce(troubleIn(status));
   } catch (error) {
-    if (error.status !== 401) return announce(["The service can't be reached.", "What you see may be out of date. This page keeps trying."]);
+    if (error.status !== 401)
+      return announce(["The service can't be reached.", "What you see may be out of date. This page keeps trying."]);
     caller.replaceChildren();
     return announce(null);
   }
@@ -34,8 +35,11 @@ export function watchStatus(whenWell) {
 
 function troubleIn({ store, ready }) {
   const title = { full: "The store is full.", unreachable: "The store can't be reached." }[store.state];
-  if (!store.ok) return [title ?? "The store is not working.", `Solves are still answered, but not kept. ${sentence(store.detail)}`];
-  return ready ? null : ["The solvers are loading.", "The very first time they are compiled too, which can take a minute or two.", ""];
+  if (!store.ok)
+    return [title ?? "The store is not working.", `Solves are still answered, but not kept. ${sentence(store.detail)}`];
+  return ready
+    ? null
+    : ["The solvers are loading.", "The very first time they are compiled too, which can take a minute or two.", ""];
 }
 
 function announce(trouble) {

@@ -38,7 +38,8 @@ export async function download(path, name) {
 
 async function call(url, options) {
   const headers = new Headers(token() ? { Authorization: `Bearer ${token()}` } : {});
-  if (options.body) headers.set("Content-Type", options.body instanceof Blob ? "application/octet-stream" : "application/json");
+  if (options.body)
+    headers.set("Content-Type", options.body instanceof Blob ? "application/octet-stream" : "application/json");
   const answer = await fetch(url, { ...options, headers }).catch((error) => {
     if (options.signal?.aborted) throw error;
     throw new ApiError(0, { code: "unreachable", detail: "the service does not answer" });

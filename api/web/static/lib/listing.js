@@ -14,11 +14,23 @@ const SIZES = [50, 200, 1000];
 export async function listing(root, { name, columns, none, above }, { query, signal }) {
   const limit = SIZES.includes(Number(query.get("limit"))) ? Number(query.get("limit")) : SIZES[0];
   const before = query.get("before");
-  const [top, rows, foot, news] = [html("div"), html("tbody"), html("div"), html("p", { class: "unseen", role: "status" })];
+  const [top, rows, foot, news] = [
+    html("div"),
+    html("tbody"),
+    html("div"),
+    html("p", { class: "unseen", role: "status" }),
+  ];
   const headings = columns.map(([heading, , kind = ""]) => html("th", { scope: "col", class: kind }, heading));
-  const table = html("table", { class: "listing", "aria-label": name }, html("thead", {}, html("tr", {}, headings)), rows);
+  const table = html(
+    "table",
+    { class: "listing", "aria-label": name },
+    html("thead", {}, html("tr", {}, headings)),
+    rows,
+  );
   const list = html("section", { class: "card" }, html("div", { class: "scrolls" }, table), foot);
-  const nothing = before ? empty(`No older ${name}`, html("p", {}, link(location.pathname, "Go to the newest"))) : none();
+  const nothing = before
+    ? empty(`No older ${name}`, html("p", {}, link(location.pathname, "Go to the newest")))
+    : none();
   let shown;
 
   function draw(page) {

@@ -8,7 +8,8 @@ export function heading(title, about, ...actions) {
   return html("div", { class: "heading" }, words, html("div", { class: "actions" }, actions));
 }
 
-export const card = (title, ...content) => html("section", { class: "card" }, title && html("h2", {}, title), ...content);
+export const card = (title, ...content) =>
+  html("section", { class: "card" }, title && html("h2", {}, title), ...content);
 
 // `tone` is "good", "bad" or neither. The words must say as much as the colour.
 export const badge = (words, tone = "") => html("span", { class: `badge ${tone}` }, words);

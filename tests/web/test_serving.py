@@ -1,0 +1,33 @@
+"""The pages' files, as a browser's cache sees them."""
+
+import re
+
+import pytest
+
+
+def test_the_root_leads_to_the_frame_and_so_does_every_view(service):
+    frame = service.client.get("/", follow_redirects=True)
+    assert (frame.url.path, frame.headers["content-type"]) == ("/ui/", "text/html; charset=utf-8")
+    assert service.client.get("/ui/fronts/sha256:00?point=1").text == frame.text
+    assert "unsafe" not in re.search("script-src[^;]*", frame.headers["content-security-policy"])[0]
+
+
+def test_plotly_is_compressed_and_kept_while_the_modules_are_asked_after(service):
+    get = service.client.get
+    plotly = get(re.search(r'name="plotly" content="(.*?)"', get("/ui/").text)[1])
+    assert plotly.num_bytes_downloaded < len(plotly.content) / 2
+    assert "immutable" in plotly.headers["cache-control"]
+
+    module = get("/ui/static/frame.js")
+    assert module.headers["cache-control"] == "no-cache"
+    assert get(module.url, headers={"If-None-Match": module.headers["etag"]}).status_code == 304
+    plain = get(module.url, headers={"Accept-Encoding": "identity"})
+    assert ("content-encoding" in plain.headers, plain.text) == (False, module.text)
+
+
+@pytest.mark.parametrize(
+    "path", ["static/absent.js", "static/%2e%2e/pages.py", "static/lib", "data/absent", "data/samples/absent"]
+)
+def test_what_is_not_a_page_or_one_of_their_files_is_not_found(service, path):
+    answer = service.client.get(f"/ui/{path}")
+    assert (answer.status_code, answer.json()["code"]) == (404, "not_found")
