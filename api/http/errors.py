@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
+from api.http.queries import IN_WORDS
 from instances.errors import MAX_FLAWS_SHOWN, Flaw, InputError, quote
 from instances.plan import Plan
 from instances.store.errors import ConflictError, MissingError, StoreError
@@ -95,7 +96,9 @@ def _is_routed(request: Request, method: str) -> bool:
 
 
 def _query_flaw(fault: dict) -> Flaw:
-    cause = fault["msg"][0].lower() + fault["msg"][1:]
+    cause = (fault["msg"][0].lower() + fault["msg"][1:]).removeprefix("value error, ")
+    if words := IN_WORDS.get(fault.get("ctx", {}).get("pattern")):
+        cause = f"must be {words}"
     if fault["type"] == "extra_forbidden":
         cause = "unknown parameter" if fault["loc"][0] == "query" else "unknown field"
     elif fault["type"] != "missing":

@@ -10,11 +10,15 @@ from solvers.names import DEVICES, FRONT_SOLVERS, SOLVERS
 
 DIGEST = r"^sha256:[0-9a-f]{64}$"
 ID = r"^[0-9A-Za-z_-]{1,64}$"
+LINE = r"^[^\x00-\x1f\x7f]*$"
+IN_WORDS = {
+    DIGEST: "a digest: sha256: and 64 hexadecimal digits",
+    ID: "an id, as the service gives them",
+    LINE: "one line, with no control characters",
+}
 MAX_LABEL = 200
 
-Label = Annotated[
-    str, Field(max_length=MAX_LABEL, pattern=r"^[^\x00-\x1f\x7f]*$", description="A line to know it by in lists.")
-]
+Label = Annotated[str, Field(max_length=MAX_LABEL, pattern=LINE, description="A line to know it by in lists.")]
 Stored = Annotated[
     str | None, Field(pattern=DIGEST, description="The digest of a stored instance, in place of the body's.")
 ]

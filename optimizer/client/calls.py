@@ -179,7 +179,9 @@ class Client:
         return read(model, answer)
 
     def _listed(self, model: type[Model], name: str, filters: dict[str, Any], path: str = "") -> Iterator[Model]:
-        query = {key: each.isoformat() if isinstance(each, datetime) else each for key, each in filters.items()}
+        query: dict[str, Any] = filters | {
+            key: each.isoformat() for key, each in filters.items() if isinstance(each, datetime)
+        }
         left = query.pop("limit", None)
         while left is None or left > 0:
             answer = self._connection.ask("GET", path or f"/v1/{name}", limit=min(left or _PAGE, _PAGE), **query)

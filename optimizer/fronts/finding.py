@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,12 +56,13 @@ def pareto(
     threads: int | None = None,
     on_progress: Callable[[FrontProgress], None] | None = None,
     stop: threading.Event | None = None,
+    stop_within: float = math.inf,
     started: float | None = None,
 ) -> Front:
     """The trade-off between two to six `objectives`, given as a sequence or as "cost,completion".
 
     `max_plans` thins the front evenly. Without it a complete front has all its plans, and any other up to 1,000.
-    The limits, `stop` and `started` are as in `solve`.
+    The limits, `stop` and `started` are as in `solve`. Once stopped, it writes plans for up to `stop_within` seconds.
     """
     names = named_objectives(objectives)
     check_amounts(threads, time_limit=time_limit, work_limit=work_limit)
@@ -106,9 +108,11 @@ def pareto(
         by = SolverInfo(name=solver, seconds=seconds())
         return planner.plan(assignment, instance=digest, ranking=asked.policy.ranking, solver=by)
 
+    stopped = cache(time.monotonic)  # when that was first seen
+
     def deadline() -> float:
         hurried = stop.is_set() and not archive.complete
-        return max(min(end, searched + writing) if hurried else end, searched + _GRACE)
+        return max(min(end, searched + writing, stopped() + stop_within) if hurried else end, searched + _GRACE)
 
     drafter = Drafter(write, chore)
     drafter.draft(archive, max_plans, deadline)

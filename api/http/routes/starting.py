@@ -41,7 +41,7 @@ async def start_solve(request: Request, query: Annotated[SolveRunQuery, Query()]
     openapi_extra=body_of(Instance, ParetoRequest, required=False),
 )
 async def start_pareto(request: Request, query: Annotated[ParetoRunQuery, Query()]) -> Response:
-    return accepted(await _start(request, query, "pareto", planning.vet_pareto, tasks.pareto))
+    return accepted(await _start(request, query, "pareto", planning.vet_pareto, planning.pareto))
 
 
 async def _start(

@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic_core import from_json, to_json
+
 from api.http.runs.products import Product
 from instances.store import now
 from instances.store.records import Run, RunState
@@ -29,7 +31,8 @@ class Active:
         self.change(state="running", started=self.run.started or now())
 
     def advanced(self, progress: dict[str, Any]) -> None:
-        self.change(progress=progress)
+        """As JSON has it, so that it reads the same here as from the store."""
+        self.change(progress=from_json(to_json(progress, inf_nan_mode="null")))
 
     def halt(self, state: RunState) -> None:
         self.stopped_as = self.stopped_as or state

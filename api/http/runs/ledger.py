@@ -14,7 +14,8 @@ from api.http.runs.products import Product
 from instances.store import Document, Store, StoreError, now
 from instances.store.records import Epoch, FrontEntry, Run
 
-_RETRY_SECONDS = 0.5
+_RETRY_SECONDS = 0.25
+_RETRY_SECONDS_IF_REFUSED = 5  # writing a large result to a full disk is not cheap, and gets in the epochs' way
 _RESTATE_SECONDS = 5  # even with no news, to undo the verdict of a replica that took this one for dead
 _MOST_DOUBTFUL = 1000
 
@@ -78,7 +79,8 @@ class Ledger:
                     if "keeping" not in active.run.progress:
                         log.warning("A run has ended, and waits for the store: %s", error, extra={"run": ended.id})
                         active.advanced(ended.progress | {"keeping": True})
-                await asyncio.sleep(_RETRY_SECONDS)
+                    pause = _RETRY_SECONDS if error.trouble == "unreachable" else _RETRY_SECONDS_IF_REFUSED
+                await asyncio.sleep(pause)
 
     async def _sweep(self) -> Collection[str]:
         """Marks the runs of servers that are gone. A store that cannot be written may still be read."""

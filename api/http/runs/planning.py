@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from api.http.bodies import ParetoRequest, SolveRequest
-from api.http.pool import Context
+from api.http.pool import Context, tasks
 from api.http.pool.tasks import Asked, Done, opened
 from api.http.runs.products import Product
 from api.http.watching.metrics import Metrics
@@ -20,6 +20,7 @@ _TRIAL = {
     "jobs": [{"name": f"job-{index}", "gpus": gpus, "runtime": "1h"} for index, gpus in enumerate((3, 3, 2, 2))],
 }
 _TRIAL_SECONDS = 20
+_SECONDS_TO_STOP = 5  # writing all the plans of a large front would outlast a shutdown
 
 
 class Vetted(NamedTuple):
@@ -49,6 +50,10 @@ def vet_pareto(context: Context, asked: Asked) -> Vetted:
     check_settings(options["solver"], options["device"], options["max_plans"])
     lower(instance := given.request.instance, objectives)
     return Vetted(Document("instance", instance.digest, given.packed()), instance.warnings)
+
+
+def pareto(context: Context, asked: Asked) -> Done:
+    return tasks.pareto(context, asked._replace(options=asked.options | {"stop_within": _SECONDS_TO_STOP}))
 
 
 def or_nearest(context: Context, task: Callable[[Context, Asked], Done], asked: Asked) -> Done | Product:

@@ -24,7 +24,7 @@ from optimizer.errors import LimitError
 LANE = "background"  # a run may take minutes, which no epoch can wait
 _BEAT_SECONDS = 0.5  # between reports to the store, which is how other replicas' cancellations come
 _LOOK_SECONDS = 0.25  # between looks at a run of another replica
-_CLOSING_SECONDS = 10
+_CLOSING_SECONDS = 15
 _SHUT_DOWN = "the service was shut down"
 
 log = logging.getLogger("berth.runs")

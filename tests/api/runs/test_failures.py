@@ -1,9 +1,12 @@
 """Runs through a killed server, a shutdown, a second replica and a lost database."""
 
+from contextlib import closing
+
 import pytest
 
 from formulations.checker import check
 from instances.reading import parse_plan
+from instances.store import Store
 from optimizer import Client, ServiceError
 from tests.api.conftest import BEST_PLACES, EPOCH, places
 from tests.api.runs.conftest import ENDLESS, once, under_way
@@ -40,13 +43,13 @@ def test_a_full_queue_a_kill_and_a_shutdown(tmp_path, hard):
             client.result(running)
 
         under_way(second, again := client.start_solve(running.instance, solver="search", **ENDLESS))
-        with serving(*flags, ready=False) as third, Client(third.url) as other:
-            assert other.run(again).state == "running"
+        with closing(Store.open(data=tmp_path)) as store:
+            assert store.runs.interrupt_orphans() == []
             second.process.terminate()
-            ended = other.wait(again)
-            assert (ended.state, ended.error) == ("interrupted", "the service was shut down")
-            assert check(hard, other.result(again)).valid
             assert second.process.wait(60) == 0
+            ended = store.runs.get(again.id)
+            assert (ended.state, ended.error) == ("interrupted", "the service was shut down")
+            assert check(hard, parse_plan(store.documents.get("plan", ended.result))).valid
 
 
 def test_two_replicas_and_a_database_that_goes_away(postgres, postgres_url, hard):

@@ -1,9 +1,11 @@
 import json
+import threading
+from unittest.mock import patch
 
 import pytest
 
 from formulations.checker import check, check_front
-from optimizer import ServiceError
+from optimizer import ServiceError, pareto
 from tests.api.conftest import (
     BEST_PLACES,
     BEST_SCORE,
@@ -64,7 +66,7 @@ def test_a_run_starts_from_the_previous_plan(client):
         ("solve", {"time_limit": 1e6}, EPOCH, "time_limit"),
         ("solve", {"keep": "false"}, EPOCH, "keep: unknown parameter"),
         ("solve", {"policy": "nonesuch"}, EPOCH, "nonesuch"),
-        ("solve", {"label": "two\nlines"}, EPOCH, "label"),
+        ("solve", {"label": "two\nlines"}, EPOCH, "label: must be one line"),
         ("pareto", {"objectives": "cost"}, EPOCH, "objectives"),
         ("pareto", {"objectives": "cost,completion", "solver": "greedy"}, EPOCH, "unknown solver"),
     ],
@@ -103,6 +105,16 @@ def test_a_cancelled_front_keeps_its_points(service, client, hard):
     assert seen[-1].keys() == {"seconds", "points", "complete"}
     front = client.result(run)
     assert not front.complete and check_front(hard, front).valid
+
+
+def test_a_stopped_front_is_written_for_no_longer_than_it_may(hard):
+    def stopped(**arguments):
+        stop = threading.Event()
+        watch = lambda progress: progress.points >= 20 and stop.set()  # noqa: E731
+        return pareto(hard, "cost,completion,fragmentation", stop=stop, on_progress=watch, **ENDLESS, **arguments)
+
+    with patch("optimizer.fronts.finding._GRACE", 0):
+        assert len(stopped(stop_within=0).plans) == 1 < len(stopped().plans)
 
 
 def test_limits_that_cannot_be_met_fail_a_run_and_leave_the_nearest_plan(service, client):
