@@ -110,7 +110,9 @@ def assembled(document: object, parts: dict[str, Any], envelope: type[Envelope],
         read = {key: _part(key, part, envelope) for key, part in parts.items() if part is not None}
     else:
         read = {"instance": to_instance(parts["instance"])}
-    return cast(Envelope, envelope.model_construct(**read | ({"instance": loaded(stored)} if stored else {})))
+    if stored:
+        read["instance"] = loaded(stored)
+    return cast(Envelope, envelope.model_construct(**read))
 
 
 @lru_cache(maxsize=2)

@@ -39,11 +39,12 @@ class Drafts:
 
     def _write(self, cost: float) -> None:
         """A draft costs about as much as the first assignment did."""
-        pause, sent = _FIRST_SECONDS, None
+        pause = _FIRST_SECONDS
+        sent: object = None
         while not self._over.wait(pause) and not self._context.stop.is_set():
             if (began := time.monotonic()) + _TIMES_THE_COST * cost / 2 > self._deadline:
                 return
-            if (best := self._best) is not sent and best:
+            if (best := self._best) is not None and best is not sent:
                 if not (plan := best()).unmet_limits:
                     self._send(plan)
                 sent, cost = best, time.monotonic() - began

@@ -52,12 +52,14 @@ class _Laps:
 
 
 class _Search:
-    """Follows a solver's progress. Its first report shows that the setting up is over, and the GIL is mostly free."""
+    """Follows a solver's progress, and packs the instance meanwhile: lowering leaves a core idle, and zlib the GIL."""
 
     def __init__(self, context: Context, given: Opened[Any], keep: bool, laps: _Laps, grace: float) -> None:
-        self._context, self._given, self._keep, self._laps, self._grace = context, given, keep, laps, grace
+        self._context, self._keep, self._laps, self._grace = context, keep, laps, grace
         self._begun = False
         self._instance: Future[Document] = Future()
+        if keep:
+            threading.Thread(target=self._pack, args=(given.request.instance.digest, given.packed), daemon=True).start()
 
     def report(self, progress: Any) -> None:
         self._begin()
@@ -69,16 +71,15 @@ class _Search:
         return (self._instance.result(), Document(kind, digest_of(file), pack(file))) if self._keep else ()
 
     def _begin(self) -> None:
+        """The first report shows that the setting up is over."""
         if not self._begun:
             self._begun = True
             self._laps.end("lower")
             self._context.allow(self._grace + _TIMES_THE_SETTING_UP * (time.monotonic() - self._laps.began))
-            if self._keep:
-                threading.Thread(target=self._pack, daemon=True).start()
 
-    def _pack(self) -> None:
+    def _pack(self, digest: str, packed: Callable[[], bytes]) -> None:
         try:
-            document = Document("instance", self._given.request.instance.digest, self._given.packed())
+            document = Document("instance", digest, packed())
             self._context.share(document)
             self._instance.set_result(document)
         except Exception as error:
@@ -88,7 +89,7 @@ class _Search:
 def solve(context: Context, asked: Asked) -> Done:
     from optimizer import solving
 
-    laps, options = _Laps(), {"time_limit": 5.0} | asked.options
+    laps, options = _Laps(), _options(asked, 5.0)
     given = opened(context, asked, SolveRequest)
     instance, warnings = given.request.instance, given.request.instance.warnings
     laps.end("read")
@@ -116,7 +117,7 @@ def solve(context: Context, asked: Asked) -> Done:
 def pareto(context: Context, asked: Asked) -> Done:
     from optimizer.fronts import finding
 
-    laps, options = _Laps(), {"time_limit": 10.0} | asked.options
+    laps, options = _Laps(), _options(asked, 10.0)
     given = opened(context, asked, ParetoRequest)
     instance, warnings = given.request.instance, given.request.instance.warnings
     laps.end("read")
@@ -161,7 +162,7 @@ def explain(context: Context, asked: Asked) -> Done:
     from optimizer.explain import explain
 
     laps, request = _Laps(), opened(context, asked, ExplainRequest).request
-    options, warnings = {"time_limit": 10.0} | asked.options, request.instance.warnings
+    options, warnings = _options(asked, 10.0), request.instance.warnings
     job = request.job_or(options.pop("job", None))
     laps.end("read")
     if context.rescue:
@@ -179,11 +180,17 @@ def rehearse() -> None:
     from instances import samples
 
     before = threading.enumerate()
-    send: Callable[..., None] = lambda *_: None  # noqa: E731
-    context = Context(send, started=time.monotonic(), rescue=False, followed=False, max_unpacked_bytes=MAX_BYTES)
-    solve(context, Asked(samples.path(samples.names()[0]).read_bytes(), {"solver": "greedy"}))
+    context = Context(
+        lambda *_: None, started=time.monotonic(), rescue=False, followed=False, max_unpacked_bytes=MAX_BYTES
+    )
+    sample = samples.path(samples.names()[0]).read_bytes()
+    solve(context, Asked(sample, {"solver": "greedy"}))
     for thread in set(threading.enumerate()).difference(before):
         thread.join()
+
+
+def _options(asked: Asked, time_limit: float) -> dict[str, Any]:
+    return {"time_limit": time_limit, **asked.options}
 
 
 def _with_time_left(context: Context, options: dict[str, Any]) -> dict[str, Any]:
