@@ -2,7 +2,8 @@
 
 export function fromLink(query, { objectives, points }) {
   const axis = (name) => objectives.findIndex((objective) => objective.name === name);
-  const point = (name) => (/^\d+$/.test(query.get(name)) && points[Number(query.get(name))] ? Number(query.get(name)) : null);
+  const point = (name) =>
+    /^\d+$/.test(query.get(name)) && points[Number(query.get(name))] ? Number(query.get(name)) : null;
   const given = axis(query.get("y"));
   const x = axis(query.get("x")) >= 0 ? axis(query.get("x")) : Number(given === 0);
   const ranges = [];
@@ -11,7 +12,12 @@ export function fromLink(query, { objectives, points }) {
     const range = ends.map((end, at) => (end === "" ? [-Infinity, Infinity][at] : Number(end)));
     if (axis(name) >= 0 && !range.some(Number.isNaN)) ranges[axis(name)] = range;
   }
-  return { chosen: point("point"), pinned: point("against"), axes: [x, given < 0 || given === x ? Number(x === 0) : given], ranges };
+  return {
+    chosen: point("point"),
+    pinned: point("against"),
+    axes: [x, given < 0 || given === x ? Number(x === 0) : given],
+    ranges,
+  };
 }
 
 export function toLink({ chosen, other, axes, ranges }, { objectives }) {

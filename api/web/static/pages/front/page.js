@@ -47,13 +47,17 @@ function remembering(front, signal) {
   };
 }
 
-// One batch at a time, so that a key held down asks only for the point at which it ends.
+// One point at a time, so that the worker which has read the front answers, and a key held down asks for few.
 function loader(front, fetchPoint) {
   let [queue, latest] = [Promise.resolve(), null];
-  const fill = async (index) => front.points[index].fates ?? Object.assign(front.points[index], await fetchPoint(index));
+  async function fill(indices) {
+    for (const index of indices) {
+      if (latest === indices && !front.points[index].fates) Object.assign(front.points[index], await fetchPoint(index));
+    }
+  }
   return (indices) => {
     latest = indices;
-    return (queue = queue.catch(() => {}).then(() => (latest === indices ? Promise.all(indices.map(fill)) : false)));
+    return (queue = queue.catch(() => {}).then(() => fill(indices)));
   };
 }
 

@@ -10,8 +10,14 @@ const TITLES = { launched: "Nodes launched", released: "Nodes released" };
 
 export function changedNodes(plan) {
   return Object.entries(TITLES).map(([state, title]) => {
-    const groups = grouped(plan.nodes.filter(({ look }) => look.state === state), ({ look }) => hardware(look));
-    const rows = groups.map(([kind, nodes]) => [html("span", { class: "unbroken" }, `${figure(nodes.length)} with ${kind}`), plan.nodeLinks(nodes, 3)]);
+    const groups = grouped(
+      plan.nodes.filter(({ look }) => look.state === state),
+      ({ look }) => hardware(look),
+    );
+    const rows = groups.map(([kind, nodes]) => [
+      html("span", { class: "unbroken" }, `${figure(nodes.length)} with ${kind}`),
+      plan.nodeLinks(nodes, 3),
+    ]);
     return rows.length > 0 && card(title, html("div", { class: "listed" }, table(["nodes", "which"], rows)));
   });
 }

@@ -7,8 +7,18 @@ import { failure } from "lib/states.js";
 
 export function downloads(files) {
   function refused(error) {
-    const box = dialog("It was not downloaded", failure(error), html("div", { class: "actions" }, button("Close", () => box.close())));
+    const box = dialog(
+      "It was not downloaded",
+      failure(error),
+      html(
+        "div",
+        { class: "actions" },
+        button("Close", () => box.close()),
+      ),
+    );
   }
-  const buttons = Object.entries(files).map(([what, file]) => button(`Download ${what}`, () => download(...[file].flat()).catch(refused)));
+  const buttons = Object.entries(files).map(([what, file]) =>
+    button(`Download ${what}`, () => download(...[file].flat()).catch(refused)),
+  );
   return html("div", { class: "actions" }, buttons);
 }

@@ -30,7 +30,10 @@ export function jobPanel(plan) {
       place.replaceChildren(loading("Trying changes, and solving again with each…"));
       place.focus({ preventScroll: true });
       try {
-        answers.set(name, await send("POST", "/ui/data/plan/explanation", undefined, { ...plan.source, job: name }, signal));
+        answers.set(
+          name,
+          await send("POST", "/ui/data/plan/explanation", undefined, { ...plan.source, job: name }, signal),
+        );
         place.replaceChildren(answer(answers.get(name)));
       } catch (error) {
         place.replaceChildren(failure(error, ask));
@@ -54,7 +57,11 @@ export function jobPanel(plan) {
 function answer({ summary, reason, remedies, runner_up: other, complete }) {
   const found = remedies.length > 0 && [
     html("h3", {}, "Any one of these would run it"),
-    html("ul", {}, remedies.map((words) => html("li", {}, words))),
+    html(
+      "ul",
+      {},
+      remedies.map((words) => html("li", {}, words)),
+    ),
     quiet("Each was confirmed by solving again."),
   ];
   return html(
@@ -62,7 +69,8 @@ function answer({ summary, reason, remedies, runner_up: other, complete }) {
     {},
     found || html("p", {}, reason ? "None of the changes tried would run it." : summary),
     other && alternative(other),
-    !complete && quiet("Time ran out before everything was tried. For longer, download the files and run berth explain."),
+    !complete &&
+      quiet("Time ran out before everything was tried. For longer, download the files and run berth explain."),
   );
 }
 
@@ -71,7 +79,11 @@ function alternative({ message, tiers, score, objectives, affects }) {
   const signed = ([name, change]) => [name, `${change < 0 ? "−" : "+"}${figure(Math.abs(change), 2)}`];
   return [
     html("p", {}, message),
-    table(["against this plan", "above 0 is worse"], [...ranked, ["score", score], ...Object.entries(objectives)].map(signed), [1]),
+    table(
+      ["against this plan", "above 0 is worse"],
+      [...ranked, ["score", score], ...Object.entries(objectives)].map(signed),
+      [1],
+    ),
     affects.length > 0 && quiet(`It would also change the fate of ${some(affects, 5)}`),
   ];
 }

@@ -10,7 +10,10 @@ const [BATCH, FIRST_DRAWN, MOST_NAMED, WIDE] = [96, 120, 120, 40]; // nodes
 const usable = ({ state }) => ["ready", "launched"].includes(state);
 const FILTERS = {
   "": ["all nodes", () => true],
-  changed: ["changed by this plan", ({ load: [, moved, fresh, gone], state }) => moved || fresh || gone || state === "released"],
+  changed: [
+    "changed by this plan",
+    ({ load: [, moved, fresh, gone], state }) => moved || fresh || gone || state === "released",
+  ],
   evicted: ["with evictions", ({ load }) => load[3] === "evicted"],
   free: ["with a free GPU", (look) => usable(look) && look.devices.some((device) => !taken(device))],
   launched: ["launched", ({ state }) => state === "launched"],
@@ -21,17 +24,33 @@ const FILTERS = {
 export function clusterMap(plan) {
   const types = [...new Set(plan.looks.map(({ type }) => type))].filter(Boolean).sort();
   const ofTypes = types.map((name) => [`type:${name}`, [`with ${name}`, ({ type }) => type === name]]);
-  const filters = new Map([...Object.entries(FILTERS), ...ofTypes].filter(([key, [, test]]) => !key || plan.looks.some(test)));
+  const filters = new Map(
+    [...Object.entries(FILTERS), ...ofTypes].filter(([key, [, test]]) => !key || plan.looks.some(test)),
+  );
   const options = [...filters].map(([value, [words]]) => html("option", { value }, words));
-  const picker = html("select", { "aria-label": "Which nodes", onchange: () => plan.choose({ nodes: picker.value }) }, options);
-  const search = html("input", { type: "search", "aria-label": "Find a node", placeholder: "Find a node", oninput: find });
-  const area = html("div", { class: "map", role: "group", "aria-label": "Nodes. Move with the arrow keys, and open one with Enter." });
+  const picker = html(
+    "select",
+    { "aria-label": "Which nodes", onchange: () => plan.choose({ nodes: picker.value }) },
+    options,
+  );
+  const search = html("input", {
+    type: "search",
+    "aria-label": "Find a node",
+    placeholder: "Find a node",
+    oninput: find,
+  });
+  const area = html("div", {
+    class: "map",
+    role: "group",
+    "aria-label": "Nodes. Move with the arrow keys, and open one with Enter.",
+  });
   const [tiles, total] = [new Tiles(plan, area), quiet()];
   let drawn;
 
   function find() {
     const sought = search.value.trim().toLowerCase();
-    const node = plan.named("node", search.value) ?? plan.nodes.find(({ name }) => sought && name.toLowerCase().includes(sought));
+    const node =
+      plan.named("node", search.value) ?? plan.nodes.find(({ name }) => sought && name.toLowerCase().includes(sought));
     search.ariaInvalid = Boolean(sought && !node);
     plan.choose({ node: node?.name ?? "" });
   }
@@ -39,7 +58,10 @@ export function clusterMap(plan) {
     const key = filters.has(plan.chosen.nodes) ? plan.chosen.nodes : "";
     if (drawn === (drawn = picker.value = key)) return;
     const kept = new Set(plan.looks.filter(filters.get(key)[1]));
-    const domains = plan.domains.map(({ path, nodes }) => ({ path, nodes: nodes.filter(({ look }) => kept.has(look)) }));
+    const domains = plan.domains.map(({ path, nodes }) => ({
+      path,
+      nodes: nodes.filter(({ look }) => kept.has(look)),
+    }));
     tiles.lay(domains.filter(({ nodes }) => nodes.length));
     total.textContent = usage(domains.flatMap(({ nodes }) => nodes));
   }
@@ -86,14 +108,21 @@ class Tiles {
 
   section(domains) {
     const { topology } = this.plan;
-    const title = (tag, words, nodes) => html(tag, {}, words, " ", html("span", { class: "quiet" }, usage(nodes).replace(" in use", "")));
+    const title = (tag, words, nodes) =>
+      html(tag, {}, words, " ", html("span", { class: "quiet" }, usage(nodes).replace(" in use", "")));
     const nested = topology.length > 1;
     const boxes = domains.map(({ path, nodes }) => {
       const wide = nodes.length > WIDE || domains.length === 1;
       const name = path.length > 0 && title(nested ? "h4" : "h3", domainName(topology, path, Number(nested)), nodes);
       return html("div", { class: `domain${wide ? " wide" : ""}` }, name, this.batches(nodes));
     });
-    const top = nested && title("h3", domainName(topology, domains[0].path, 0, 1), domains.flatMap(({ nodes }) => nodes));
+    const top =
+      nested &&
+      title(
+        "h3",
+        domainName(topology, domains[0].path, 0, 1),
+        domains.flatMap(({ nodes }) => nodes),
+      );
     return html("section", {}, top, html("div", { class: "domains" }, boxes));
   }
 
@@ -139,7 +168,8 @@ class Tiles {
     if (!this.tile(node)) return;
     this.rove(node);
     const [inner, outer] = [this.stop, this.area].map((each) => each.getBoundingClientRect());
-    if (inner.top < outer.top || inner.bottom > outer.bottom) this.area.scrollTop += inner.top - outer.top - outer.height / 4;
+    if (inner.top < outer.top || inner.bottom > outer.bottom)
+      this.area.scrollTop += inner.top - outer.top - outer.height / 4;
   }
 
   // The map is one stop of the Tab key.
@@ -155,7 +185,12 @@ class Tiles {
     const at = this.order.indexOf(node);
     const domain = this.domains.findIndex(({ nodes }) => nodes.includes(node));
     const leap = (way) => (this.domains.length > 1 ? this.domains[domain + way]?.nodes[0] : this.order[at + 10 * way]);
-    const [ArrowLeft, ArrowRight, Home, End] = [this.order[at - 1], this.order[at + 1], this.order[0], this.order.at(-1)];
+    const [ArrowLeft, ArrowRight, Home, End] = [
+      this.order[at - 1],
+      this.order[at + 1],
+      this.order[0],
+      this.order.at(-1),
+    ];
     const targets = { ArrowLeft, ArrowRight, Home, End, ArrowUp: leap(-1), ArrowDown: leap(1) };
     if (!(event.key in targets)) return;
     event.preventDefault();

@@ -17,7 +17,16 @@ export class Plan {
     this.domains = cluster.domains.map(([path, count]) => ({ path, nodes: this.nodes.slice(next, (next += count)) }));
     const nodes = (numbers) => numbers.map((at) => this.nodes[at]);
     this.jobs = rows.map(([name, fate, asks, priority, on, from, why, code]) => {
-      return { name, fate: words[fate], asks: words[asks], priority, on: nodes(on), from: nodes(from), why: words[why], code: words[code] };
+      return {
+        name,
+        fate: words[fate],
+        asks: words[asks],
+        priority,
+        on: nodes(on),
+        from: nodes(from),
+        why: words[why],
+        code: words[code],
+      };
     });
     this.chosen = Object.fromEntries(KEYS.map((key) => [key, query.get(key) ?? ""]));
   }
@@ -59,7 +68,9 @@ export class Plan {
   nodeLinks(nodes, most) {
     const counts = new Map();
     for (const { name } of nodes) counts.set(name, (counts.get(name) ?? 0) + 1);
-    const links = [...counts].slice(0, most).flatMap(([name, count]) => [", ", this.link("node", name), count > 1 && ` ×${figure(count)}`]);
+    const links = [...counts]
+      .slice(0, most)
+      .flatMap(([name, count]) => [", ", this.link("node", name), count > 1 && ` ×${figure(count)}`]);
     return html("span", {}, links.slice(1), counts.size > most && ` and ${counted(counts.size - most, "other")}`);
   }
 }
@@ -72,4 +83,7 @@ export function hardware({ devices, type, spot }) {
 export const taken = ([running, moved, fresh]) => running + moved + fresh;
 
 export const domainName = (topology, path, from = 0, to = path.length) =>
-  path.map((value, at) => (value === null ? `no ${topology[at]}` : `${topology[at]} ${value}`)).slice(from, to).join(" · ");
+  path
+    .map((value, at) => (value === null ? `no ${topology[at]}` : `${topology[at]} ${value}`))
+    .slice(from, to)
+    .join(" · ");

@@ -16,7 +16,12 @@ export function nodePanel(plan) {
     async function load() {
       body.replaceChildren(loading());
       const found = get("/ui/data/plan/node", { ...plan.source, name: node.name }, plan.signal);
-      body.replaceChildren(await found.then((data) => details(plan, data), (error) => failure(error, load)));
+      body.replaceChildren(
+        await found.then(
+          (data) => details(plan, data),
+          (error) => failure(error, load),
+        ),
+      );
     }
     load();
     const { path } = plan.domains.find(({ nodes }) => nodes.includes(node));

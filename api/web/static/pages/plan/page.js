@@ -25,7 +25,12 @@ export async function draw(root, data, { source, query, signal }) {
   plan.on(["job"], () => ofJobs.classList.toggle("opened", Boolean(plan.chosen.job)));
   root.classList.add("plan");
   root.replaceChildren(
-    heading(origin.title, origin.about, downloads({ plan: origin.file, instance: `/v1/instances/${origin.instance}` }), findFront),
+    heading(
+      origin.title,
+      origin.about,
+      downloads({ plan: origin.file, instance: `/v1/instances/${origin.instance}` }),
+      findFront,
+    ),
     verdict(judged),
     html("div", { class: "panes" }, ofJobs, html("div", { class: "of-nodes" }, map.element, node)),
   );
@@ -38,14 +43,26 @@ async function ofEpoch({ epoch }, signal) {
   const { label, created, by, policy, instance, plan } = await get(`/v1/epochs/${epoch}`, {}, signal);
   const under = policy ? [" · policy ", link(linkTo("policies", policy.split("@")[0]), policy)] : [];
   const about = [when(created), ` · by ${by}`, ...under];
-  return { title: label || `Epoch ${epoch}`, name: label || `Epoch ${epoch}`, about, instance, file: `/v1/plans/${plan}` };
+  return {
+    title: label || `Epoch ${epoch}`,
+    name: label || `Epoch ${epoch}`,
+    about,
+    instance,
+    file: `/v1/plans/${plan}`,
+  };
 }
 
 async function ofPoint({ front, point }, signal) {
   const { label, created, objectives, instance } = await get("/ui/data/front/entry", { front }, signal);
   const back = link(address(linkTo("fronts", front), { point }), `The front of ${objectives.join(", ")}`);
   const file = [address("/ui/data/plan/file", { front, point }), `plan-${point}.json`];
-  return { title: `Point ${point}${label && ` of ${label}`}`, name: label || "The instance", about: [back, " · ", when(created)], instance, file };
+  return {
+    title: `Point ${point}${label && ` of ${label}`}`,
+    name: label || "The instance",
+    about: [back, " · ", when(created)],
+    instance,
+    file,
+  };
 }
 
 function verdict({ outcome, optimal, status, unmet, proof, objectives }) {
@@ -56,6 +73,11 @@ function verdict({ outcome, optimal, status, unmet, proof, objectives }) {
     unmet.map((words) => html("p", { class: "notice bad" }, words)),
     html("p", {}, status),
     quiet(proof.join(" ")),
-    html("details", {}, html("summary", {}, `Score ${objectives.at(-1)[4]}, by objective`), html("div", { class: "scrolls" }, figures)),
+    html(
+      "details",
+      {},
+      html("summary", {}, `Score ${objectives.at(-1)[4]}, by objective`),
+      html("div", { class: "scrolls" }, figures),
+    ),
   );
 }

@@ -22,9 +22,25 @@ export function tile({ name, look }, named) {
   const words = `${name}: ${described(look)}`;
   return html(
     "button",
-    { type: "button", class: `tile ${look.state}${devices.length ? "" : " plain"}`, tabindex: -1, title: words, "aria-label": words },
+    {
+      type: "button",
+      class: `tile ${look.state}${devices.length ? "" : " plain"}`,
+      tabindex: -1,
+      title: words,
+      "aria-label": words,
+    },
     named && html("span", { class: "name" }, name),
-    html("span", { class: "body" }, html("span", { class: "gauges" }, devices.length > 0 && html("span", { class: "devices" }, devices), gauge("load", look.load)), letters && html("b", {}, letters)),
+    html(
+      "span",
+      { class: "body" },
+      html(
+        "span",
+        { class: "gauges" },
+        devices.length > 0 && html("span", { class: "devices" }, devices),
+        gauge("load", look.load),
+      ),
+      letters && html("b", {}, letters),
+    ),
   );
 }
 
