@@ -40,7 +40,7 @@ class Listing(Generic[Record]):
         return [self._read(text) for text in found]
 
     def _read(self, text: str) -> Record:
-        return self._model(**json.loads(text))  # type: ignore[return-value]
+        return self._model(**json.loads(text))
 
     def _row(self, record: Record) -> dict[str, Any]:
         searched = {name: value for name, value in record if name in self._table.c}

@@ -16,7 +16,7 @@ from instances.store.errors import StoreError
 from instances.store.urls import parameters_of, place_of
 
 SILENCE_SECONDS = 30  # a server that is connected but has had no heartbeat for so long is gone
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "application_name": "berth",
     "client_encoding": "utf8",
     "connect_timeout": 3,

@@ -1,6 +1,7 @@
 """Runs. Each belongs to the server that last wrote it; any other can read it, or ask that it be cancelled."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -30,7 +31,7 @@ class Runs(Listing[Run]):
 
     def update(self, run: Run, documents: Iterable[Packed] = ()) -> None:
         """An ended run stays as it ended, unless as `interrupted`: its server may only have been cut off."""
-        row = self._row(run) | {"server": self._database.server, "cancel": False}
+        row: dict[str, Any] = self._row(run) | {"server": self._database.server, "cancel": False}
         row["ended"] = None if run.state in _OPEN_STATES else run.ended or now()
         with self._database.writing() as connection:
             hold(connection, documents, filter(None, (run.instance, run.result)), row["ended"] or run.created)
