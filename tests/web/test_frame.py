@@ -1,5 +1,6 @@
 """What all pages share: getting about, the states, the banner and signing in."""
 
+import secrets
 import socket
 
 from playwright.sync_api import expect
@@ -7,7 +8,7 @@ from playwright.sync_api import expect
 from tests.api.conftest import EPOCH
 from tests.support.service import serving
 
-READER, WRITER = "r" * 32, "w" * 32
+READER, WRITER = secrets.token_hex(32), secrets.token_hex(32)
 
 
 def test_getting_about_by_keyboard_and_history(page):
