@@ -11,7 +11,7 @@ from api.http.errors import handle_errors
 from api.http.guards.gate import Gate
 from api.http.guards.tokens import Tokens
 from api.http.keeper import Keeper
-from api.http.openapi import complete
+from api.http.openapi import complete, publish
 from api.http.policies.known import KnownPolicies
 from api.http.pool import Pool
 from api.http.routes import documents, history, policies, probes, runs, starting, status
@@ -43,8 +43,7 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
         lifespan=_running,
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
-        docs_url=None,  # both pages load their scripts from the internet
-        redoc_url=None,
+        openapi_url=None,  # which also leaves out FastAPI's own pages, whose scripts come from the internet
     )
     app.state.settings = settings
     app.state.tokens = None if settings.tokens is None else Tokens(settings.tokens)
@@ -68,6 +67,7 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.include_router(views.router)
     app.include_router(status.router)
     app.state.metrics.registry.register(Gauges(lambda: standing_of(app)))
+    publish(app)
     handle_errors(app)
     app.add_middleware(Gate, settings=settings, tokens=app.state.tokens)
     app.add_middleware(Watch, metrics=app.state.metrics)

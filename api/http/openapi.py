@@ -1,7 +1,11 @@
 """Completes the OpenAPI document with what FastAPI can't see: the bodies that routes read, and the guards' part."""
 
+import json
+import threading
+from functools import cache
 from typing import Any
 
+from fastapi import FastAPI, Request, Response
 from pydantic.json_schema import models_json_schema
 
 from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest
@@ -26,6 +30,17 @@ _HEADERS = {
     "429": {"Retry-After": _header("Seconds to wait.", "integer")},
     "503": {"Retry-After": _header("Seconds to wait, if waiting may help.", "integer", required=False)},
 }
+
+
+def publish(app: FastAPI) -> None:
+    """FastAPI's own route would make the document on the event loop, and hold up the probes meanwhile."""
+    written, making = cache(lambda: json.dumps(app.openapi()).encode()), threading.Lock()
+
+    def answer(request: Request) -> Response:
+        with making:
+            return Response(written(), media_type="application/json")
+
+    app.add_route("/openapi.json", answer, include_in_schema=False)
 
 
 def complete(document: dict[str, Any], settings: Settings) -> None:

@@ -1,11 +1,14 @@
 """Requests made up from the OpenAPI document, legal and not: none gets a 5xx, and every answer is as documented."""
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.api.conftest import EPOCH, TRADE, serving
+import pytest
+
+from tests.api.conftest import EPOCH, OVER_ITS_LIMIT, TRADE, serving
 
 EXAMPLES = int(os.environ.get("BERTH_FUZZ_EXAMPLES", "0"))  # for each operation, in the long run
 SECRET = "made-up-for-the-fuzzer-0123456789"
@@ -15,21 +18,41 @@ CHECKS = (
 )
 
 
-def test_no_made_up_request_breaks_the_service_or_its_document(tmp_path):
+@pytest.fixture(scope="module")
+def fuzzed():
     limits = ("--max-time-limit=0.2", "--max-work-limit=0.02")
     token = {"Authorization": f"Bearer {SECRET}"}
-    with serving(*limits, env={"BERTH_TOKENS": f"fuzzer write {SECRET}"}, headers=token) as service:
-        service.client.post("/v1/solve", json=EPOCH).raise_for_status()  # so that the lists have entries to conform
-        service.client.post("/v1/runs/pareto?objectives=cost,completion", json=TRADE).raise_for_status()
-        service.client.put("/v1/policies/thrifty", json={"policy": {"weights": {"cost": 2}}}).raise_for_status()
-        command = [
-            Path(sys.executable).with_name("schemathesis"),
-            *("run", f"{service.url}/openapi.json", f"--header=Authorization: Bearer {SECRET}", f"--checks={CHECKS}"),
-            f"--phases={'examples,coverage,fuzzing,stateful' if EXAMPLES else 'fuzzing'}",
-            f"--max-examples={EXAMPLES or 3}",
-            *("--seed=7", "--no-shrink", "--generation-database=none", "--suppress-health-check=all", "--no-color"),
-        ]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"NO_PROXY": "*"})
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert service.log.count('"caller": "fuzzer"') > 40
-        assert "Traceback" not in service.log
+    with serving(*limits, env={"BERTH_TOKENS": f"fuzzer write {SECRET}"}, headers=token) as served:
+        served.client.post("/v1/solve", json=EPOCH).raise_for_status()  # so that the lists have entries to conform
+        served.client.post("/v1/runs/pareto?objectives=cost,completion", json=TRADE).raise_for_status()
+        served.client.put("/v1/policies/thrifty", json={"policy": {"weights": {"cost": 2}}}).raise_for_status()
+        yield served
+
+
+def fuzz(served, document, folder, phases):
+    (folder / "openapi.json").write_text(json.dumps(document))
+    command = [
+        Path(sys.executable).with_name("schemathesis"),
+        *("run", "openapi.json", f"--url={served.url}", f"--header=Authorization: Bearer {SECRET}"),
+        *(f"--checks={CHECKS}", f"--phases={phases}", f"--max-examples={EXAMPLES or 3}"),
+        *("--seed=7", "--no-shrink", "--generation-database=none", "--suppress-health-check=all", "--no-color"),
+    ]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=os.environ | {"NO_PROXY": "*"})
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert served.log.count('"caller": "fuzzer"') > 40
+    assert "Traceback" not in served.log
+
+
+def test_made_up_requests_about_real_epochs(fuzzed, tmp_path):
+    """Instances are slow to make up, and seldom legal, so that few would reach a solver."""
+    document = fuzzed.client.get("/openapi.json").json()
+    for operation in (each for methods in document["paths"].values() for each in methods.values()):
+        body = operation.get("requestBody", {})
+        if any(f'/{name}"' in json.dumps(body) for name in ("Instance", "CheckRequest")):
+            body["content"] = {"application/json": {"schema": {"enum": [EPOCH, TRADE, OVER_ITS_LIMIT]}}}
+    fuzz(fuzzed, document, tmp_path, "fuzzing")
+
+
+@pytest.mark.skipif(not EXAMPLES, reason="it takes long: set BERTH_FUZZ_EXAMPLES, as make release-check does")
+def test_made_up_everything(fuzzed, tmp_path):
+    fuzz(fuzzed, fuzzed.client.get("/openapi.json").json(), tmp_path, "coverage,fuzzing,stateful")

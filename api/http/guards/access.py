@@ -9,7 +9,8 @@ PROBES = frozenset({"/healthz", "/readyz"})
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 LOCAL = Caller("local", may_write=True)
 _OPEN = PROBES | {"/", "/ui", "/favicon.ico", "/openapi.json"}
-_QUESTIONS = frozenset({"/v1/check", "/v1/explain", "/ui/data/plan/explanation"})  # they compute, but keep nothing and hold up no epoch
+# These compute, but keep nothing and hold up no epoch.
+_QUESTIONS = frozenset({"/v1/check", "/v1/explain", "/ui/data/plan/explanation"})
 
 
 def is_open(method: str, path: str) -> bool:
