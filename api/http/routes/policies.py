@@ -88,9 +88,11 @@ async def list_policy_versions(request: Request, name: Named, query: Annotated[H
     if not (versions := await request.app.state.keeper.ask(lambda store: store.policies.versions(name))):
         raise _absent(name)
     older = [each for each in versions if query.before is None or each.version < query.before]
+    documents = [each.policy for each in older]
+    documents.append({})
     revisions = [
         Revision(**dict(each), differences=differences(earlier, each.policy))
-        for each, earlier in zip(older[: query.limit], [*(each.policy for each in older[1:]), {}], strict=False)
+        for each, earlier in zip(older[: query.limit], documents[1:], strict=False)
     ]
     return History(versions=revisions, next=str(revisions[-1].version) if len(older) > query.limit else None)
 
