@@ -96,10 +96,12 @@ function dots({ all, shown }, x, y) {
       ? svg("circle", { class: "point", cx: x.of(index), cy: y.of(index), r })
       : svg("circle", { class: "point out", cx: x.of(index), cy: y.of(index), r: r - 1 });
   const layers = [all.filter((index) => !inside.has(index)), shown].filter((indices) => indices.length);
-  return svg("g", { class: "scatterlayer" }, ...layers.map((indices) => svg("g", { class: "trace" }, indices.map(dot))));
+  const traces = layers.map((indices) => svg("g", { class: "trace" }, indices.map(dot)));
+  return svg("g", { class: "scatterlayer" }, traces);
 }
 
-const sign = (name, at = [0, 0]) => svg("path", { class: `sign ${name}`, d: SIGNS[name], transform: `translate(${at})` });
+const sign = (name, at = [0, 0]) =>
+  svg("path", { class: `sign ${name}`, d: SIGNS[name], transform: `translate(${at})` });
 
 function signs(front, state, x, y) {
   const marked = [

@@ -1,4 +1,5 @@
-// A front's state as a query: point=3&against=0&x=cost&y=sla&limits=cost:..250,sla:1..4. What makes no sense is ignored.
+// A front's state as a query: point=3&against=0&x=cost&y=sla&limits=cost:..250,sla:1..4.
+// What makes no sense is ignored.
 
 export function fromLink(query, { objectives, points }) {
   const axis = (name) => objectives.findIndex((objective) => objective.name === name);

@@ -33,7 +33,8 @@ export async function draw(root, [front, entry], { ask, query, signal }) {
 
 function header(front, { label, created, by, instance, front: digest }) {
   const about = [label && `${label} · `, when(created), ` · by ${by}`];
-  return heading(front.headline, about, downloads({ front: `/v1/fronts/${digest}`, instance: `/v1/instances/${instance}` }));
+  const files = { front: `/v1/fronts/${digest}`, instance: `/v1/instances/${instance}` };
+  return heading(front.headline, about, downloads(files));
 }
 
 function remembering(front, signal) {
@@ -68,10 +69,11 @@ function actions(front, index, digest, planOf) {
     import("../adopt.js")
       .then(({ adoptDialog }) => adoptDialog({ policy: document, words: trade }))
       .catch((error) => trouble.replaceChildren(failure(error)));
+  const see = html("a", { class: "button", href: planOf(index) }, "See its plan");
   const file = [address("/ui/data/plan/file", { front: digest, point: index }), `plan-${index}.json`];
   return [
     cardHeading(`Use point ${index}`),
-    html("div", { class: "actions" }, html("a", { class: "button", href: planOf(index) }, "See its plan"), downloads({ "its plan": file })),
+    html("div", { class: "actions" }, see, downloads({ "its plan": file })),
     html("h3", {}, "Make the same trade in later epochs"),
     html("p", {}, trade),
     html("p", {}, writing(primary("Adopt as policy…", adopt))),
