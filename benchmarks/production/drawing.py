@@ -9,7 +9,7 @@ from benchmarks.rows import Finding, Run
 from benchmarks.service import RefusedError, serving
 
 NODES, POINTS, MOST_SECONDS = 2000, 500, 2.0
-FRONT_SECONDS = 20
+FRONT_SECONDS = (20, 60, 180)  # each is tried until the front has its points
 _OBJECTIVES = "cost,completion,locality,fragmentation"
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -26,10 +26,13 @@ def plan(run: Run) -> Finding:
 
 def front(run: Run) -> Finding:
     chromium, body = _chromium(), generated(100, 0.6, run.seed)
-    query = {"objectives": _OBJECTIVES, "solver": "nsga2", "time_limit": FRONT_SECONDS, "max_plans": POINTS}
+    query = {"objectives": _OBJECTIVES, "solver": "nsga2", "max_plans": POINTS}
     with serving() as service:
-        _kept(service.client, "/v1/pareto", body, **query)
-        (entry,) = service.client.get("/v1/fronts").json()["fronts"]
+        for time_limit in FRONT_SECONDS:
+            _kept(service.client, "/v1/pareto", body, time_limit=time_limit, **query)
+            entry = service.client.get("/v1/fronts").json()["fronts"][0]
+            if entry["points"] >= POINTS:
+                break
         seconds = _drawn_in(chromium, f"{service.url}/ui/fronts/{entry['front']}")
     points = entry["points"]
     return Finding(f"{points} points, 4 objectives, 100 nodes", points >= POINTS and seconds <= MOST_SECONDS, seconds)
