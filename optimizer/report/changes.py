@@ -79,7 +79,7 @@ def resizes(standing: Standing, plan: Plan) -> RenderableType | None:
     return section("Resizes", listing, left_out(len(plan.resizes) - len(rows)))
 
 
-def resize_row(job: Job, resize: Placement, successors: Sequence[str]) -> Row:
+def resize_row(job: Job, resize: Placement, successors: Sequence[str]) -> tuple[str, str, str, str]:
     before, after = len(node_names(held(job))), len(resize.replicas)
     if after < before:
         why = f"makes room for {some(successors, 2)}" if successors else "shrinks to lower the score"
