@@ -9,7 +9,7 @@ from formulations.standing import Standing
 from instances.jobs import Job
 from instances.plan import Eviction, Placement, Plan
 from optimizer.report.jobs import asks, gpus_asked, held, node_names, size_class, where
-from optimizer.report.layout import MAX_GROUPS, MAX_LISTED, Row, grouped, left_out, section, table
+from optimizer.report.layout import MAX_GROUPS, MAX_LISTED, grouped, left_out, section, table
 from optimizer.report.words import duration, number, roughly, some
 
 
