@@ -18,6 +18,7 @@ from instances.reading import parse, parse_plan
 
 SECONDS = 5  # of load, before and after each kill
 WORKER_KILLS = 3
+_MOST_WAITS = 6
 
 
 def worker(run: Run) -> Finding:
@@ -39,7 +40,10 @@ def server(run: Run) -> Finding:
             service.client.get(finished, params={"wait": 60})
             unfinished = _started(service.client, "pareto?objectives=cost,completion&time_limit=300", body)
             with crowding(service.url, run.seed) as exchanges:
-                time.sleep(2 * SECONDS)
+                for _ in range(_MOST_WAITS):  # a kill before anything is acknowledged would show nothing
+                    time.sleep(2 * SECONDS)
+                    if any(each.epoch for each in exchanges):
+                        break
                 family = (process := psutil.Process(service.pid)).children(recursive=True)
                 process.kill()
             orphans = _outliving(family)
