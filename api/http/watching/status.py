@@ -36,9 +36,7 @@ class Standing(BaseModel):
     queued_bytes: int
     replaced: dict[str, int] = Field(description="Workers replaced since the service started, by cause.")
     hurried: int = Field(description="Solves ended early, to make room for another.")
-    rescued: int = Field(
-        description="Requests that lost their worker, and got its last plan or another try."
-    )
+    rescued: int = Field(description="Requests that lost their worker, and got its last plan or another try.")
     refused: int = Field(description="Requests that got 429.")
     store: StoreHealth
     tokens: Tokens
