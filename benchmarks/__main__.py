@@ -39,7 +39,8 @@ def main(arguments: Sequence[str]) -> None:
     if unknown := [pattern for pattern in patterns if not _chosen([pattern])]:
         parser.error(f"no section or row is called {unknown[0]!r}; --list names them")
     sections = _chosen(patterns)
-    if options.write and any(section not in SECTIONS for section in sections):
+    whole = {section.name: len(section.rows) for section in SECTIONS}
+    if options.write and any(len(section.rows) < whole[section.name] for section in sections):
         parser.error("--write takes whole sections, so that no table mixes two runs")
     if not (complete := (options.instances / "reference.json").is_file()):
         print(f"{options.instances} holds no benchmark instances: their rows are skipped, and nothing is written.")
