@@ -11,8 +11,10 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from api.web.imports import ALIASES, needed
+
 PREFIX = "/ui/static/"
-IMPORT_MAP = json.dumps({"imports": {"berth/": f"{PREFIX}report/", "lib/": f"{PREFIX}lib/"}})
+IMPORT_MAP = json.dumps({"imports": {alias: PREFIX + folder for alias, folder in ALIASES.items()}})
 CONTENT_POLICY = "; ".join(
     (
         "default-src 'none'",
@@ -28,6 +30,7 @@ CONTENT_POLICY = "; ".join(
 
 _STATIC = Path(__file__).with_name("static")
 _REPORT = Path(str(files("optimizer"))) / "report" / "front" / "assets"
+_SHEETS = "all.css"
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
@@ -61,17 +64,52 @@ def _files() -> dict[str, Path]:
 @cache
 def asset(name: str) -> Asset:
     """Raises KeyError if there is none."""
+    if name == _SHEETS:  # the shared ones first, so that a page's own prevail
+        sheets = sorted((each for each in _files() if each.endswith(".css")), key=lambda each: each[:7] != "styles/")
+        return _packed("\n".join(map(_source, sheets)).encode(), _TYPES[".css"])
     file = _files()[name]
     return _packed(file.read_bytes(), _TYPES[file.suffix], lasting=name == _plotly_name())
 
 
 @cache
+def _source(name: str) -> str:
+    return _files()[name].read_text(encoding="utf-8")
+
+
+def _page_modules(shared: list[str]) -> dict[str, list[str]]:
+    """By the module that shows a page. A folder's `index.js` asks for its data, and then loads its `page.js`."""
+    pages = {}
+    for name in _files():
+        if name.startswith("pages/") and name.endswith(".js") and (name.count("/") == 1 or name.endswith("/index.js")):
+            roots = [root for root in (name, name.replace("/index.js", "/page.js")) if root in _files()]
+            modules = dict.fromkeys(module for root in roots for module in needed(root, _source))
+            pages[name.removeprefix("pages/")] = [PREFIX + module for module in modules if module not in shared]
+    return pages
+
+
+@cache
 def frame() -> Asset:
-    """The one HTML page. It links every style sheet, the shared ones first so that a page's own prevail."""
-    sheets = sorted((name for name in _files() if name.endswith(".css")), key=lambda name: name[:7] != "styles/")
-    shared = [name for name in _files() if name.startswith("lib/") and name.endswith(".js")]
-    links = [f'<link rel="stylesheet" href="{PREFIX}{name}">' for name in sheets]
-    links += [f'<link rel="modulepreload" href="{PREFIX}{name}">' for name in shared]
-    page = Template((_STATIC / "index.html").read_text(encoding="utf-8"))
-    filled = page.substitute(imports=IMPORT_MAP, links="\n".join(links), plotly=PREFIX + _plotly_name())
+    """The one HTML page."""
+    first = needed("ahead.js", _source)
+    shared = [name for name in needed("frame.js", _source) if name not in first]
+
+    def preloads(names: list[str]) -> str:
+        return "\n".join(f'<link rel="modulepreload" href="{PREFIX}{name}">' for name in names)
+
+    filled = Template((_STATIC / "index.html").read_text(encoding="utf-8")).substitute(
+        imports=IMPORT_MAP,
+        modules=json.dumps(_page_modules(first + shared)),
+        first=preloads(first),
+        sheets=PREFIX + _SHEETS,
+        shared=preloads(shared),
+        plotly=PREFIX + _plotly_name(),
+    )
     return _packed(filled.encode(), "text/html")
+
+
+def prepare() -> None:
+    """So that no request waits for a file to be read. Plotly is large, and left until a page wants it."""
+    frame()
+    for name in (_SHEETS, *_files()):
+        if name != _plotly_name():
+            asset(name)

@@ -1,21 +1,30 @@
 """Serves the pages. They hold no data, and so need no token. Every view's address gets the same frame."""
 
 import gzip
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from api.web import choices
-from api.web.assets import CONTENT_POLICY, PREFIX, Asset, asset, frame
+from api.web.assets import CONTENT_POLICY, PREFIX, Asset, asset, frame, prepare
 
 
 class _ViewConvertor(PathConvertor):
     regex = "(?!data/|static/).*"
 
 
+@asynccontextmanager
+async def _prepared(_: FastAPI) -> AsyncIterator[None]:
+    prepare()
+    yield
+
+
 register_url_convertor("view", _ViewConvertor())
-router = APIRouter(include_in_schema=False)
+router = APIRouter(include_in_schema=False, lifespan=_prepared)
 router.include_router(choices.router)
 _READING = ["GET", "HEAD"]
 
@@ -27,15 +36,17 @@ async def home() -> Response:
 
 
 @router.api_route(PREFIX + "{name:path}", methods=_READING)
-def static_file(request: Request, name: str) -> Response:
+async def static_file(request: Request, name: str) -> Response:
     try:
+        if name.startswith("plotly"):  # too large to pack or unpack on the event loop
+            return await run_in_threadpool(lambda: _served(request, asset(name)))
         return _served(request, asset(name))
     except KeyError:
         raise HTTPException(404, "the pages have no such file") from None
 
 
 @router.api_route("/ui/{view:view}", methods=_READING)
-def page(request: Request) -> Response:
+async def page(request: Request) -> Response:
     return _served(request, frame())
 
 

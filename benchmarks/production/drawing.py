@@ -1,16 +1,20 @@
 """Large pages in Chromium, from navigation until they are drawn."""
 
 import shutil
+import time
+from contextlib import suppress
 
 import httpx
+import psutil
 
 from benchmarks.inputs import AbsentError, generated
 from benchmarks.rows import Finding, Run
 from benchmarks.service import RefusedError, serving
 
 NODES, POINTS, MOST_SECONDS = 2000, 500, 2.0
-FRONT_SECONDS = (20, 60, 180)  # each is tried until the front has its points
-_OBJECTIVES = "cost,completion,locality,fragmentation"
+FRONT_NODES, FRONT_SECONDS = 60, (15, 45)  # each is tried until the front has its points
+_OBJECTIVES = "cost,completion,locality,fragmentation,energy"
+_SETTLING_LOOKS, _LOOK_SECONDS = 20, 0.5
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -25,7 +29,7 @@ def plan(run: Run) -> Finding:
 
 
 def front(run: Run) -> Finding:
-    chromium, body = _chromium(), generated(100, 0.6, run.seed)
+    chromium, body = _chromium(), generated(FRONT_NODES, 0.7, run.seed)
     query = {"objectives": _OBJECTIVES, "solver": "nsga2", "max_plans": POINTS}
     with serving() as service:
         for time_limit in FRONT_SECONDS:
@@ -35,7 +39,8 @@ def front(run: Run) -> Finding:
                 break
         seconds = _drawn_in(chromium, f"{service.url}/ui/fronts/{entry['front']}")
     points = entry["points"]
-    return Finding(f"{points} points, 4 objectives, 100 nodes", points >= POINTS and seconds <= MOST_SECONDS, seconds)
+    about = f"{points} points, {len(entry['objectives'])} objectives, {FRONT_NODES} nodes"
+    return Finding(about, points >= POINTS and seconds <= MOST_SECONDS, seconds)
 
 
 def _kept(client: httpx.Client, route: str, body: bytes, **query: object) -> httpx.Response:
@@ -51,12 +56,33 @@ def _chromium() -> str:
     return found
 
 
+def _settle() -> None:
+    """Until the processes that this one started are all but idle."""
+    for _ in range(_SETTLING_LOOKS):
+        before = _cpu_seconds()
+        time.sleep(_LOOK_SECONDS)
+        if _cpu_seconds() - before < 0.1 * _LOOK_SECONDS:
+            return
+
+
+def _cpu_seconds() -> float:
+    total = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:2])
+    return total
+
+
 def _drawn_in(chromium: str, url: str) -> float:
-    """Cold: a new browser, and a service that has shown no page. By the page's clock, which starts at navigation."""
+    """Cold: a new browser, and a service that has shown no page. By the page's clock, which starts at navigation.
+
+    The browser first finishes its own start-up on a blank page, since that is no part of a page's time.
+    """
     from playwright.sync_api import Error, sync_playwright
 
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=_QUIET) as browser:
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        _settle()
         try:
             page.goto(url, wait_until="commit")
             page.wait_for_selector("[data-drawn]", state="attached")

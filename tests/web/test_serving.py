@@ -1,5 +1,6 @@
 """The pages' files, as a browser's cache sees them."""
 
+import json
 import re
 
 import pytest
@@ -31,3 +32,11 @@ def test_plotly_is_compressed_and_kept_while_the_modules_are_asked_after(service
 def test_what_is_not_a_page_or_one_of_their_files_is_not_found(service, path):
     answer = service.client.get(f"/ui/{path}")
     assert (answer.status_code, answer.json()["code"]) == (404, "not_found")
+
+
+def test_the_frame_names_the_modules_that_a_page_needs_and_no_other_page_s(service):
+    frame = service.client.get("/ui/").text
+    named = json.loads(re.search(r'id="modules">(.*?)</script>', frame)[1])["plan/index.js"]
+    assert {"/ui/static/pages/plan/tiles.js", "/ui/static/report/words.js"} <= set(named)
+    assert "/ui/static/pages/upload.js" not in named
+    assert all(service.client.get(url).is_success for url in named + re.findall(r'href="(/ui/static/.*?)"', frame))

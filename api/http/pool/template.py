@@ -20,7 +20,11 @@ from instances.collector import OBJECTS_PER_COLLECTION
 COMPILING, LOADED, FORK = b"c", b"l", b"f"
 
 _PRELOADED = ("api.http.pool.tasks", "optimizer.fronts.finding", "optimizer.explain.answer", "instances.yaml_reader")
-_FOR_PAGES = ("api.web.views.tasks", "optimizer.report.plan.view", "optimizer.report.front.view")
+_FOR_PAGES = (
+    "api.web.views.tasks",
+    "optimizer.report.plan.view",
+    *(f"optimizer.report.front.{name}" for name in ("landing", "shelf", "view")),
+)
 
 
 def _load(server: socket.socket) -> None:

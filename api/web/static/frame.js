@@ -1,6 +1,7 @@
 // Shows the page that the address names, with its loading and error states.
 
 import { html } from "berth/dom.js";
+import { dropAsked } from "lib/asked.js";
 import { sentence } from "lib/format.js";
 import { heading, link } from "lib/parts.js";
 import { isOutage } from "lib/polling.js";
@@ -15,8 +16,10 @@ const sections = [...document.querySelectorAll(".masthead nav a")];
 let visit = new AbortController();
 let statusKnown = askStatus();
 let afterOutage = null;
+let visits = 0;
 
 function leave() {
+  if (visits++) dropAsked();
   visit.abort();
   visit = new AbortController();
   afterOutage = null;

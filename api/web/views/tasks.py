@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from api.http.bodies import loaded
 from api.http.pool import Context
+from instances.collector import collector_paused
 from instances.plan import Plan
 from instances.policy_files import to_policy, with_policy
 from instances.reading import parse_plan
@@ -26,7 +27,8 @@ class Stored(NamedTuple):
 
 
 def plan(context: Context, stored: Stored) -> bytes:
-    return _packed(_view(stored).whole())
+    with collector_paused():
+        return _packed(_view(stored).whole())
 
 
 def node(context: Context, stored: Stored, name: str) -> bytes:

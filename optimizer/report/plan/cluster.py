@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -72,9 +73,14 @@ def _look(node: Node, here: list[Tenant], changed: Mapping[str, str]) -> _Look:
     for tenant in here:
         for device in tenant.devices:
             on_device[device].append((tenant.state, tenant.share))
-    devices = tuple([_gauge(on_device[at]) if at in on_device else _FREE for at in range(node.gpus)])
+    devices = tuple([_device(*on_device[at]) if at in on_device else _FREE for at in range(node.gpus)])
     kind = (node.gpu_type or "GPU") if node.gpus else ""
     return _Look(kind, node.spot, state, devices, _load(node, here) if here else _FREE)
+
+
+@lru_cache(maxsize=1024)
+def _device(*parts: tuple[State, float]) -> _Gauge:
+    return _gauge(parts)
 
 
 def _load(node: Node, here: list[Tenant]) -> _Gauge:
@@ -84,7 +90,7 @@ def _load(node: Node, here: list[Tenant]) -> _Gauge:
     return _gauge(parts, steps=20)
 
 
-def _gauge(parts: list[tuple[State, float]], steps: int = 1000) -> _Gauge:
+def _gauge(parts: Sequence[tuple[State, float]], steps: int = 1000) -> _Gauge:
     """Whatever is there shows as a step at least."""
     total: dict[State, float] = {}
     for state, part in parts:

@@ -58,6 +58,8 @@ def _seats(standing: Standing, job: Job, replicas: Replicas) -> Iterator[_Seat]:
 
 def _changed(before: list[_Seat], after: list[_Seat], arriving: State) -> list[tuple[_Seat, State]]:
     """A replica that keeps its node and its devices goes on running."""
+    if not before:
+        return [(seat, arriving) for seat in after]
 
     def place(seat: _Seat) -> tuple[object, ...]:
         return seat[0], seat[1].name, frozenset(seat[2])

@@ -1,7 +1,7 @@
 // Calls to the service. Each throws an ApiError unless the answer is a success.
 
 import { html } from "berth/dom.js";
-import { token } from "lib/token.js";
+import { credentials, takeAsked } from "lib/asked.js";
 
 // `status` is 0 if no answer came.
 export class ApiError extends Error {
@@ -37,13 +37,15 @@ export async function download(path, name) {
 }
 
 async function call(url, options) {
-  const headers = new Headers(token() ? { Authorization: `Bearer ${token()}` } : {});
+  const headers = credentials();
   if (options.body)
     headers.set("Content-Type", options.body instanceof Blob ? "application/octet-stream" : "application/json");
-  const answer = await fetch(url, { ...options, headers }).catch((error) => {
+  const ahead = options.method === "GET" && takeAsked(url);
+  const answer = await (ahead || fetch(url, { ...options, headers })).catch((error) => {
     if (options.signal?.aborted) throw error;
     throw new ApiError(0, { code: "unreachable", detail: "the service does not answer" });
   });
+  options.signal?.throwIfAborted();
   if (answer.ok) return answer;
   if (answer.status === 401) dispatchEvent(new Event("berth:unauthorised"));
   const failure = await answer.json().catch(() => null); // a proxy's errors have a form of their own

@@ -15,7 +15,7 @@ const STEPS = { ArrowLeft: -1, ArrowRight: 1 };
 //   load(indices)            resolves once those points have their details; failed(error, retry) shows why it did not
 //   header, action, jobLink  its own heading, its own card in place of the commands, and a link for a job's name
 // It resolves once all is drawn. `data.current`, if there is one, is the {point, name, how} of the policy in force.
-export function showFront(root, front, host = {}) {
+export async function showFront(root, front, host = {}) {
   if (front.current) front.points[front.current.point].marks.push("current policy");
   const state = new State(front, host.start);
   const make = (part) => part(front, state, host);
@@ -56,10 +56,13 @@ export function showFront(root, front, host = {}) {
   state.onChange = () => {
     charts.forEach((part) => part.draw());
     host.onChange?.(state);
-    return state.pair === asked?.pair ? undefined : describe();
+    if (state.pair !== asked.pair) describe();
   };
+  const whole = describe();
+  if (host.load) await new Promise((resume) => setTimeout(resume)); // the details are asked for, and made while the charts are drawn
   root.focus({ preventScroll: true });
-  return state.onChange();
+  state.onChange();
+  await whole;
 }
 
 function listenForKeys(root, state) {
@@ -102,6 +105,7 @@ function chooser(front, state) {
     shortcuts.forEach((shortcut, at) => shortcut.setAttribute("aria-pressed", marked[at][1] === state.chosen));
     count.textContent = narrowed ? `${figure(shown.size)} of ${counted(state.all.length, "point")} in range` : "";
     outside.textContent = shown.has(state.chosen) ? "" : `Point ${state.chosen} is outside the limits.`;
+    if (!narrowed && [clear, best].includes(document.activeElement)) steps[1].focus({ preventScroll: true });
     clear.hidden = !narrowed;
     best.hidden = !narrowed || !shown.size;
   }
