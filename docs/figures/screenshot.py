@@ -17,10 +17,11 @@ def screenshot(address: str) -> bytes:
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,
     ):
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page = browser.new_page(viewport={"width": 1280, "height": 1040})
         page.goto(f"{address}fronts")
         page.get_by_role("link", name="generated cluster").click(timeout=120_000)
-        page.wait_for_selector(".scatterlayer .point")
+        page.wait_for_selector("[data-drawn]")
+        page.mouse.move(0, 0)
         page.wait_for_load_state("networkidle")
         return page.screenshot()
 

@@ -32,8 +32,8 @@ def test_the_demo_fills_its_pages_opens_them_and_leaves_nothing(tmp_path):
                 epochs = client.get("/v1/epochs").json()["epochs"]
                 assert len(epochs) == len(samples.names()) + len(ARRIVALS)
                 assert epochs[0]["policy"] == "everyday@2"
-                fronts = demo.until(lambda: client.get("/v1/fronts").json()["fronts"])
-                assert fronts[-1]["points"] > 2
+                fronts = client.get("/v1/fronts").json()["fronts"]
+                assert [front["points"] > 10 for front in fronts] == [True, True]
         finally:
             process.send_signal(signal.SIGINT)
     assert "Traceback" not in log.read_text()
