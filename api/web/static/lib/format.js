@@ -17,4 +17,5 @@ export const number = (value) => short.format(value);
 // Rounded up, so that it is still a bound.
 export const gapWords = (gap) => (gap == null ? "no bound" : `${number(Math.ceil(gap * 1e4 - 1e-6) / 100 || 0)}%`);
 
-export const sentence = (words) => words.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/(?<![.?!])$/, ".");
+export const sentence = (words) =>
+  words.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/(?<![.?!])$/, ".");

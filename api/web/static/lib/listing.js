@@ -9,8 +9,8 @@ import { empty } from "lib/states.js";
 const EVERY_MS = 2000;
 const SIZES = [50, 200, 1000];
 
-// `columns` are [heading, entry => cell, class]. `above(element, entries)` draws over the table, and `none()` gives what
-// stands for both while the list is empty.
+// `columns` are [heading, entry => cell, class]. `above(element, entries)` draws over the table, and `none()` gives
+// what stands for both while the list is empty.
 export async function listing(root, { name, columns, none, above }, { query, signal }) {
   const limit = SIZES.includes(Number(query.get("limit"))) ? Number(query.get("limit")) : SIZES[0];
   const before = query.get("before");

@@ -3,4 +3,5 @@
 import { editDialog } from "./policies/editing.js";
 
 // `words` say the trade that `policy` makes. Returns the dialog.
-export const adoptDialog = ({ policy, words }) => editDialog({ title: "Adopt as policy", policy, words, previewNow: true });
+export const adoptDialog = ({ policy, words }) =>
+  editDialog({ title: "Adopt as policy", policy, words, previewNow: true });

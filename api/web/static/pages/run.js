@@ -62,7 +62,9 @@ function moveOn(run) {
 function outcome(run) {
   const words = {
     done: "It has finished.",
-    cancelled: run.result ? "It was cancelled, and the best found by then is kept." : "It was cancelled before it had a result.",
+    cancelled: run.result
+      ? "It was cancelled, and the best found by then is kept."
+      : "It was cancelled before it had a result.",
     failed: sentence(run.error ?? "It failed."),
     interrupted: "The service stopped while this was under way. Start it again.",
   }[run.state];
@@ -88,7 +90,9 @@ function details(run) {
     ["instance", run.instance && html("code", {}, run.instance)],
     ["id", html("code", {}, run.id)],
   ];
-  const lines = pairs.filter(([, value]) => value).flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]);
+  const lines = pairs
+    .filter(([, value]) => value)
+    .flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]);
   return html("dl", { class: "details" }, lines);
 }
 

@@ -24,7 +24,8 @@ export async function show(root, visit) {
   const about = "Long work, which you can follow, leave and come back to, or cancel and keep the best so far.";
   root.append(heading("Runs", about, uploadButton("Start a run", "solve")));
   acceptDrops("solve", visit.signal);
-  const none = () => empty("No runs yet", "Solves and fronts that are started from these pages, or under /v1/runs, appear here.");
+  const none = () =>
+    empty("No runs yet", "Solves and fronts that are started from these pages, or under /v1/runs, appear here.");
   await listing(root, { name: "runs", columns: COLUMNS, none }, visit);
 }
 

@@ -16,7 +16,10 @@ const SECONDS = { solve: 5, pareto: 10 };
 export const uploadButton = (words, kind) => writing(primary(words, () => upload(kind)));
 
 export function uploadSample(sample, kind) {
-  upload(kind, get(`/ui/data/samples/${sample}`).then(({ name, text }) => new File([text], name)));
+  upload(
+    kind,
+    get(`/ui/data/samples/${sample}`).then(({ name, text }) => new File([text], name)),
+  );
 }
 
 // A file that is dropped anywhere on the page is uploaded, where the browser would leave the page to show it.
@@ -31,7 +34,11 @@ export function acceptDrops(kind, signal) {
     },
   };
   for (const [name, handle] of Object.entries(handlers)) {
-    addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && handle(event, event.preventDefault()), { signal });
+    addEventListener(
+      name,
+      (event) => event.dataTransfer.types.includes("Files") && handle(event, event.preventDefault()),
+      { signal },
+    );
   }
 }
 
@@ -91,7 +98,9 @@ function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, ki
     "fieldset",
     { class: "objectives" },
     html("legend", {}, "Objectives to trade", aside("two to six")),
-    order.map((each) => choice("checkbox", "objectives", each, USUAL_OBJECTIVES.includes(each), each, aside(units[each]))),
+    order.map((each) =>
+      choice("checkbox", "objectives", each, USUAL_OBJECTIVES.includes(each), each, aside(units[each])),
+    ),
   );
   const kinds = html(
     "fieldset",
@@ -106,12 +115,18 @@ function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, ki
   const form = html(
     "form",
     { class: "upload", onsubmit },
-    html("p", { class: "notice", role: "status" }, html("strong", {}, name), ` has ${counted(nodes, "node")} and ${counted(jobs, "job")}.`),
+    html(
+      "p",
+      { class: "notice", role: "status" },
+      html("strong", {}, name),
+      ` has ${counted(nodes, "node")} and ${counted(jobs, "job")}.`,
+    ),
     warnings.length > 0 && doubts(warnings),
     kinds,
     objectives,
     html("div", { class: "pair" }, field("Label", label), field("Seconds, at most", seconds)),
-    policy && choice("checkbox", "policy", policy, false, `Use the active policy, ${policy}`, aside("over the file's own")),
+    policy &&
+      choice("checkbox", "policy", policy, false, `Use the active policy, ${policy}`, aside("over the file's own")),
     trouble,
     html("div", { class: "actions" }, start),
   );
@@ -127,11 +142,17 @@ function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, ki
   async function onsubmit(event) {
     event.preventDefault();
     const given = new FormData(form);
-    const query = { instance: digest, label: label.value, time_limit: seconds.valueAsNumber, policy: given.get("policy") };
+    const query = {
+      instance: digest,
+      label: label.value,
+      time_limit: seconds.valueAsNumber,
+      policy: given.get("policy"),
+    };
     if (kind === "pareto") query.objectives = given.getAll("objectives").join(",");
     start.disabled = true;
     try {
-      if (kind === "pareto" && given.getAll("objectives").length < 2) throw { status: 422, message: "choose at least two objectives" };
+      if (kind === "pareto" && given.getAll("objectives").length < 2)
+        throw { status: 422, message: "choose at least two objectives" };
       const run = await send("POST", `/v1/runs/${kind}`, undefined, query);
       if (form.isConnected) go(linkTo("runs", run.id));
     } catch (error) {
@@ -146,6 +167,10 @@ function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, ki
 }
 
 function doubts(warnings) {
-  const list = html("ul", {}, warnings.map((warning) => html("li", {}, warning)));
+  const list = html(
+    "ul",
+    {},
+    warnings.map((warning) => html("li", {}, warning)),
+  );
   return html("div", { class: "notice bad" }, html("strong", {}, "Legal, but perhaps not meant"), list);
 }

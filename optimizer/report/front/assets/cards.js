@@ -13,7 +13,14 @@ const LESS_AND_MORE = {
 
 export function card(fill) {
   const element = html("section", { class: "card" });
-  return { element, draw: () => element.replaceChildren(...fill().flat().filter(Boolean)) };
+  const controls = () => [...element.querySelectorAll("a, button, summary, [tabindex]")];
+  // The focus stays on the same control, or the next key would go nowhere.
+  function draw() {
+    const focused = controls().indexOf(document.activeElement);
+    element.replaceChildren(...fill().flat().filter(Boolean));
+    controls()[focused]?.focus({ preventScroll: true });
+  }
+  return { element, draw };
 }
 
 export const heading = (words) => html("div", { class: "bar" }, html("h2", {}, words));

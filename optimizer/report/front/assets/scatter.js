@@ -24,9 +24,9 @@ export function scatter(front, state) {
 
   function draw() {
     const [across, up] = state.axes.map((axis) => front.objectives[axis]);
-    const y = new Scale(up, BOTTOM, TOP, 50);
+    const y = new Scale(up, BOTTOM, TOP, 36);
     const left = 30 + LETTER * Math.max(...y.ticks.map(([, words]) => words.length));
-    const x = new Scale(across, left, Math.max(left + 1, chart.clientWidth - RIGHT), 90);
+    const x = new Scale(across, left, Math.max(left + 1, chart.clientWidth - RIGHT), 64);
     scales.splice(0, 2, x, y);
     pickers.forEach((picker, at) => (picker.value = state.axes[at]));
     chart.replaceChildren(grid(x, y), box(state, x, y), dots(state, x, y), ...signs(front, state, x, y));
@@ -103,9 +103,11 @@ function dots({ all, shown }, x, y) {
 const sign = (name, at = [0, 0]) =>
   svg("path", { class: `sign ${name}`, d: SIGNS[name], transform: `translate(${at})` });
 
+const varies = ({ values }) => values.some((value) => value !== values[0]);
+
 function signs(front, state, x, y) {
   const marked = [
-    ...front.objectives.map(({ best }) => ["extreme", best]),
+    ...front.objectives.filter(varies).map(({ best }) => ["extreme", best]),
     ["knee", front.knee],
     ["current", front.current?.point ?? null],
     ["compared", state.other],

@@ -33,7 +33,14 @@ export function trends(root, signal) {
   }
 
   return (element, epochs) => {
-    if (!element.firstChild) element.append(html("div", { class: "cards trends" }, charts.map((each) => each.element)));
+    if (!element.firstChild)
+      element.append(
+        html(
+          "div",
+          { class: "cards trends" },
+          charts.map((each) => each.element),
+        ),
+      );
     state.epochs = epochs.toReversed();
     point(state.pointed);
     for (const each of charts) each.draw();
@@ -133,5 +140,8 @@ function series({ x, y }, values) {
   const known = [...values.keys()].filter((at) => values[at] != null);
   const steps = known.map((at) => `${values[at - 1] == null ? "M" : "L"}${x(at)},${y(values[at])}`);
   const dotted = known.filter((at) => values.length <= MOST_DOTS || (values[at - 1] ?? values[at + 1]) == null);
-  return [svg("path", { d: steps.join("") }), ...dotted.map((at) => svg("circle", { cx: x(at), cy: y(values[at]), r: 2.5 }))];
+  return [
+    svg("path", { d: steps.join("") }),
+    ...dotted.map((at) => svg("circle", { cx: x(at), cy: y(values[at]), r: 2.5 })),
+  ];
 }

@@ -84,6 +84,12 @@ export const taken = ([running, moved, fresh]) => running + moved + fresh;
 
 export const domainName = (topology, path, from = 0, to = path.length) =>
   path
-    .map((value, at) => (value === null ? `no ${topology[at]}` : `${topology[at]} ${value}`))
+    .map((value, at) => levelName(topology[at], value))
     .slice(from, to)
     .join(" · ");
+
+// "rack r1", but not "rack rack-1".
+function levelName(level, value) {
+  if (value === null) return `no ${level}`;
+  return value.startsWith(level) ? value : `${level} ${value}`;
+}

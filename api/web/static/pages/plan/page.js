@@ -14,6 +14,8 @@ import { clusterMap } from "./map.js";
 import { Plan } from "./model.js";
 import { nodePanel } from "./node.js";
 
+const CLEARANCE = 12; // pixels
+
 export async function draw(root, data, { source, query, signal }) {
   const origin = await (source.epoch ? ofEpoch : ofPoint)(source, signal);
   const { verdict: judged, ...rest } = await data;
@@ -35,8 +37,21 @@ export async function draw(root, data, { source, query, signal }) {
     html("div", { class: "panes" }, ofJobs, html("div", { class: "of-nodes" }, map.element, node)),
   );
   map.draw();
+  keepClear(node, map.element, signal);
   plan.announce();
   requestAnimationFrame(() => (root.dataset.drawn = ""));
+}
+
+// The node's panel floats over the map, and must not hide the node that it is about.
+function keepClear(panel, map, signal) {
+  const watcher = new ResizeObserver(() => {
+    const tile = map.querySelector(".tile[aria-current]");
+    if (!tile || panel.hidden) return;
+    const hidden = tile.getBoundingClientRect().bottom + CLEARANCE - panel.getBoundingClientRect().top;
+    if (hidden > 0) scrollBy(0, hidden);
+  });
+  watcher.observe(panel);
+  signal.addEventListener("abort", () => watcher.disconnect());
 }
 
 async function ofEpoch({ epoch }, signal) {

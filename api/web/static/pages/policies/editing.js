@@ -13,18 +13,24 @@ const NAME = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}";
 
 // `seen` is the version being edited. Without one, the dialog asks for a name.
 export function editDialog({ title, policy, words, seen, previewNow = false }) {
-  const text = html("textarea", { rows: 8, spellcheck: "false", class: "policy-text", oninput: outdate }, asText(policy));
+  const text = html(
+    "textarea",
+    { rows: 8, spellcheck: "false", class: "policy-text", oninput: outdate },
+    asText(policy),
+  );
   const name = html("input", { required: "", pattern: NAME, autocomplete: "off", oninput: warn });
   const note = html("input", { maxlength: 500 });
   const activate = html("input", { type: "checkbox" });
-  const [results, trouble, effect] = [html("div"), html("div"), html("p", { class: "quiet", role: "status" })];
+  const [results, trouble, effect] = [html("div"), html("div"), html("p", { role: "status" })];
   const save = writing(html("button", { type: "submit", class: "primary" }, "Save"));
+  const close = button("Close", () => box.close());
   let previewing = new AbortController();
   let known = { policies: [], active: null };
   let saved; // by an attempt whose activation then failed
 
   const chosen = () => seen?.name ?? name.value;
-  const latest = () => (saved?.name === chosen() ? saved : seen) ?? known.policies.find((each) => each.name === chosen());
+  const latest = () =>
+    (saved?.name === chosen() ? saved : seen) ?? known.policies.find((each) => each.name === chosen());
 
   function warn() {
     const follows = chosen() === known.active ? " It is active, so dispatchers follow it at once." : "";
@@ -71,9 +77,8 @@ export function editDialog({ title, policy, words, seen, previewNow = false }) {
     !seen && field("Name", name, "Letters, digits, dots, hyphens and underscores."),
     field("Note", note, "Why, for the history."),
     html("label", {}, activate, " Activate it, so that dispatchers follow it"),
-    effect,
     trouble,
-    html("div", { class: "actions" }, button("Close", () => box.close()), save),
+    html("div", { class: "actions" }, effect, close, save),
   );
   const box = dialog(title, form);
   box.classList.add("policy-dialog");

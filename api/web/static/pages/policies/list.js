@@ -18,7 +18,9 @@ export async function showList(root, { query, signal }) {
     get("/v1/policy-changes", { limit: 20, before: query.get("before") }, signal),
   ]);
   const create = writing(primary("New policy", () => editDialog({ title: "New policy", policy: EXAMPLE })));
-  const about = active ? `Dispatchers follow ${active}.` : "None is active, so each dispatcher follows its own settings.";
+  const about = active
+    ? `Dispatchers follow ${active}.`
+    : "None is active, so each dispatcher follows its own settings.";
   root.classList.add("policies");
   root.append(heading("Policies", about, create));
   if (!policies.length) {

@@ -15,8 +15,13 @@ const isMap = (value) => value !== null && typeof value === "object" && !Array.i
 
 export function spelt(value) {
   if (Array.isArray(value)) return `[${value.map(spelt).join(", ")}]`;
-  if (isMap(value)) return `{${Object.entries(value).map(([key, each]) => `${key}: ${spelt(each)}`).join(", ")}}`;
-  return typeof value === "string" && /^(disruption|missed|waiting|none|node)$/.test(value) ? value : JSON.stringify(value);
+  if (isMap(value))
+    return `{${Object.entries(value)
+      .map(([key, each]) => `${key}: ${spelt(each)}`)
+      .join(", ")}}`;
+  return typeof value === "string" && /^(disruption|missed|waiting|none|node)$/.test(value)
+    ? value
+    : JSON.stringify(value);
 }
 
 // As a policy file, in YAML.

@@ -15,10 +15,15 @@ export async function showPolicy(root, { params: { name }, query, signal }) {
     get("/v1/active-policy", {}, signal),
   ]);
   const isActive = active?.name === name;
-  const edit = writing(primary("Edit", () => editDialog({ title: `Edit ${name}`, policy: latest.policy, seen: latest })));
+  const edit = writing(
+    primary("Edit", () => editDialog({ title: `Edit ${name}`, policy: latest.policy, seen: latest })),
+  );
   const about = `Version ${latest.version}. ${isActive ? "Active: dispatchers follow it." : "Not active."}`;
   const history = versions.map((each) => revision(each, latest, isActive));
-  const now = [html("pre", {}, asText(latest.policy)), quiet("What it leaves out, each epoch sets for itself. Times are seconds.")];
+  const now = [
+    html("pre", {}, asText(latest.policy)),
+    quiet("What it leaves out, each epoch sets for itself. Times are seconds."),
+  ];
   root.classList.add("policies");
   root.append(
     heading(name, about, activation(name, active?.name), edit),
@@ -38,10 +43,18 @@ function revision({ name, version, created, by, note, differences }, latest, isA
   const control =
     version === latest.version
       ? badge("latest")
-      : confirming("Roll back", `Roll back to version ${version}?`, `It is saved again as version ${latest.version + 1}${follows}.`, () =>
-          send("POST", `${pathOf(name)}/rollback`, { version, expected_version: latest.version }),
+      : confirming(
+          "Roll back",
+          `Roll back to version ${version}?`,
+          `It is saved again as version ${latest.version + 1}${follows}.`,
+          () => send("POST", `${pathOf(name)}/rollback`, { version, expected_version: latest.version }),
         );
-  const title = html("div", {}, html("h3", {}, `Version ${version}`), html("span", { class: "quiet" }, when(created), ` by ${by}`));
+  const title = html(
+    "div",
+    {},
+    html("h3", {}, `Version ${version}`),
+    html("span", { class: "quiet" }, when(created), ` by ${by}`),
+  );
   return html(
     "section",
     { class: "revision", "aria-label": `Version ${version}` },

@@ -23,7 +23,8 @@ export async function runPreview(policy, element, signal) {
     if (!run.result) throw new Error(run.error ?? `the preview was ${run.state}`);
     element.replaceChildren(previewOf(await get(`/v1/runs/${run.id}/result`, {}, signal)));
   } catch (error) {
-    if (!signal.aborted) element.replaceChildren(error.status === 409 ? quiet(sentence(error.message)) : failure(error));
+    if (!signal.aborted)
+      element.replaceChildren(error.status === 409 ? quiet(sentence(error.message)) : failure(error));
   }
 }
 
@@ -32,12 +33,21 @@ export function previewOf({ summary, asked, changes, epochs }) {
   if (!epochs.length) return made;
   const rows = changes.map((each) => [each.name, number(each.before), number(each.after), change(each), each.unit]);
   const cost = (epoch) => change(epoch.changes.find(({ name }) => name === "cost"));
-  const each = epochs.map((epoch) => [link(`/ui/epochs/${epoch.epoch}`, epoch.epoch), cost(epoch), VERDICTS[epoch.verdict]]);
+  const each = epochs.map((epoch) => [
+    link(`/ui/epochs/${epoch.epoch}`, epoch.epoch),
+    cost(epoch),
+    VERDICTS[epoch.verdict],
+  ]);
   const cut = asked > epochs.length ? ` It was stopped before the other ${asked - epochs.length}.` : "";
   made.append(
     scrolling(table(["Figure", "As it was", "With this", "Change", "Unit"], rows, [1, 2, 3])),
     quiet(`Summed over ${counted(epochs.length, "epoch")}, solved both ways with the same time. Less is better.${cut}`),
-    html("details", {}, html("summary", {}, "Epoch by epoch"), scrolling(table(["Epoch", "Cost", "Difference"], each, [1]))),
+    html(
+      "details",
+      {},
+      html("summary", {}, "Epoch by epoch"),
+      scrolling(table(["Epoch", "Cost", "Difference"], each, [1])),
+    ),
   );
   return made;
 }
