@@ -12,8 +12,9 @@ from benchmarks.rows import Finding, Run
 from benchmarks.service import RefusedError, serving
 
 NODES, POINTS, MOST_SECONDS = 2000, 500, 2.0
-FRONT_NODES, FRONT_SECONDS = 60, (15, 45)  # each is tried until the front has its points
-_OBJECTIVES = "cost,completion,locality,fragmentation,energy"
+FRONT_NODES, FRONT_SECONDS = 60, (12, 40)  # each is tried until the front has its points
+_PLANS_ASKED = 600  # a front can come back with fewer than were asked for
+_OBJECTIVES = "cost,completion,locality,fragmentation,balance"
 _SETTLING_LOOKS, _LOOK_SECONDS = 20, 0.5
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -30,7 +31,7 @@ def plan(run: Run) -> Finding:
 
 def front(run: Run) -> Finding:
     chromium, body = _chromium(), generated(FRONT_NODES, 0.7, run.seed)
-    query = {"objectives": _OBJECTIVES, "solver": "nsga2", "max_plans": POINTS}
+    query = {"objectives": _OBJECTIVES, "solver": "nsga2", "max_plans": _PLANS_ASKED}
     with serving() as service:
         for time_limit in FRONT_SECONDS:
             _kept(service.client, "/v1/pareto", body, time_limit=time_limit, **query)
