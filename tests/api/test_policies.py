@@ -8,6 +8,7 @@ from api.http.policies.known import KnownPolicies
 from api.http.settings import Settings
 from instances.store import StoreError
 from tests.support.policies import EPOCH, HASTY, node_of
+from tests.support.service import serving
 
 
 def test_history_says_who_changed_what_and_a_lost_update_is_refused(service):
@@ -90,3 +91,13 @@ def test_what_was_known_outlives_the_store(tmp_path):
             return [await known.find(*each) for each in (("active",), ("kept",), ("kept", 1))]
 
     assert [each.policy for each in asyncio.run(lose_the_store())] == [HASTY] * 3
+
+
+def test_a_preview_cuts_its_default_time_to_the_limit_and_refuses_more():
+    with serving("--workers=1", "--max-time-limit=0.5") as served:
+        served.until(lambda: "Berth-Epoch" in served.client.post("/v1/solve", json=EPOCH).headers)
+        asked = {"policy": {"weights": {"cost": 3}}}
+        refused = served.client.post("/v1/runs/preview", json=asked | {"seconds": 1})
+        assert refused.status_code == 422 and "allows 0.5" in refused.json()["detail"]
+        run = served.client.get(served.client.post("/v1/runs/preview", json=asked).headers["Location"] + "?wait=60")
+        assert (run.json()["state"], run.json()["settings"]["seconds"]) == ("done", 0.25)

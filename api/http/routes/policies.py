@@ -167,11 +167,14 @@ async def start_preview(request: Request, response: Response) -> Run:
     recent = await state.keeper.ask(lambda store: _recent(store, asked.epochs))
     if not recent:
         raise Refusal(409, "conflict", "no epoch is kept yet, so there is nothing to preview the policy on")
-    if (total := 2 * len(recent) * asked.seconds) > (most := state.settings.max_time_limit):
+    seconds, total, most = asked.seconds, 2 * len(recent) * asked.seconds, state.settings.max_time_limit
+    if total > most and "seconds" not in asked.model_fields_set:
+        seconds, total = most / (2 * len(recent)), most
+    if total > most:
         cause = f"two solves for each epoch would take {total:g} s, and this service allows {most:g}"
         raise InputError([Flaw.at(("seconds",), cause)])
-    settings = {"policy": document, "epochs": len(recent), "seconds": asked.seconds, "time_limit": total}
-    arguments = (document, asked.seconds, list(recent), *recent.values())
+    settings = {"policy": document, "epochs": len(recent), "seconds": seconds, "time_limit": total}
+    arguments = (document, seconds, list(recent), *recent.values())
     run = await state.runs.start("preview", preview, arguments, by=request.state.caller, settings=settings)
     response.headers["Location"] = f"/v1/runs/{run.id}"
     return run
