@@ -34,7 +34,9 @@ class _Query(Strict):
     work_limit: float | None = Field(default=None, ge=0, description="In place of time_limit: the answer then repeats.")
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     policy: str | None = Field(
-        default=None, description="A named policy to lay over the instance's own: NAME, NAME@VERSION, or active."
+        default=None,
+        description="A named policy to lay over the instance's own: NAME, NAME@VERSION, or active.",
+        examples=["active"],
     )
     instance: Stored = None
 
@@ -60,7 +62,8 @@ class SolveRunQuery(_PlanningQuery):
 
 class ParetoRunQuery(_PlanningQuery):
     objectives: list[str] = Field(
-        description=f"Two to six of {', '.join(OBJECTIVES)}; with commas between, or one to a parameter."
+        description=f"Two to six of {', '.join(OBJECTIVES)}; with commas between, or one to a parameter.",
+        examples=[["cost", "completion"]],
     )
     solver: str = Field(default="auto", description=f"One of {', '.join(FRONT_SOLVERS)}.")
     device: str = Field(default="auto", description=f"Where evolution runs: one of {', '.join(DEVICES)}.")

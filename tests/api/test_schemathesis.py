@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.production.fuzzing import only_bodies, with_real_epochs
 from tests.api.conftest import EPOCH, OVER_ITS_LIMIT, TRADE, serving
 
 EXAMPLES = int(os.environ.get("BERTH_FUZZ_EXAMPLES", "0"))  # for each operation, in the long run
+LONG = pytest.mark.skipif(not EXAMPLES, reason="it takes long: set BERTH_FUZZ_EXAMPLES, as make release-check does")
 SECRET = "made-up-for-the-fuzzer-0123456789"
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,"
@@ -29,30 +31,40 @@ def fuzzed():
         yield served
 
 
-def fuzz(served, document, folder, phases):
+def fuzz(served, document, folder, phases, *flags):
     (folder / "openapi.json").write_text(json.dumps(document))
     command = [
         Path(sys.executable).with_name("schemathesis"),
         *("run", "openapi.json", f"--url={served.url}", f"--header=Authorization: Bearer {SECRET}"),
         *(f"--checks={CHECKS}", f"--phases={phases}", f"--max-examples={EXAMPLES or 3}"),
         *("--seed=7", "--no-shrink", "--generation-database=none", "--suppress-health-check=all", "--no-color"),
+        *flags,
     ]
+    calls = served.log.count('"caller": "fuzzer"')
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=os.environ | {"NO_PROXY": "*"})
     assert done.returncode == 0, done.stdout + done.stderr
-    assert served.log.count('"caller": "fuzzer"') > 40
+    assert served.log.count('"caller": "fuzzer"') > calls + 20
     assert "Traceback" not in served.log
 
 
+def about_real_epochs(served):
+    return with_real_epochs(served.client.get("/openapi.json").json(), [EPOCH, TRADE, OVER_ITS_LIMIT])
+
+
 def test_made_up_requests_about_real_epochs(fuzzed, tmp_path):
-    """Instances are slow to make up, and seldom legal, so that few would reach a solver."""
-    document = fuzzed.client.get("/openapi.json").json()
-    for operation in (each for methods in document["paths"].values() for each in methods.values()):
-        body = operation.get("requestBody", {})
-        if any(f'/{name}"' in json.dumps(body) for name in ("Instance", "CheckRequest")):
-            body["content"] = {"application/json": {"schema": {"enum": [EPOCH, TRADE, OVER_ITS_LIMIT]}}}
-    fuzz(fuzzed, document, tmp_path, "fuzzing")
+    fuzz(fuzzed, about_real_epochs(fuzzed), tmp_path, "fuzzing")
 
 
-@pytest.mark.skipif(not EXAMPLES, reason="it takes long: set BERTH_FUZZ_EXAMPLES, as make release-check does")
-def test_made_up_everything(fuzzed, tmp_path):
-    fuzz(fuzzed, fuzzed.client.get("/openapi.json").json(), tmp_path, "coverage,fuzzing,stateful")
+@LONG
+def test_requests_at_the_edges_of_each_schema(fuzzed, tmp_path):
+    fuzz(fuzzed, about_real_epochs(fuzzed), tmp_path, "coverage")
+
+
+@LONG
+def test_requests_that_follow_from_answers(fuzzed, tmp_path):
+    fuzz(fuzzed, about_real_epochs(fuzzed), tmp_path, "stateful", f"--max-time={10 + EXAMPLES}")
+
+
+@LONG
+def test_made_up_instances(fuzzed, tmp_path):
+    fuzz(fuzzed, only_bodies(fuzzed.client.get("/openapi.json").json()), tmp_path, "coverage,fuzzing")
