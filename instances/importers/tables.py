@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
@@ -20,6 +20,12 @@ _WHOLE = re.compile(r"\+?(\d{1,18})(?:[.,](?:0{0,2}|0{4,}))?", re.ASCII)  # 12.0
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:(?:[ '’_\xa0\u202f][0-9]{3}){1,5}|(?:,[0-9]{3}){2,5}|(?:\.[0-9]{3}){2,5})")
 _SCIENTIFIC = re.compile(r"\d(?:\.\d{1,18})?[eE]\+?\d{1,2}", re.ASCII)
 _AMBIGUOUS = re.compile(r"\d{1,3}[.,]\d{3}", re.ASCII)
+_DECIMAL = re.compile(r"\+?(?:\d{1,18}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?", re.ASCII)
+_GROUPED_DECIMAL = re.compile(
+    r"([1-9][0-9]{0,2}([ '’_,.\xa0\u202f])[0-9]{3}(?:\2[0-9]{3}){0,4})(?:(?!\2)[.,]([0-9]+))?"
+)
+_COMMA_OF_EITHER_KIND = re.compile(r"[1-9]\d{0,2},\d{3}", re.ASCII)
+_NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "\\n")  # an empty cell, as data tools write it
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,37 @@ def whole_number(cell: str) -> int:
     raise ValueError(f"must be a whole number, 0 or more, not {quote(cell)}" if cell else "is empty")
 
 
+def number(cell: str) -> float:
+    """0 or more, with a decimal point or a decimal comma."""
+    if _COMMA_OF_EITHER_KIND.fullmatch(cell):
+        raise ValueError(f"{quote(cell)} is ambiguous; write a decimal point, and no separator of thousands")
+    if _DECIMAL.fullmatch(cell):
+        return float(cell.replace(",", "."))
+    if match := _GROUPED_DECIMAL.fullmatch(cell):
+        return float(f"{match[1].replace(match[2], '')}.{match[3] or 0}")
+    raise ValueError(f"must be a number, 0 or more, not {quote(cell)}" if cell else "is empty")
+
+
+def filled(cell: str) -> str:
+    if not cell:
+        raise ValueError("is empty")
+    return cell
+
+
+def text_or_nothing(cell: str) -> str:
+    return "" if cell.casefold() in _NO_VALUE else cell
+
+
+def or_none(convert: Callable[[str], Any]) -> Callable[[str], Any]:
+    """For a column whose cells may be empty."""
+    return lambda cell: convert(cell) if text_or_nothing(cell) else None
+
+
+def headings(text: str, known: Collection[str]) -> list[str]:
+    """The names in the row that has most of the `known` ones, spelled as `read_table` expects them."""
+    return _likeliest_header(text, known)[2]
+
+
 def _holds_data(cells: Sequence[str]) -> bool:
     return any(cells[1:]) or (any(cells) and not cells[0].startswith(("#", "```")))
 
@@ -92,15 +129,19 @@ def _records(text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[i
         raise InputError([Flaw(f"line {line}", f"not valid CSV: {error}")]) from error
 
 
-def _find_header(text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The delimiter and the line with which most of the required columns appear."""
+def _likeliest_header(text: str, known: Collection[str]) -> tuple[str, int, list[str]]:
+    """The delimiter and the line with which most of the known columns appear."""
     top = text[: csv.field_size_limit() - 1]
     candidates = [
         (delimiter, line, [re.sub(r"[\s-]+", "_", cell.casefold()) for cell in cells])
         for delimiter in _DELIMITERS
         for line, cells in islice(_records(top, delimiter, strict=False), _MAX_LINES_ABOVE_HEADER)
     ]
-    delimiter, line, header = max(candidates, key=lambda each: len({*each[2]} & {*required}), default=(",", 1, []))
+    return max(candidates, key=lambda each: len({*each[2]} & {*known}), default=(",", 1, []))
+
+
+def _find_header(text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+    delimiter, line, header = _likeliest_header(text, required)
     missing = [name for name in required if name not in header]
     if len(missing) == len(required):
         raise InputError(f"has no header with the columns {', '.join(required)}")
