@@ -57,6 +57,7 @@ class Node(Model):
     cpu_speed: Positive = 1.0
     power: NonNegative = 0.0
     closes_in: Duration | None = None
+    fixed_price: NonNegative = 0.0
 
     @property
     def takes_new_work(self) -> bool:

@@ -155,6 +155,16 @@ def _runtime_faults(job: Job) -> Iterator[Fault]:
         yield ("deadline",), "a job that runs forever can have no deadline"
 
 
+def _true_runtime_faults(job: Job) -> Iterator[Fault]:
+    if isinstance(job.true_runtime, dict) and not job.uses_gpus:
+        yield ("true_runtime",), "is a map by GPU type, but the job asks for no GPUs; give one duration"
+
+
+def _arrival_faults(job: Job) -> Iterator[Fault]:
+    if job.running or job.promised:
+        yield ("arrives",), "a job that is running or promised has arrived already"
+
+
 def _dataset_faults(job: Job) -> Iterator[Fault]:
     if len(job.datasets) > 1:
         for index, _ in _repeats(job.datasets):
@@ -173,6 +183,8 @@ _RULES = {  # each is asked only about the jobs that have its field
     "elastic": _elastic_faults,
     "gpu_types": _gpu_type_faults,
     "runtime": _runtime_faults,
+    "true_runtime": _true_runtime_faults,
+    "arrives": _arrival_faults,
     "datasets": _dataset_faults,
     "spread": _spread_faults,
 }

@@ -21,6 +21,7 @@ from instances.jobs import Job
 from instances.limits import MAX_JOBS, MAX_LEVELS, MAX_NODES
 from instances.policy import Policy
 from instances.quotas import Budget, Queue
+from instances.replay import ReplaySettings
 from instances.totals import excesses
 
 Slowdowns = dict[Name, dict[Name, dict[Name, PairSlowdown]]]  # by GPU type, the profile slowed, and its neighbour
@@ -48,6 +49,7 @@ class Instance(Model):
     nodes: Annotated[tuple[Node, ...], Field(max_length=MAX_NODES)] = ()
     jobs: Annotated[tuple[Job, ...], Field(max_length=MAX_JOBS)] = ()
     policy: Policy = Policy()
+    replay: ReplaySettings = ReplaySettings()
 
     @model_validator(mode="after")
     def _complete(self, info: ValidationInfo) -> Self:

@@ -141,6 +141,9 @@ class Job(Demand):
     preemptible: bool = False
     may_preempt: bool = True
     movable: bool = False
+    arrives: Duration = 0.0
+    true_runtime: Runtime | None = None
+    user: Name | None = None
 
     @property
     def uses_gpus(self) -> bool:

@@ -16,7 +16,7 @@ Built = TypeVar("Built", bound=BaseModel)
 
 _EMPTY_FORMS: dict[str, Any] = {"tuple_type": (), "dict_type": {}, "model_type": {}}
 _TABLES = ("gpu_types", "datasets", "images", "queues")
-_NOT_REFERRED_TO = {"version": 1, "topology": (), "slowdowns": {}, "budgets": (), "policy": {}}
+_NOT_REFERRED_TO = {"version": 1, "topology": (), "slowdowns": {}, "budgets": (), "policy": {}, "replay": {}}
 _MAX_ERRORS_READ = 500_000
 
 
