@@ -111,3 +111,10 @@ def test_a_run_is_followed_and_cancelled_and_keeps_its_best(service, page):
     assert json.loads(saved.value.path().read_text())["placements"]
     entry = service.client.get(f"/v1/runs/{run['id']}").json()["entry"]
     expect(page.get_by_role("link", name="Open the plan")).to_have_attribute("href", f"/ui/epochs/{entry}")
+
+
+def test_a_run_that_is_done_before_its_page_asks_still_leads_to_its_plan(service, page):
+    started = service.client.post("/v1/runs/solve", json=EPOCH).json()
+    run = service.client.get(f"/v1/runs/{started['id']}", params={"wait": 60}).json()
+    page.goto(f"/ui/runs/{run['id']}?then=result")
+    page.wait_for_url(re.compile(f"/ui/epochs/{run['entry']}"))

@@ -4,13 +4,14 @@ import { button, html } from "berth/dom.js";
 import { duration, figure } from "berth/words.js";
 import { download, get } from "lib/api.js";
 import { sentence, when } from "lib/format.js";
-import { badge, card, heading } from "lib/parts.js";
+import { badge, card, heading, link } from "lib/parts.js";
 import { go, linkTo, reload } from "lib/router.js";
 import { follow, hasEnded } from "lib/runs.js";
 import { failure } from "lib/states.js";
 import { previewOf } from "./policies/preview.js";
+import { comparisonOf } from "./whatif/result.js";
 
-const KINDS = { solve: "Solve", pareto: "Front", preview: "Policy preview" };
+const KINDS = { solve: "Solve", pareto: "Front", preview: "Policy preview", whatif: "What-if" };
 const STATES = {
   queued: ["○", ""],
   running: ["◐", "good"],
@@ -35,20 +36,24 @@ export function took({ started, ended, state }) {
 }
 
 // The page of what it made, if that has one.
-export function resultOf({ kind, entry, result }) {
+export function resultOf({ id, kind, entry, result }) {
+  if (kind === "whatif" && result) return { noun: "comparison", href: linkTo("runs", id), here: true };
   if (!entry) return null;
   if (kind === "solve") return { noun: "plan", href: linkTo("epochs", entry) };
   if (kind === "pareto") return { noun: "front", href: linkTo("fronts", result) };
   return null;
 }
 
-export async function show(root, { params, signal }) {
+export async function show(root, { params, query, signal }) {
   const run = await get(`/v1/runs/${encodeURIComponent(params.id)}`, {}, signal).catch((error) => {
     throw error.status === 422 ? { status: 404, message: "no run has such an id" } : error;
   });
+  // A run that was just started may be done before its page first asks.
+  if (query.get("then") === "result" && run.state === "done" && resultOf(run)) return moveOn(run);
   const now = html("div");
   root.append(heading(runName(run)), card(hasEnded(run) ? "Outcome" : "Progress", now), card("Details", details(run)));
   if (run.kind === "preview" && run.result) now.append(previewOf(await get(`/v1/runs/${run.id}/result`, {}, signal)));
+  if (run.kind === "whatif" && run.result) root.lastChild.before(await comparisonOf(run, signal));
   if (hasEnded(run)) return now.prepend(...outcome(run));
   follow(run, now, signal).then(moveOn, (error) => signal.aborted || now.replaceChildren(failure(error, reload)));
 }
@@ -73,7 +78,7 @@ function outcome(run) {
   const actions = html(
     "p",
     { class: "actions" },
-    page && html("a", { class: "button primary", href: page.href }, `Open the ${page.noun}`),
+    page && !page.here && html("a", { class: "button primary", href: page.href }, `Open the ${page.noun}`),
     run.result && button(run.state === "failed" ? "Download the nearest plan" : "Download the result", save),
   );
   return [html("p", { class: "ending" }, stateBadge(run), " ", words), actions, trouble];
@@ -98,6 +103,8 @@ function details(run) {
 
 function settingWords(name, value) {
   if (name === "time_limit") return `${value} s`;
+  if (name === "epoch") return link(linkTo("epochs", value), value);
+  if (name === "scenarios") return value.map((each) => html("div", {}, each));
   if (name === "objectives") return String(value).replaceAll(",", ", ");
   if (typeof value === "object") return html("code", {}, JSON.stringify(value));
   return String(value);

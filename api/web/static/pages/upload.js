@@ -154,7 +154,7 @@ function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, ki
       if (kind === "pareto" && given.getAll("objectives").length < 2)
         throw { status: 422, message: "choose at least two objectives" };
       const run = await send("POST", `/v1/runs/${kind}`, undefined, query);
-      if (form.isConnected) go(linkTo("runs", run.id));
+      if (form.isConnected) go(`${linkTo("runs", run.id)}?then=result`);
     } catch (error) {
       trouble.replaceChildren(failure(error));
       start.disabled = false;
