@@ -52,7 +52,7 @@ export function previewOf({ summary, asked, changes, epochs }) {
   return made;
 }
 
-function change({ before, after }) {
+export function change({ before, after }) {
   const size = number(Math.abs(after - before));
   if (size === "0") return "none";
   const sign = after > before ? "+" : "−";

@@ -1,0 +1,80 @@
+// What a what-if found. The first scenario is the instance as it is.
+
+import { html, quiet, table } from "berth/dom.js";
+import { counted } from "berth/words.js";
+import { address, get } from "lib/api.js";
+import { number } from "lib/format.js";
+import { badge, card } from "lib/parts.js";
+import { downloads } from "../plan/downloads.js";
+import { change } from "../policies/preview.js";
+
+const DRAWN = ["waiting", "cost", "completion"];
+
+export async function comparisonOf(run, signal) {
+  const query = { result: run.result };
+  const { scenarios, figures } = await get("/ui/data/whatif", query, signal);
+  const [, ...others] = scenarios;
+  const csv = downloads({ CSV: [address("/ui/data/whatif/csv", query), "what-if.csv"] });
+  const drawn = figures.filter(({ name }) => DRAWN.includes(name)).map((figure) => bars(figure, scenarios));
+  return html(
+    "div",
+    { class: "compared" },
+    card(
+      "",
+      html("div", { class: "bar" }, html("h2", {}, "Side by side"), csv),
+      html("div", { class: "bars" }, drawn),
+      scrolling("Objectives", sideBySide(figures, scenarios)),
+      quiet("Less is better. Under each figure is its difference from the base."),
+    ),
+    card("What is proved", others.length ? others.map(verdict) : quiet("It was stopped before any scenario was solved.")),
+    others.length > 0 && card("Jobs that fare differently", others.map(jobs)),
+  );
+}
+
+const scrolling = (name, content) => html("div", { class: "scrolls", role: "region", "aria-label": name, tabindex: 0 }, content);
+
+function bars({ name, unit, values }, scenarios) {
+  const most = Math.max(...values) || 1;
+  const rows = values.flatMap((value, at) => [
+    html("span", { class: "name", title: scenarios[at].name }, scenarios[at].name),
+    html("div", { class: at ? "length" : "length base", style: `width: ${(100 * value) / most}%` }),
+    html("span", { class: "number" }, number(value)),
+  ]);
+  const caption = html("figcaption", {}, html("strong", {}, name), html("span", { class: "quiet" }, ` ${unit}`));
+  return html("figure", {}, caption, rows);
+}
+
+function sideBySide(figures, scenarios) {
+  const rows = figures.map(({ name, unit, values }) => [
+    name,
+    html("span", { class: "quiet" }, unit),
+    ...values.map((after, at) => [
+      number(after),
+      at > 0 && html("span", { class: "difference" }, change({ before: values[0], after })),
+    ]),
+  ]);
+  const numeric = scenarios.map((_, at) => at + 2);
+  return table(["Figure", "Unit", ...scenarios.map(({ name }) => name)], rows, numeric);
+}
+
+function verdict({ name, proved, verdict, changes, notes }) {
+  return html(
+    "div",
+    { class: "verdict" },
+    html("p", {}, html("strong", {}, name), " ", proved ? badge("proved", "good") : badge("not proved"), " ", verdict),
+    changes.map((words) => html("div", { class: "quiet" }, words)),
+    notes.map((words) => html("p", { class: "notice bad" }, words)),
+  );
+}
+
+function jobs({ name, jobs, differing }, at) {
+  const summary = [html("strong", {}, name), `: ${differing ? counted(differing, "job") : "none"}`];
+  if (!differing) return html("p", { class: "verdict" }, summary);
+  return html(
+    "details",
+    { class: "verdict", ...(at ? {} : { open: "" }) },
+    html("summary", {}, summary),
+    scrolling(`Jobs under ${name}`, table(["Job", "In the base", "In this scenario"], jobs)),
+    differing > jobs.length && quiet(`These are the first ${jobs.length}. The run's result has them all.`),
+  );
+}
