@@ -116,7 +116,8 @@ def solve(
     name = SolverInfo(name=solver, seconds=round(time.monotonic() - started, 4))
     plan = plan.model_copy(update={"instance": digest, "solver": name})
     if plan.unmet_limits:
-        raise LimitError(unmet_words(plan, proved=record.floor(0, record.caps(0)) > 0), plan)
+        proved = bool(record.floor(0, record.caps(0)) > 0)
+        raise LimitError(unmet_words(plan, proved), plan, proved)
     return plan
 
 

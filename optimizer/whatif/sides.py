@@ -1,0 +1,67 @@
+"""An instance and its plan, as one side of a comparison."""
+
+from functools import cached_property
+
+from formulations.checker import evaluate
+from formulations.standing import Tier, standing
+from instances.instance import Instance
+from optimizer.explain.fates import nodes_by_job
+from optimizer.whatif.results import Fate, Outcome
+from optimizer.whatif.trials import Solved
+
+TOLERANCE = 1e-6
+
+
+class Side:
+    def __init__(self, instance: Instance, solved: Solved) -> None:
+        self.instance, self.solved, self.plan = instance, solved, solved.plan
+        self.standing, self.figures = standing(instance), evaluate(instance, solved.plan)
+
+    @cached_property
+    def tiers(self) -> dict[Tier, float]:
+        """In the order in which they decide."""
+        return dict(zip(self.standing.tiers(self.instance.policy.ranking), self.figures.tiers, strict=True))
+
+    @property
+    def tiers_proved(self) -> bool:
+        """As far as the plan's own bounds show it."""
+        return self.plan.status == "optimal" or (not self.plan.unmet_limits and not any(self.figures.tiers))
+
+    @property
+    def hourly_price(self) -> float:
+        launched, nodes = set(self.plan.launches), self.instance.nodes
+        up = sum(node.price for node in nodes if node.state != "launchable" or node.name in launched)
+        return round(up + sum(getattr(node, "fixed_price", 0) for node in nodes), 9)
+
+    @cached_property
+    def fates(self) -> dict[str, Fate]:
+        plan, nodes = self.plan, nodes_by_job(self.instance, self.plan)
+        reasons = {each.job: each.reason.message for each in (*plan.waiting, *plan.unrepaired)}
+        return {
+            name: self._fate(name, outcome, nodes.get(name, ()), reasons.get(name))
+            for name, outcome in self._outcomes().items()
+        }
+
+    def _outcomes(self) -> dict[str, Outcome]:
+        plan, outcomes = self.plan, dict[str, Outcome]()
+        for job in self.instance.jobs:
+            running: Outcome = "unrepaired" if job.damaged else "running"
+            outcomes[job.name] = "waiting" if not job.running else "exiting" if job.running.exiting else running
+        outcomes.update((each.job, "placed") for each in plan.placements)
+        outcomes.update((each.job, "moved") for each in plan.moves)
+        outcomes.update((each.job, "resized") for each in plan.resizes)
+        outcomes.update((each.job, "evicted") for each in plan.evictions)
+        return outcomes
+
+    def _fate(self, name: str, outcome: Outcome, nodes: tuple[str, ...], reason: str | None) -> Fate:
+        job, terms = self.instance.jobs_by_name[name], self.figures.jobs.get(name) if nodes else None
+        types = (self.instance.nodes_by_name[node].gpu_type for node in nodes if job.uses_gpus)
+        return Fate(
+            outcome=outcome,
+            nodes=tuple(dict.fromkeys(nodes)),
+            gpu_type=next(filter(None, types), None),
+            finish=terms.finish if terms and not job.never_ends else None,
+            cost=terms.cost if terms else None,
+            late=bool(terms and job.deadline is not None and terms.finish > job.deadline / 3600 + 1e-9),
+            reason=reason,
+        )
