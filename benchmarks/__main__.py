@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import fronts, held_out, kubernetes, page, promises, targets
+from benchmarks import fronts, held_out, kubernetes, page, promises, replay, targets
 from benchmarks.inputs import DEFAULT_FOLDER, ROOT, Inputs
 from benchmarks.peers import comparison
 from benchmarks.production import section as production
@@ -25,6 +25,7 @@ SECTIONS = (
     kubernetes.SECTION,
     production.SECTION,
     comparison.SECTION,
+    replay.SECTION,
 )
 _FIGURE = "figures/quality-against-time.svg"
 
@@ -52,10 +53,13 @@ def main(arguments: Sequence[str]) -> None:
         parser.error("the figure needs matplotlib, which `make bench` installs")
 
     seed = [f"--seed {options.seed}"] if options.seed else []
+    seed += [f"--replay-seeds {options.replay_seeds}"] if options.replay_seeds > 1 else []
     only = ["--only", *(section.name for section in sections), "--write"] if options.only else []
     origin = page.origin(" ".join(["python -m benchmarks", *only, *seed]))
     with ExitStack() as resources:
-        run = Run(Inputs(options.instances), resources, options.rebalancer.absolute(), options.seed)
+        run = Run(
+            Inputs(options.instances), resources, options.rebalancer.absolute(), options.seed, options.replay_seeds
+        )
         tables = {section.name: page.table(section.columns, _measure(run, section), origin) for section in sections}
     if writing:
         if run.points:
@@ -80,6 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--write", action="store_true", help="with --only: rewrite the tables of those sections")
     add("--list", action="store_true", help="name the sections and their rows")
     add("--seed", type=int, default=0, metavar="N", help="for Berth, the samples and the held-out inputs")
+    add("--replay-seeds", type=int, choices=range(1, 101), default=1, metavar="N", help="for the replay study")
     add("--instances", type=Path, default=DEFAULT_FOLDER, metavar="FOLDER", help="default: ../shared/bench")
     add("--page", type=Path, default=ROOT / "docs" / "benchmarks.md", metavar="FILE", help="the page to rewrite")
     rebalancer = ROOT / ".venv-rebalancer" / "bin" / "python"

@@ -31,6 +31,12 @@ class Inputs:
     def path(self, name: str) -> Path:
         return self._existing(f"{name}.json.gz")
 
+    def data(self, file: str) -> Path:
+        """A public data set, from the folder beside that of the instances."""
+        if not (path := self._folder.parent / "data" / file).is_file():
+            raise AbsentError(f"{file} is absent")
+        return path
+
     @cached_property
     def reference(self) -> dict[str, dict[str, Any]]:
         """Bounds and optima that were worked out without Berth."""

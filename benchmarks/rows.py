@@ -38,6 +38,7 @@ class Run:
     resources: ExitStack
     rebalancer: Path | None = None  # a Python that has it
     seed: int = 0
+    replay_seeds: int = 1
     replies: list[tuple[str, Reply]] = field(default_factory=list)  # without their plans
     findings: dict[str, Finding] = field(default_factory=dict)
     points: list[Point] = field(default_factory=list)

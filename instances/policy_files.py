@@ -7,6 +7,7 @@ from instances.decoding import decode, read_file
 from instances.errors import InputError, from_source
 from instances.instance import Instance
 from instances.policy import Limit, Policy, RatioLimit
+from instances.presets import located
 from instances.validation import validated
 from instances.writing import save
 
@@ -14,9 +15,12 @@ _OTHER_DOCUMENTS = {"plans": "a front", "placements": "a plan", "nodes": "an ins
 
 
 def load_policy(path: str | Path) -> Policy:
-    """Read a JSON or YAML file that holds what an instance has under `policy`, with or without that key."""
+    """Read a JSON or YAML file that holds what an instance has under `policy`, with or without that key.
+
+    A string may also be a preset's name.
+    """
     with from_source(path):
-        return parse_policy(read_file(path))
+        return parse_policy(read_file(located(path) if isinstance(path, str) else path))
 
 
 def parse_policy(data: bytes) -> Policy:

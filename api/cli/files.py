@@ -33,9 +33,10 @@ def parse_instance(data: bytes, source: str, policy: str | None = None) -> "Inst
         instance = parse(data)
     if policy is not None:
         from instances.policy_files import parse_policy, with_policy
+        from instances.presets import located
 
         with from_source(name_of(policy)):
-            instance = with_policy(instance, parse_policy(read_bytes(policy)))
+            instance = with_policy(instance, parse_policy(read_bytes(located(policy))))
     warn(instance.warnings)
     return instance
 

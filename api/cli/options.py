@@ -40,6 +40,8 @@ Threads = Annotated[
 ]
 PolicyFile = Annotated[
     str | None,
-    typer.Option("--policy", metavar="POLICY", help="Lay this policy over the instance's: see pareto's --adopt."),
+    typer.Option(
+        "--policy", metavar="POLICY", help="A file or a preset, such as thrifty, to lay over the instance's policy."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the JSON document alone, in place of the summary.")]
