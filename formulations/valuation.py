@@ -127,10 +127,13 @@ class Valuation:
         self._check_domains()
         self._check_room()
         self.devices_used, self.fill = self._devices()
-        self.census = Census(problem, self.replicas)
         self.penalty = self._penalties()
         self._check_causes()
         self.group_cost = self._group_costs()
+
+    @cached_property
+    def census(self) -> Census:
+        return Census(self.problem, self.replicas)
 
     @cached_property
     def in_use(self) -> Flags:
@@ -202,6 +205,8 @@ class Valuation:
         return used, whole + np.diff(starts(np.minimum(fill, DEVICE))[nodes.device_start]) / DEVICE
 
     def _penalties(self) -> Floats:
+        if not len(self.problem.tallies.kind):
+            return np.zeros(0)
         census, ties = self.census, self.problem.ties
         failures = census.failures()
         _forbid(ties.hard[census.tie] & (failures > 0), "tallies: a hard tie to tally {} fails", census.tally)
@@ -212,6 +217,8 @@ class Valuation:
         problem, replicas, new = self.problem, self.replicas, ~self.replicas.pinned
         templates, options = problem.templates, problem.options
         victim = np.flatnonzero(options.needs_cause[self.option])
+        if not len(victim):
+            return
         template, caused = problem.template[victim], np.zeros(len(victim), bool)
         clout = np.full(len(problem.nodes.occupied), NONE)
         np.maximum.at(clout, replicas.node[new], options.clout[self.option[replicas.job[new]]])
@@ -224,6 +231,8 @@ class Valuation:
 
     def _group_costs(self) -> Floats:
         options, sums = self.problem.options, self.problem.sums
+        if not len(sums.base):
+            return np.zeros(0)
         _, at = ragged(options.sum_start, self.option)
         value = sums.base + totals(options.sum_index[at], options.sum_amount[at], len(sums.base))
         _forbid(value > sums.cap + SUM_TOLERANCE, "sums: sum {} is over its cap")

@@ -74,7 +74,7 @@ def solve(
     after `started` (on `time.monotonic`'s clock; by default, now). A `work_limit` replaces the time limit, and makes
     the result repeatable. `previous` is a plan to start from, and to keep to among equals.
     """
-    _check_solver(solver)
+    check_solver(solver)
     check_amounts(threads, time_limit=time_limit, work_limit=work_limit, gap=gap)
     loading = time.monotonic()
     warm_up(evolution=solver in catalogue.EVOLUTIONARY)
@@ -153,7 +153,7 @@ def _sample() -> Problem:
     return lower(Instance.model_validate(sample)).problem
 
 
-def _check_solver(solver: str) -> None:
+def check_solver(solver: str) -> None:
     if solver not in SOLVERS and not solver.startswith("milp:"):
         hint = suggestion(solver, SOLVERS) or f"; the solvers are {', '.join(SOLVERS)}"
         raise InputError(f"solver: unknown solver {quote(solver)}{hint}")

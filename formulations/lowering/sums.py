@@ -84,7 +84,7 @@ class SumSheet:
     def _fair_share(self) -> None:
         if (fair := self._standing.fair_share) is None:
             return
-        fixed = {queue: np.zeros(3) for queue in fair.entitlements}
+        fixed = {queue: fair.elsewhere.get(queue, 0) * fair.unit for queue in fair.entitlements}
         for seat in self._left_out:
             if seat.job.queue:
                 fixed[seat.job.queue] += fair.share(seat.role, seat.take)

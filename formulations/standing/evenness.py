@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 import numpy as np
@@ -13,6 +13,7 @@ from formulations.standing.cluster import Cluster, Domain
 from formulations.standing.loads import Seat
 from formulations.standing.shapes import Role
 from instances.jobs import Job
+from instances.quotas import Queue
 
 Vector = NDArray[np.float64]  # cpu, memory, GPUs
 
@@ -24,6 +25,7 @@ class FairShare:
     scale: float
     unit: Vector  # the share of the cluster that one unit of each is; 0 where it has none
     entitlements: Mapping[str, float]
+    elsewhere: Mapping[str, Vector] = field(default_factory=dict)  # held on nodes that an excerpt of an epoch omits
 
     def share(self, role: Role, gpus: float) -> Vector:
         """The fractions of the cluster's cpu, memory and GPUs that one replica takes."""
@@ -31,7 +33,7 @@ class FairShare:
 
     def unfairness(self, seats: Iterable[Seat]) -> float:
         used = _used(seats)
-        over = (float((used[queue] * self.unit).max()) - due for queue, due in self.entitlements.items())
+        over = (float(((used[queue] + self.elsewhere.get(queue, 0)) * self.unit).max()) - due for queue, due in self.entitlements.items())
         return self.scale * sum(max(0.0, excess) for excess in over)
 
 
@@ -49,18 +51,28 @@ def fair_share(basis: Basis, kept: Mapping[str, Job], evictable: Callable[[Job],
     for kind in basis.cluster.kinds:
         if kind.takes_work:
             total += len(kind.nodes) * np.array([kind.capacity["cpu"], kind.capacity["memory"], kind.node.gpus], float)
-    unit = np.divide(1, total, out=np.zeros(3), where=total > 0)
     seats = [*basis.running_seats, *(seat for job in kept.values() for seat in basis.seats(job))]
     demand = _used(seats)
     fixed = _used(seat for seat in seats if seat.job.name in kept or not evictable(seat.job))
     for job in (*basis.flexible.values(), *basis.pending.values()):
         if job.queue and job.name not in kept and (job.running or basis.suitable(job)):
             demand[job.queue] += sum(_amounts(role, role.gpus_asked) * n for role, n in _still_wanted(basis, job))
-    queues = basis.instance.queues
+    return shared_out(basis.instance.queues, total, demand, fixed, _used(basis.running_seats)[None])
+
+
+def shared_out(
+    queues: Mapping[str, Queue],
+    total: Vector,
+    demand: Mapping[str | None, Vector],
+    fixed: Mapping[str | None, Vector],
+    outside: Vector,
+) -> FairShare:
+    """`fixed` is what each queue holds for good, and `outside` what the jobs of no queue hold."""
+    unit = np.divide(1, total, out=np.zeros(3), where=total > 0)
     wanted = np.array([demand[name] * unit for name in queues]).reshape(-1, 3)
     floors = [max((fixed[name] * unit).max(), queue.guaranteed * unit[2]) for name, queue in queues.items()]
     weights = [queue.weight for queue in queues.values()]
-    room = 1 - _used(basis.running_seats)[None] * unit
+    room = 1 - outside * unit
     entitlements = _water_fill(wanted, np.array(floors), np.array(weights), room)
     return FairShare(float(total[2] or total[0] / 1000), unit, dict(zip(queues, entitlements.tolist(), strict=True)))
 

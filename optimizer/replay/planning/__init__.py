@@ -1,5 +1,9 @@
-"""Berth as a replay's scheduler."""
+"""Berth as a replay's scheduler.
 
-from optimizer.replay.planning.planner import WORK_LIMIT, Planner
+`backlog` keeps the pending jobs in lines of like ones, `shortlist` picks those that could start, `excerpt` states them
+as a small instance, and `planner` solves that, or the whole epoch where a rule reaches further.
+"""
 
-__all__ = ["WORK_LIMIT", "Planner"]
+from optimizer.replay.planning.planner import Planner
+
+__all__ = ["Planner"]

@@ -1,28 +1,104 @@
-"""Each epoch goes to the same lowering and solvers as in production, under a work limit."""
+"""Each epoch goes to the same lowering and solvers as in production, cut down to what is being decided."""
 
+from formulations.lowering import lower
+from instances.bulk import revised
+from instances.instance import Instance
 from instances.plan import Decisions
 from instances.policy import Policy
 from optimizer.errors import LimitError
+from optimizer.replay.planning.backlog import Backlog, is_flexible
+from optimizer.replay.planning.excerpt import Excerpts
+from optimizer.replay.planning.queues import Accounts
+from optimizer.replay.planning.shortlist import Shortlist, shortlist
 from optimizer.replay.scene import Scene
-from optimizer.solving import solve
+from optimizer.solving import check_amounts, check_solver, solve, warm_up
+from solvers import catalogue
+from solvers.budget import Budget
+from solvers.record import OPTIMAL_GAP
 
-WORK_LIMIT = 0.02
+_NOTHING = Decisions()
+# Without a work limit: a few starts get the greedy pass and its polish, and more get a search too.
+_FEW_STARTS, _WORK_PER_START, _MOST_WORK = 12, 5e-4, 0.05
 
 
 class Planner:
+    """A `work_limit` is given to `solver` in every epoch. Without one, the work follows the size of the decision."""
+
     name = "berth"
 
     def __init__(
         self, policy: Policy | None = None, solver: str = "auto", work_limit: float | None = None, seed: int = 0
     ) -> None:
-        self._policy, self._solver, self._seed = policy, solver, seed
-        self._work_limit = WORK_LIMIT if work_limit is None else work_limit
+        check_solver(solver)
+        check_amounts(None, work_limit=work_limit)
+        self._given_policy, self._solver, self._work_limit, self._seed = policy, solver, work_limit, seed
+        self._scene: Scene | None = None
 
     def decide(self, scene: Scene) -> Decisions:
+        if scene is not self._scene:
+            self._begin(scene)
+        self._backlog.update(self._placed)
+        decisions = self._decisions(scene)
+        self._placed = [placement.job for placement in decisions.placements]
+        return decisions
+
+    def _begin(self, scene: Scene) -> None:
+        warm_up(evolution=self._solver in catalogue.EVOLUTIONARY)
+        self._scene, self._policy = scene, self._given_policy or scene.instance.policy
+        self._backlog, self._excerpts, self._placed = Backlog(scene, self._policy), Excerpts(scene), list[str]()
+        queues, policy = scene.instance.queues.values(), self._policy
+        self._ranks_vary = any(queue.guaranteed for queue in queues)
+        spans_cluster = policy.reservations or policy.limits or policy.weights.balance
+        self._indivisible = bool(spans_cluster or self._ranks_vary or any(queue.max_types for queue in queues))
+
+    def _decisions(self, scene: Scene) -> Decisions:
+        backlog, entangled = self._backlog, list(self._backlog.entangled())
+        if any(is_flexible(state) or (state.job.roles and not state.replicas) for state in entangled):
+            return self._whole(scene, len(scene.pending))
+        if not scene.pending:
+            return _NOTHING
+        if self._ranks_vary and backlog.preemptible:
+            return self._whole(scene, len(scene.pending))
+        accounts = Accounts(scene, backlog)
+        short = shortlist(scene, backlog, {} if entangled else accounts.quota_left())
+        if not short.jobs:
+            return _NOTHING
+        if entangled or self._indivisible:
+            decisions = self._whole(scene, short.starts)
+        else:
+            decisions = self._solved(self._excerpts.cut(short, self._policy, accounts), short.starts)
+            placements = tuple(each for each in decisions.placements if each.job in scene.pending)
+            used = {replica.node for each in placements for replica in each.replicas}
+            launches = tuple(node for node in decisions.launches if node in used)
+            decisions = revised(decisions, placements=placements, launches=launches)
+        self._set_alarm(scene, short, decisions)
+        return decisions
+
+    def _whole(self, scene: Scene, starts: int) -> Decisions:
         epoch = scene.epoch()
-        if self._policy is not None:
+        if self._given_policy:
             epoch = epoch.model_copy(update={"policy": self._policy})
-        try:
-            return solve(epoch, solver=self._solver, work_limit=self._work_limit, seed=self._seed)
-        except LimitError as error:
-            return error.plan
+        return self._solved(epoch, starts)
+
+    def _solved(self, instance: Instance, starts: int) -> Decisions:
+        """No digest, figures or reasons are worked out: they would change no decision."""
+        solver, work = self._solver, self._work_limit
+        if work is None and solver == "auto":
+            solver, work = "search", min(_WORK_PER_START * starts, _MOST_WORK) if starts > _FEW_STARTS else 0.0
+        work = _MOST_WORK if work is None else work
+        if instance.policy.limits or solver.startswith("milp:"):
+            try:
+                return solve(instance, solver=solver, work_limit=max(work, _WORK_PER_START), seed=self._seed)
+            except LimitError as error:
+                return error.plan
+        lowered = lower(instance)
+        record = catalogue.run(solver, lowered.problem, Budget(work=work, seed=self._seed), OPTIMAL_GAP)
+        return lowered.decisions(record.assignment)
+
+    def _set_alarm(self, scene: Scene, short: Shortlist, decisions: Decisions) -> None:
+        """Where waiting is only priced, a job may be held back by choice, and its deadline nears with no event."""
+        if "waiting" not in self._policy.ranking:
+            placed = {placement.job for placement in decisions.placements}
+            due = (state.job.deadline for state in short.jobs if state.name not in placed)
+            if any(deadline is not None and deadline > scene.now for deadline in due):
+                scene.wake_at(scene.now + scene.epoch_length)
