@@ -1,6 +1,5 @@
-"""The journal's layout on disk, and its reader. Each epoch is a folder that is there whole or not at all."""
+"""The journal's records, and their reader. Each epoch is a folder that is there whole or not at all."""
 
-import re
 import secrets
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -14,13 +13,10 @@ from instances.decoding import decode, read_file
 from instances.errors import InputError, from_source, quote
 from instances.importers.kubernetes.objects import Object, key_of
 from instances.instance import Instance
+from instances.journal_layout import ENTRY_NAME, INSTANCE, PLAN, RECORD, VERSION
 from instances.plan import Plan
 from instances.reading import load, load_plan
 from instances.validation import validated
-
-VERSION = 1
-RECORD, INSTANCE, PLAN = "epoch.json.gz", "instance.json.gz", "plan.json.gz"
-ENTRY_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{6}")
 
 Mode = Literal["live", "dry-run", "shadow"]
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from api.cli import files
+from api.cli import files, traces
 from api.cli.options import InstanceOutput
 from api.cli.terminal import tell, warn
 
@@ -11,7 +11,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 @app.callback()
 def importing() -> None:
-    """Make an instance from a Kubernetes cluster or a public data set.
+    """Make an instance from a Kubernetes cluster, a trace or a public data set.
 
     \b
     Example:
@@ -85,6 +85,32 @@ def alibaba(
     from instances.importers import alibaba
 
     files.write_instance(alibaba.load(nodes, pods), target)
+
+
+@app.command()
+def trace(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="TRACE", help="A file, a journal's folder, or the service's folder or database URL."),
+    ],
+    output: InstanceOutput = files.STREAM,
+    cluster: traces.Cluster = None,
+    format: traces.Format = None,
+    start: traces.Start = None,
+    length: traces.Length = None,
+    runtimes: traces.Runtimes = None,
+    label: traces.Label = None,
+) -> None:
+    """Read past jobs as an instance for `berth simulate`.
+
+    It reads Slurm's sacct, a plain CSV, saved epochs, and the traces of Alibaba, Philly and Helios.
+
+    \b
+    Example:
+      berth import trace sacct.txt --cluster nodes.yaml --output month.json
+    """
+    target = files.writable(output, source, cluster)
+    files.write_instance(traces.read_trace_instance(source, cluster, format, start, length, runtimes, label), target)
 
 
 @app.command()

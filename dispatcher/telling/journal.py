@@ -15,11 +15,12 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import to_json
 
 from dispatcher.epoch import Epoch
-from dispatcher.records import ENTRY_NAME, INSTANCE, PLAN, RECORD, Mode, entry_name, record_document
+from dispatcher.records import Mode, entry_name, record_document
 from instances.cluster import Node
 from instances.errors import InputError
 from instances.instance import Instance
 from instances.jobs import Job
+from instances.journal_layout import ENTRY_NAME, INSTANCE, PLAN, RECORD
 
 if TYPE_CHECKING:
     from dispatcher.telling.metrics import Metrics

@@ -7,48 +7,45 @@ from typing import Any
 from instances.collector import collector_paused
 from instances.decoding import read_file
 from instances.errors import Flaw, InputError, from_source, quote
-from instances.importers.tables import Row, read_table, whole_number
+from instances.importers.tables import Row, filled, read_table, text_or_nothing, whole_number
 from instances.instance import Instance
 from instances.reading import to_instance
 
 _WHOLE_GPU = 1000
-_NO_VALUE = ("", "nan", "na", "n/a", "null", "none", "-")  # an empty cell, as data tools write it
 
 
 def load(nodes: str | Path, pods: str | Path) -> Instance:
     """Read a node list and a pod list. The pods' times, phases and QoS classes are left out."""
     with collector_paused():
         with from_source(nodes):
-            node_rows = read_table(read_file(nodes), _NODE_COLUMNS)
-            cluster = _validated("nodes", node_rows, _node)
+            cluster = parse_nodes(read_file(nodes))
         with from_source(pods):
-            pod_rows = read_table(read_file(pods), _POD_COLUMNS, optional=["gpu_spec"])
-            work = _validated("jobs", pod_rows, _job)
+            pod_rows = read_table(read_file(pods), POD_COLUMNS, optional=["gpu_spec"])
+            work = _validated("jobs", pod_rows, job_of)
         return Instance(nodes=cluster.nodes, jobs=work.jobs)
 
 
-def _text(cell: str) -> str:
-    return "" if cell.casefold() in _NO_VALUE else cell
-
-
-def _name(cell: str) -> str:
-    if not cell:
-        raise ValueError("is empty")
-    return cell
+def parse_nodes(data: bytes) -> Instance:
+    return _validated("nodes", read_table(data, _NODE_COLUMNS), _node)
 
 
 def _count(cell: str) -> int:
-    return whole_number(cell) if _text(cell) else 0
+    return whole_number(cell) if text_or_nothing(cell) else 0
 
 
 _AMOUNTS = {"cpu_milli": whole_number, "memory_mib": whole_number}
-_NODE_COLUMNS: Mapping[str, Callable[[str], Any]] = {"sn": _name, **_AMOUNTS, "gpu": whole_number, "model": _text}
-_POD_COLUMNS: Mapping[str, Callable[[str], Any]] = {
-    "name": _name,
+_NODE_COLUMNS: Mapping[str, Callable[[str], Any]] = {
+    "sn": filled,
+    **_AMOUNTS,
+    "gpu": whole_number,
+    "model": text_or_nothing,
+}
+POD_COLUMNS: Mapping[str, Callable[[str], Any]] = {
+    "name": filled,
     **_AMOUNTS,
     "num_gpu": whole_number,
     "gpu_milli": _count,
-    "gpu_spec": _text,
+    "gpu_spec": text_or_nothing,
 }
 
 
@@ -56,7 +53,7 @@ def _node(cells: Mapping[str, Any]) -> dict[str, Any]:
     return {"name": cells["sn"], **_amounts(cells), "gpus": cells["gpu"], "gpu_type": cells["model"] or None}
 
 
-def _job(cells: Mapping[str, Any]) -> dict[str, Any]:
+def job_of(cells: Mapping[str, Any]) -> dict[str, Any]:
     devices, share = cells["num_gpu"], cells["gpu_milli"]
     if devices == 1 and not 0 < share <= _WHOLE_GPU:
         raise ValueError(f"gpu_milli: must be from 1 to {_WHOLE_GPU} when num_gpu is 1, not {share}")

@@ -32,7 +32,7 @@ _L4S_BY_SIZE = {"24": 2, "48": 4, "96": 8}
 
 @dataclass(frozen=True)
 class Offer:
-    """A machine on some terms. `price` is for an hour; under a commitment it is owed whether the machine runs or not."""
+    """A machine on some terms. `price` is for an hour; under a commitment it is owed even when idle."""
 
     name: str
     machine: str

@@ -34,8 +34,16 @@ class Row:
     cells: Mapping[str, Any]
 
 
-def read_table(data: bytes, columns: Mapping[str, Callable[[str], Any]], optional: Sequence[str] = ()) -> list[Row]:
-    """Each of `columns` converts its cells, or raises ValueError. An absent optional column is empty."""
+def read_table(
+    data: bytes,
+    columns: Mapping[str, Callable[[str], Any]],
+    optional: Sequence[str] = (),
+    on_row: Callable[[Row], None] = lambda row: None,
+) -> list[Row]:
+    """Each of `columns` converts its cells, or raises ValueError. An absent optional column is empty.
+
+    `on_row` gets each row whose cells are sound, and may raise ValueError too: so all faults are told at once.
+    """
     text = to_text(data)
     delimiter, header_line, header = _find_header(text, [name for name in columns if name not in optional])
     _check_header(header_line, header, list(columns))
@@ -62,7 +70,12 @@ def read_table(data: bytes, columns: Mapping[str, Callable[[str], Any]], optiona
                 converted[name] = columns[name](cells[place] if place is not None and place < len(cells) else "")
             except ValueError as error:
                 flaws.append(Flaw(f"line {line}: {name}", str(error)))
-        rows.append(Row(line, converted))
+        rows.append(row := Row(line, converted))
+        try:
+            if len(converted) == len(places):
+                on_row(row)
+        except ValueError as error:
+            flaws.append(Flaw(f"line {line}", str(error)))
     if flaws:
         raise InputError(flaws)
     return rows

@@ -1,0 +1,67 @@
+"""Times, lengths of time and names, as traces write them."""
+
+import re
+from datetime import UTC, datetime
+
+from instances.errors import quote
+from instances.importers.tables import filled, number, text_or_nothing, whole_number
+from instances.limits import MAX_COUNT
+from instances.quantities import seconds
+
+_CLOCK = re.compile(r"(?:(\d{1,6})(?:-| days?,? ))?(\d{1,7}):([0-5]\d):([0-5]\d(?:\.\d+)?)", re.ASCII)
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]+(\d\d?)(:.*?)(?: ?(?:UTC|GMT))?)?", re.ASCII)
+_YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b.*", re.ASCII)
+_LONGEST_NAME = 900
+
+
+def length(cell: str) -> float:
+    """Seconds, 1h30m, or [D-]HH:MM:SS."""
+    if clock := _CLOCK.fullmatch(cell):
+        days, hours, minutes, rest = (float(part or 0) for part in clock.groups())
+        return seconds(((days * 24 + hours) * 60 + minutes) * 60 + rest)
+    if ":" in cell:
+        raise ValueError(f"{quote(cell)} is not a clear duration; write HH:MM:SS, seconds, or a form such as 1h30m")
+    if cell[-1:].isalpha() and not cell.startswith("-"):
+        return seconds(cell)
+    return seconds(number(cell))
+
+
+def is_date(cell: str) -> bool:
+    return bool(_YEAR_FIRST.fullmatch(cell) or _YEAR_LAST.fullmatch(cell))
+
+
+def moment(cell: str) -> float:
+    """A date and time, in UTC unless it says otherwise, or a Unix time."""
+    if date := _YEAR_FIRST.fullmatch(cell):
+        year, month, day, hour, rest = date.groups()
+        try:
+            when = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour or 0:0>2}{rest or ''}")
+            return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+        except ValueError:
+            pass
+    elif re.fullmatch(r"[0-9]{9,10}(\.[0-9]*)?", filled(cell)):
+        return float(cell)
+    raise ValueError(f"{quote(cell)} is not a time with the year first, such as 2031-05-01 18:00:00")
+
+
+def name(cell: str) -> str:
+    if len(filled(cell)) > _LONGEST_NAME or re.search(r"[\x00-\x1f\x7f-\x9f]", cell):
+        raise ValueError(f"{quote(cell)} must be one line of at most {_LONGEST_NAME} characters")
+    return cell
+
+
+def name_or_nothing(cell: str) -> str:
+    return text_or_nothing(cell) and name(cell)
+
+
+def count(cell: str) -> int:
+    if (value := whole_number(cell)) > MAX_COUNT:
+        raise ValueError(f"must be at most {MAX_COUNT:,}, not {quote(cell)}")
+    return value
+
+
+def spread_over(nodes: int, gpus: int, cpu: float = 0, memory: float = 0) -> dict[str, float | None]:
+    """A job's totals as like replicas: one for each node, or for each GPU if the nodes had unlike numbers."""
+    replicas = max(nodes, 1) if not gpus % max(nodes, 1) else gpus
+    shares = {"gpus": gpus // replicas, "cpu": cpu / replicas, "memory": memory // replicas}
+    return {"replicas": replicas if replicas > 1 else None} | {key: share or None for key, share in shares.items()}
