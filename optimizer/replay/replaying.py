@@ -1,0 +1,88 @@
+"""An instance and a scheduler in, a replay out."""
+
+from collections.abc import Callable, Iterator
+
+from instances.errors import Flaw, InputError, quote, suggestion
+from instances.instance import Instance
+from instances.limits import MAX_SECONDS
+from instances.policy import Policy
+from optimizer.replay.engine.loop import Engine, Progress
+from optimizer.replay.engine.summary import figures
+from optimizer.replay.results import Replay
+from optimizer.replay.scene import Scheduler
+
+__all__ = ["Progress", "simulate"]
+
+BERTH = "berth"
+LEAST_EPOCH = 0.001
+MOST_INTERRUPTIONS_PER_HOUR = 60
+_WORLD = ("runtime", "spread_slowdown", "sharing_slowdown", "transfer")  # facts, though a policy states them
+
+
+def simulate(
+    instance: Instance,
+    *,
+    scheduler: str | Scheduler = BERTH,
+    policy: Policy | str | None = None,
+    epoch: float = 60.0,
+    seed: int = 0,
+    solver: str = "auto",
+    work_limit: float | None = None,
+    until: float | None = None,
+    verify: bool = False,
+    on_progress: Callable[[Progress], None] | None = None,
+) -> Replay:
+    """What happens to the instance's jobs, and what it costs, if `scheduler` decides every `epoch` seconds.
+
+    `scheduler` is `berth`, a baseline's name, or your own. `policy`, or the preset of that name, replaces the
+    instance's. The replay lasts `until` seconds, or else until the last job ends. With `verify`, every decision goes
+    through the checker. The same arguments give the same replay.
+    """
+    if flaws := list(_flaws(instance, epoch, until)):
+        raise InputError(flaws)
+    world = instance if policy is None else instance.model_copy(update={"policy": _merged(policy, instance.policy)})
+    deciding = _named(scheduler, solver, work_limit, seed) if isinstance(scheduler, str) else scheduler
+    engine = Engine(world, deciding, epoch=float(epoch), seed=seed, verify=verify)
+    ending = engine.run(None if until is None else float(until), on_progress)
+    found = figures(engine, world.jobs, ending)
+    return Replay(instance=instance.digest, scheduler=deciding.name, seed=seed, epoch=epoch, **found)
+
+
+def _merged(policy: Policy | str, own: Policy) -> Policy:
+    """Another policy meets the same run times, slowdowns and transfers, unless it states its own."""
+    if isinstance(policy, str):
+        from instances import presets
+
+        policy = presets.load(policy)
+    kept = own.model_fields_set.intersection(_WORLD) - policy.model_fields_set
+    return policy.model_copy(update={name: getattr(own, name) for name in kept})
+
+
+def _named(name: str, solver: str, work_limit: float | None, seed: int) -> Scheduler:
+    """Imported here, since a baseline needs no compiled solver."""
+    if name == BERTH:
+        from optimizer.replay.planning import Planner
+
+        return Planner(solver=solver, work_limit=work_limit, seed=seed)
+    from optimizer.replay.baselines import NAMES, baseline
+
+    if name not in NAMES:
+        names = (BERTH, *NAMES)
+        hint = suggestion(name, names) or f"; the schedulers are {', '.join(names)}"
+        raise InputError(f"scheduler: {quote(name)} is unknown{hint}")
+    return baseline(name)
+
+
+def _flaws(instance: Instance, epoch: float, until: float | None) -> Iterator[Flaw]:
+    if not LEAST_EPOCH <= epoch <= MAX_SECONDS:
+        yield Flaw("epoch", f"must be from {LEAST_EPOCH} seconds to 1,000 years, not {epoch:g}")
+    if until is not None and not 0 < until <= MAX_SECONDS:
+        yield Flaw("until", f"must be above 0 seconds and at most 1,000 years, not {until:g}")
+    for index, stock_out in enumerate(instance.replay.stock_outs):
+        if not any(map(stock_out.covers, instance.nodes)):
+            yield Flaw.at(("replay", "stock_outs", index), "matches no launchable node")
+    for node in instance.nodes:
+        if node.interruptions_per_hour > MOST_INTERRUPTIONS_PER_HOUR:
+            cause = f"a replay takes at most {MOST_INTERRUPTIONS_PER_HOUR}, not {node.interruptions_per_hour:g}"
+            yield Flaw(f"node {quote(node.name)}: interruptions_per_hour", cause)
+            break
