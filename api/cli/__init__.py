@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from api.cli import check, demo, dispatch, explain, export, generate, importing, pareto, serve, solve
+from api.cli import check, demo, dispatch, explain, export, generate, importing, pareto, serve, simulate, solve, whatif
 from api.cli.terminal import BAD_INPUT, BROKEN_PIPE, complain
 from instances.collector import OBJECTS_PER_COLLECTION
 from instances.errors import InputError
@@ -24,6 +24,8 @@ app = typer.Typer(
 for command in (
     solve.solve,
     pareto.pareto,
+    whatif.whatif,
+    simulate.simulate,
     check.check,
     explain.explain,
     export.export,

@@ -2,6 +2,15 @@
 
 from instances.scenarios.applying import apply
 from instances.scenarios.changes import Change, Scenario
-from instances.scenarios.reading import holds_scenarios, load_scenarios, parse_scenario, to_scenarios
+from instances.scenarios.reading import holds_scenarios, load_scenarios, parse_scenario, to_scenario, to_scenarios
 
-__all__ = ["Change", "Scenario", "apply", "holds_scenarios", "load_scenarios", "parse_scenario", "to_scenarios"]
+__all__ = [
+    "Change",
+    "Scenario",
+    "apply",
+    "holds_scenarios",
+    "load_scenarios",
+    "parse_scenario",
+    "to_scenario",
+    "to_scenarios",
+]

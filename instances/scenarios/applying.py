@@ -11,14 +11,15 @@ from instances.quotas import Queue
 from instances.scenarios import demand, losses, nodes
 from instances.scenarios.changes import PolicyChange, Quota, Scenario
 from instances.scenarios.selecting import nearest
+from instances.scenarios.sources import with_sources
 from instances.validation import validated
 
 
 def apply(instance: Instance, scenario: Scenario) -> Instance:
-    """A new instance. A change that matches nothing, or leaves the instance inconsistent, is an `InputError`."""
+    """No file is read. A change that matches nothing, or leaves the instance inconsistent, is an `InputError`."""
     for change in scenario.changes:
         try:
-            instance = _MAKERS[change.verb](instance, getattr(change, change.verb))
+            instance = _MAKERS[change.verb](instance, getattr(with_sources(change, None), change.verb))
         except InputError as error:
             place = f"scenario {quote(scenario.name)}"
             if len(scenario.changes) > 1 or not scenario.name.startswith(change.verb):
@@ -46,8 +47,6 @@ def _quota(instance: Instance, change: Quota) -> Instance:
 
 
 def _policy(instance: Instance, change: PolicyChange) -> Instance:
-    if change.model_fields_set == {"use"}:
-        raise InputError(f"{quote(change.use)} has not been read: use `parse_scenario`")
     return with_policy(instance, validated(Policy, change.model_dump(mode="json", exclude={"use"})))
 
 

@@ -20,8 +20,6 @@ def own_gpu_type(instance: Instance, listed: str) -> str:
 
 def listed_price(node: Node, change: Price) -> float:
     """That of the machine that its label names, or else of the cheapest that has its GPUs and no less of the rest."""
-    if not change.listed:
-        raise InputError(f"{quote(change.catalogue)} has not been read: give `parse_scenario` a folder")
     machines = [each for each in change.listed if each.machine == node.labels.get(MACHINE_LABEL)]
     machines = machines or _large_enough(node, change.listed)
     prices = [price for each in machines if (price := each.spot_price if node.spot else each.price) is not None]

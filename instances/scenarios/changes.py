@@ -54,6 +54,11 @@ class Add(_Given, Node):
     gpu_speed: Positive | None = None
     gpu_memory: Amount | None = None
 
+    @property
+    def is_read(self) -> bool:
+        """It has what it takes from its catalogue."""
+        return self.model_fields_set.issuperset(("machine", "price", "cpu", "memory"))
+
     @model_validator(mode="after")
     def _says_what(self) -> Self:
         if self.like is None and not (self.cpu or self.memory or self.gpus or self.resources or self.catalogue):
@@ -96,7 +101,6 @@ class Listed(Model):
     """A machine's hourly prices in a catalogue."""
 
     machine: Name
-    region: Name | None = None
     gpu_type: Name | None = None
     gpus: DeviceCount = 0
     cpu: Amount = 0
@@ -135,7 +139,7 @@ class Quota(_Given):
 
 
 class PolicyChange(_Given, Policy):
-    """Fields of a policy, laid over those of the preset or file in `use`, and both over the instance's."""
+    """Fields of a policy, to lay over the instance's. Reading replaces `use`, a preset or a file, with its fields."""
 
     use: Name | None = None
 
@@ -180,7 +184,7 @@ class Change(_Given):
 
     def __str__(self) -> str:
         fields = getattr(self, self.verb).model_dump(mode="json", exclude={"listed"})
-        return to_phrase(self.verb, {key: value for key, value in fields.items() if key != "use" or value})
+        return to_phrase(self.verb, fields)
 
 
 def spelled_out(change: Any) -> Any:

@@ -7,6 +7,7 @@ from instances.cluster import GpuType
 from instances.errors import InputError, counted
 from instances.instance import Instance
 from instances.jobs import HeldReplica, Job, Running
+from instances.limits import MAX_SECONDS
 from instances.scenarios.changes import Remove
 from instances.scenarios.nodes import nodes_where
 
@@ -48,21 +49,33 @@ def _bereft(instance: Instance, job: Job, gone: Set[str], damage: bool) -> Job |
         return job.model_copy(update={"running": job.running.model_copy(update={"replicas": left})})
     if job.running.exiting:
         return None
-    return job.model_copy(update={"running": None, "runtime": _time_left(instance, job, job.running)})
+    return job.model_copy(update={"running": None} | _run_times(instance, job, job.running))
 
 
-def _time_left(instance: Instance, job: Job, running: Running) -> float | dict[str, float] | str | None:
-    """Its `runtime`, cut to the work that remains or was not saved, and with a restart's share of time."""
-    if running.remaining is None or job.never_ends:
-        return job.runtime
-    left = running.remaining + running.since_checkpoint + job.restart_time
-    if job.elastic:
-        left *= job.elastic.throughput(len(running.replicas)) / job.elastic.throughput(job.replicas)
+def _run_times(instance: Instance, job: Job, running: Running) -> dict[str, object]:
+    """Cut to the work that remains or was not saved, and a restart. Where that is unknown, it starts over."""
+    stated = instance.policy.runtime if job.runtime is None else job.runtime
+    if running.remaining is None or not (whole := _whole_time(instance, job, running, stated)):
+        return {}
+    share = (running.remaining + running.since_checkpoint + job.restart_time) / whole
+    return {"runtime": _times(stated, share), "true_runtime": _times(job.true_runtime, share)}
+
+
+def _whole_time(instance: Instance, job: Job, running: Running, stated: object) -> float:
+    """On its present hardware and at its present size; 0 if that can't be told."""
     node = instance.nodes_by_name[_pacing_replica(running).node]
-    if isinstance(job.runtime, dict):
-        whole = job.runtime.get(node.gpu_type or "")
-        return {name: time * left / whole for name, time in job.runtime.items()} if whole else job.runtime
-    return left * (instance.gpu_types.get(node.gpu_type or "", GpuType()).speed if job.uses_gpus else node.cpu_speed)
+    speed = instance.gpu_types.get(node.gpu_type or "", GpuType()).speed if job.uses_gpus else node.cpu_speed
+    if isinstance(stated, dict):
+        stated, speed = stated.get(node.gpu_type), 1
+    if job.elastic:
+        speed *= job.elastic.throughput(len(running.replicas)) / job.elastic.throughput(job.replicas)
+    return stated / speed if isinstance(stated, int | float) else 0
+
+
+def _times(runtime: object, share: float) -> object:
+    if isinstance(runtime, dict):
+        return {name: _times(time, share) for name, time in runtime.items()}
+    return min(round(runtime * share, 3), MAX_SECONDS) if isinstance(runtime, int | float) else runtime
 
 
 def _pacing_replica(running: Running) -> HeldReplica:

@@ -40,7 +40,9 @@ def add(instance: Instance, change: Add) -> Instance:
 def price(instance: Instance, change: Price) -> Instance:
     if change.catalogue:
         where = {key: value for key, value in change.where.items() if key != "region"}
-        return _updated(instance, nodes_where(instance, where), lambda node: {"price": listed_price(node, change)})
+        nodes = nodes_where(instance, where)
+        rented = [node for node in nodes if node.price and not where]  # a catalogue has no say on owned hardware
+        return _updated(instance, rented or nodes, lambda node: {"price": listed_price(node, change)})
     nodes = nodes_where(instance, change.where)
     if change.factor is None:
         return _updated(instance, nodes, lambda node: {"price": change.value})
@@ -59,11 +61,9 @@ def risk(instance: Instance, change: Rate) -> Instance:
 
 def _model(instance: Instance, change: Add) -> Node:
     given = {field: getattr(change, field) for field in change.model_fields_set & Node.model_fields.keys()}
-    if change.catalogue and not change.model_fields_set.issuperset(("price", "cpu")):
-        raise InputError(f"{quote(change.catalogue)} has not been read: give `parse_scenario` a folder")
     if change.catalogue and change.gpu_type:
         given["gpu_type"] = own_gpu_type(instance, change.gpu_type)
-    like = Node(name=change.machine or "added")
+    like = Node(name="added")
     if change.like is not None:
         like = nodes_where(instance, {"name": change.like})[0]
         fresh = {"state": "ready" if like.state == "cordoned" else like.state, "closes_in": None}
@@ -90,8 +90,6 @@ def _gpu_types(instance: Instance, model: Node, change: Add) -> dict[str, GpuTyp
         raise InputError("`gpu_speed` and `gpu_memory` describe a type, so they need a `gpu_type`")
     if model.gpu_type not in instance.gpu_types and all(node.gpu_type != model.gpu_type for node in instance.nodes):
         return instance.gpu_types | {model.gpu_type: GpuType(**given)}
-    if change.catalogue:
-        given.pop("memory", None)
     known = instance.gpu_types.get(model.gpu_type, GpuType())
     if other := [key for key, value in given.items() if getattr(known, key) != value]:
         raise InputError(f"the instance gives {quote(model.gpu_type)} another {other[0]}; name a new `gpu_type`")
@@ -100,7 +98,7 @@ def _gpu_types(instance: Instance, model: Node, change: Add) -> dict[str, GpuTyp
 
 def _scaled(instance: Instance, nodes: list[Node], factor: float, fields: tuple[str, ...]) -> Instance:
     def scale(node: Node) -> dict[str, Any]:
-        return {field: float(f"{value * factor:.12g}") for field in fields if (value := getattr(node, field, 0))}
+        return {field: float(f"{value * factor:.12g}") for field in fields if (value := getattr(node, field))}
 
     if not any(map(scale, nodes)):
         raise InputError(f"{fields[0]} is 0 on all of these nodes, so a factor changes nothing; give a value")

@@ -30,6 +30,14 @@ def parse_scenario(text: str, name: str | None = None, folder: str | Path | None
     return to_scenarios({"changes": text}, folder, name)[0]
 
 
+def to_scenario(document: object) -> Scenario:
+    """Exactly one, from anyone's data: no file is opened."""
+    first, *more = to_scenarios(document)
+    if more:
+        raise InputError("holds several scenarios, where one is expected")
+    return first
+
+
 def holds_scenarios(document: object) -> bool:
     """As opposed to an instance."""
     if isinstance(document, dict):

@@ -53,7 +53,7 @@ def nearest(word: str, known: Iterable[str]) -> str:
 def _value(entry: Node | Job, key: str, fields: Sequence[str]) -> str | None:
     if key not in fields:
         return entry.labels.get(key.removeprefix("labels."))
-    value = getattr(entry, key, None)
+    value = getattr(entry, key)
     if isinstance(value, bool):
         return str(value).lower()
     return None if value is None else str(value)

@@ -1,6 +1,8 @@
 """Solves a base and its alternatives with the same effort, and sets them side by side."""
 
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,15 +35,17 @@ def whatif(
     seed: int = 0,
     runner: "Runner | None" = None,
     on_progress: Callable[[int, int], None] | None = None,
+    stop: threading.Event | None = None,
 ) -> Comparison:
     """The base, which is called `name`, against scenarios, phrases, whole instances or `{name: instance}`.
 
     The limit is for each solve. Unless it is a `time_limit`, the result repeats exactly, on any `runner`; with none,
-    this process solves them in turn. `on_progress` is told how many solves are done, and of how many.
+    this process solves them in turn, and `stop` cuts each search short. `on_progress` is told how many solves are
+    done, and of how many.
     """
     cases = [_Case(name, base), *(case for index, other in enumerate(others, 1) for case in _cases(base, other, index))]
     effort = Effort(solver, time_limit, work_limit, seed)
-    solved = _solve_all([case.instance for case in cases], effort, runner, on_progress or (lambda done, total: None))
+    solved = _solve_all([case.instance for case in cases], effort, runner, on_progress, stop)
     sides = [Side(case.instance, solved[case.instance.digest]) for case in cases]
     names = _distinct(case.name for case in cases)
     return Comparison(scenarios=tuple(_result(*each, sides[0]) for each in zip(names, cases, sides, strict=True)))
@@ -57,21 +61,32 @@ def _cases(base: Instance, other: Alternative, index: int) -> list[_Case]:
 
 
 def _solve_all(
-    instances: Sequence[Instance], effort: Effort, runner: "Runner | None", on_progress: Callable[[int, int], None]
+    instances: Sequence[Instance],
+    effort: Effort,
+    runner: "Runner | None",
+    on_progress: Callable[[int, int], None] | None,
+    stop: threading.Event | None,
 ) -> dict[str, Solved]:
-    """By digest. The others start from the base's plan, and keep to it among equals, so that ties make no difference."""
+    """By digest. The others start from the base's plan and keep to it among equals, so ties make no difference."""
     base, *rest = distinct = list({each.digest: each for each in instances}.values())
     done = count(1)
 
+    def report(*_: object) -> None:
+        if on_progress:
+            on_progress(next(done), len(distinct))
+
     def run(trials: list[Trial]) -> list[Solved]:
+        if runner:
+            return runner.map(attempt, trials, on_done=report)
         results = []
         for trial in trials:
-            results.append(attempt(trial))
-            on_progress(next(done), len(distinct))
+            results.append(attempt(trial, stop))
+            report()
         return results
 
-    [first] = run([Trial(base, effort)])
-    results = [first, *run([Trial(each, effort, first.plan) for each in rest])]
+    with runner or nullcontext():
+        [first] = run([Trial(base, effort)])
+        results = [first, *run([Trial(each, effort, first.plan) for each in rest])]
     return {each.digest: result for each, result in zip(distinct, results, strict=True)}
 
 

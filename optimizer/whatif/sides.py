@@ -31,7 +31,7 @@ class Side:
     def hourly_price(self) -> float:
         launched, nodes = set(self.plan.launches), self.instance.nodes
         up = sum(node.price for node in nodes if node.state != "launchable" or node.name in launched)
-        return round(up + sum(getattr(node, "fixed_price", 0) for node in nodes), 9)
+        return round(up + sum(node.fixed_price for node in nodes), 9)
 
     @cached_property
     def fates(self) -> dict[str, Fate]:

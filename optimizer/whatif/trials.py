@@ -1,5 +1,6 @@
 """One solve of a what-if, in a form that can be sent to another process."""
 
+import threading
 from typing import NamedTuple
 
 from instances.errors import InputError
@@ -31,9 +32,10 @@ class Solved(NamedTuple):
     impossible: bool = False  # it is proved that no plan meets the limits
 
 
-def attempt(trial: Trial) -> Solved:
+def attempt(trial: Trial, stop: threading.Event | None = None) -> Solved:
     """Limits that can't be met are a result."""
     from optimizer.solving import solve
+    from optimizer.whatif.twins import aligned
 
     solver, seconds, work, seed = trial.effort
     if seconds is not None and work is not None:
@@ -41,11 +43,19 @@ def attempt(trial: Trial) -> Solved:
     work = DEFAULT_WORK if seconds is None and work is None else work
     try:
         plan = solve(
-            trial.instance, solver=solver, time_limit=seconds or 0, work_limit=work, seed=seed, previous=trial.previous
+            trial.instance,
+            solver=solver,
+            time_limit=seconds or 0,
+            work_limit=work,
+            seed=seed,
+            previous=trial.previous,
+            stop=stop,
         )
         solved = Solved(plan)
     except LimitError as error:
         solved = Solved(error.plan, str(error), error.proved)
+    if trial.previous:
+        solved = solved._replace(plan=aligned(trial.instance, solved.plan, trial.previous))
     if work is None:
         return solved
     return solved._replace(plan=solved.plan.model_copy(update={"solver": SolverInfo(name=solver)}))  # no wall time
