@@ -6,19 +6,41 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from instances.errors import InputError
     from instances.reading import load
+    from optimizer.batches import Runner
     from optimizer.client import Client, ServiceError
     from optimizer.fronts.adoption import adopt
     from optimizer.fronts.finding import pareto
     from optimizer.fronts.for_pymoo import pymoo_problem
+    from optimizer.replay.comparing import compare_replays
+    from optimizer.replay.replaying import simulate
     from optimizer.solving import LimitError, solve
+    from optimizer.whatif.comparing import whatif
 
-__all__ = ["Client", "InputError", "LimitError", "ServiceError", "adopt", "load", "pareto", "pymoo_problem", "solve"]
+__all__ = [
+    "Client",
+    "InputError",
+    "LimitError",
+    "Runner",
+    "ServiceError",
+    "adopt",
+    "compare_replays",
+    "load",
+    "pareto",
+    "pymoo_problem",
+    "simulate",
+    "solve",
+    "whatif",
+]
 
 # Imported on first use, so that commands which solve nothing don't wait for the compiler to load.
 _HOMES = {
     "Client": "optimizer.client",
     "ServiceError": "optimizer.client",
     "InputError": "instances.errors",
+    "Runner": "optimizer.batches",
+    "simulate": "optimizer.replay.replaying",
+    "compare_replays": "optimizer.replay.comparing",
+    "whatif": "optimizer.whatif.comparing",
     "load": "instances.reading",
     "adopt": "optimizer.fronts.adoption",
     "pareto": "optimizer.fronts.finding",
