@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from instances.errors import quote
 from instances.importers.tables import filled, number, text_or_nothing, whole_number
@@ -14,6 +15,7 @@ _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b.*", re.ASCII)
 _LONGEST_NAME = 900
 
 
+@lru_cache(maxsize=1 << 14)
 def length(cell: str) -> float:
     """Seconds, 1h30m, or [D-]HH:MM:SS."""
     if clock := _CLOCK.fullmatch(cell):
@@ -50,10 +52,12 @@ def name(cell: str) -> str:
     return cell
 
 
+@lru_cache(maxsize=1 << 12)
 def name_or_nothing(cell: str) -> str:
     return text_or_nothing(cell) and name(cell)
 
 
+@lru_cache(maxsize=1 << 12)
 def count(cell: str) -> int:
     if (value := whole_number(cell)) > MAX_COUNT:
         raise ValueError(f"must be at most {MAX_COUNT:,}, not {quote(cell)}")

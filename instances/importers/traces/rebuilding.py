@@ -34,7 +34,10 @@ class _Life:
         self.last_seen = epoch.time
         if job.running is None:
             self.restarted |= self.running
-            self.started, self.due_to_end = epoch.time if job.name in epoch.started else None, None
+            self.started = self.due_to_end = None
+            if node := epoch.instance.nodes_by_name.get(epoch.started.get(job.name, "")):
+                self.started = epoch.time
+                self._note_speed(node, epoch.instance)
         else:
             self.started = epoch.time if self.started is None else self.started
             self.due_to_end = None if job.running.remaining is None else epoch.time + job.running.remaining
@@ -64,6 +67,8 @@ class _Life:
             entry["deadline"] = self.first_seen + self.job.deadline
         if self.job.never_ends and true_runtime is not None:
             del entry["runtime"]
+        if self.job.running and self.job.running.remaining is not None and true_runtime is not None:
+            entry["runtime"] = self.as_runtime(self.job.running.remaining)
         return entry | {"arrives": self.first_seen - self.job.waited, "true_runtime": true_runtime}
 
 

@@ -1,6 +1,6 @@
 """The epochs that the service or the dispatcher saved, oldest first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,11 +22,11 @@ _LABELS_SHOWN = 5
 
 
 class Snapshot(NamedTuple):
-    """An epoch: its Unix time, what it saw, and the jobs that it started."""
+    """An epoch: its Unix time, what it saw, and for each job that it started, one of its nodes."""
 
     time: float
     instance: Instance
-    started: frozenset[str]
+    started: Mapping[str, str]
 
 
 class _Part(BaseModel):
@@ -35,6 +35,7 @@ class _Part(BaseModel):
 
 class _Binding(_Part):
     job: str
+    node: str
 
 
 class _Record(_Part):
@@ -66,7 +67,7 @@ def journal_snapshots(folder: Path, notes: list[str]) -> Iterator[Snapshot]:
                 raise
             continue  # it has just expired
         lost += record.lost_before
-        yield Snapshot(record.began, instance, frozenset(pod.job for pod in record.bound if record.mode == "live"))
+        yield Snapshot(record.began, instance, {pod.job: pod.node for pod in record.bound if record.mode == "live"})
     if lost:
         notes.append(f"The dispatcher failed to save {lost:,} more; a job that came and went meanwhile is missing.")
 
@@ -87,7 +88,7 @@ def store_snapshots(folder: Path | None, url: str | None, label: str | None, not
                 )
                 if instance and plan:  # unless pruned meanwhile
                     with from_source(f"epoch {epoch.id}"):
-                        started = frozenset(placement.job for placement in parse_plan(plan).placements)
+                        started = {each.job: each.replicas[0].node for each in parse_plan(plan).placements}
                         yield Snapshot(epoch.created.timestamp(), parse(instance), started)
     except StoreError as error:
         raise InputError(str(error)) from None

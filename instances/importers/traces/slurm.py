@@ -46,13 +46,19 @@ def is_sacct(text: str) -> bool:
 
 
 def read_slurm(text: str) -> Trace:
-    table = _as_csv(text)
+    flaws: list[Flaw] = []
+    table = _as_csv(text, flaws)
     header = headings(table, _COLUMNS)
     if lacking := [name for name, choices in _NEEDED.items() if not any(each <= {*header} for each in choices)]:
         raise InputError(f"has no column for {', '.join(lacking)}; make it with: {COMMAND}")
     found = Gathering("slurm")
     columns = {name: _unless_unset(convert) for name, convert in _COLUMNS.items() if name in header}
-    read_table(table.encode(), columns, on_row=lambda row: _take(row, found))
+    try:
+        read_table(table.encode(), columns, on_row=lambda row: _take(row, found))
+    except InputError as error:
+        flaws += error.flaws
+    if flaws:
+        raise InputError(sorted(flaws, key=lambda flaw: int(re.sub(r"\D", "", flaw.place) or 0)))
     return found.trace()
 
 
@@ -134,7 +140,7 @@ _COLUMNS: Mapping[str, Callable[[str], Any]] = {
 }
 
 
-def _as_csv(text: str) -> str:
+def _as_csv(text: str, flaws: list[Flaw]) -> str:
     """Line for line. sacct quotes nothing, so a CSV reader would trip over a job's name."""
     if not (header := _HEADER.search(text)):
         raise InputError(f"has no header with JobID; make it with: {COMMAND}")
@@ -142,7 +148,7 @@ def _as_csv(text: str) -> str:
     if len(lines) > 1 and _RULE.fullmatch(lines[1]):
         rows = list(_by_width(lines))
     elif "|" in lines[0] and '"' not in lines[0]:
-        rows = list(_by_bars(lines, above))
+        rows = list(_by_bars(lines, above, flaws))
     else:
         return text
     table = io.StringIO()
@@ -156,15 +162,13 @@ def _by_width(lines: Sequence[str]) -> Iterator[list[str]]:
         yield [] if _RULE.fullmatch(line) else [line[start:end].strip() for start, end in spans]
 
 
-def _by_bars(lines: Sequence[str], above: int) -> Iterator[list[str]]:
+def _by_bars(lines: Sequence[str], above: int, flaws: list[Flaw]) -> Iterator[list[str]]:
     header = [name.strip().casefold() for name in lines[0].split("|")]
-    flaws = []
     for number, line in enumerate(lines, above + 1):
         row = line.split("|") if line.strip("| \t") and not line.startswith(("#", "```")) else []
         if "jobname" in header and (extra := len(row) - len(header)) > 0:
             del row[header.index("jobname") : header.index("jobname") + extra]
         if row and len(row) < len(header) - (not header[-1]):
             flaws.append(Flaw(f"line {number}", f"has {len(row)} cells, but the header has {len(header)}"))
+            row = []
         yield row
-    if flaws:
-        raise InputError(flaws)

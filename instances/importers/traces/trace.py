@@ -41,13 +41,14 @@ class Gathering:
     def add(self, job: Entry, line: int | None = None, ran_on: str | None = None) -> None:
         """Fields that are None or empty are left out."""
         name = job["name"]
-        while self._uses[name]:
+        while name in self._uses:
             self._uses[job["name"]] += 1
             name = f"{job['name']}#{self._uses[job['name']]}"
         self._uses[name] = 1
         if name != job["name"]:
             self.remark("Added #2, #3 and so on to {} whose name was taken", line)
-        self.jobs.append({key: value for key, value in job.items() if value not in (None, "", [])} | {"name": name})
+        self.jobs.append(entry := {key: value for key, value in job.items() if value or value == 0})
+        entry["name"] = name
         if line is not None:
             self._lines[name] = line
         if ran_on:
@@ -79,4 +80,9 @@ class Gathering:
 
 def shifted(job: Entry, zero: float) -> Entry:
     """A copy on a clock that starts at `zero`."""
-    return job | {key: round(job[key] - zero, 6) for key in ("arrives", "deadline") if key in job}
+    moved = job.copy()
+    if zero:
+        moved["arrives"] = round(job["arrives"] - zero, 6)
+        if "deadline" in job:
+            moved["deadline"] = round(job["deadline"] - zero, 6)
+    return moved
