@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_WARNINGS = 50
 _LEAST_LIKELY_BYTES = 2**20
+_ONLY_IN_A_REPLAY = "counts only in a replay; a solve takes the job as waiting now"
 
 
 def doubts(instance: "Instance", written: Written) -> tuple[str, ...]:
@@ -29,6 +30,11 @@ def doubts(instance: "Instance", written: Written) -> tuple[str, ...]:
     if (hidden := len(found) - MAX_WARNINGS) > 0:
         return (*found[:MAX_WARNINGS], f"... and {counted(hidden, 'more warning')}")
     return tuple(found)
+
+
+def in_a_replay(warnings: Sequence[str]) -> tuple[str, ...]:
+    """Those of an instance's warnings that hold when it is replayed, not solved."""
+    return tuple(warning for warning in warnings if _ONLY_IN_A_REPLAY not in warning)
 
 
 Rules = Sequence[tuple[str, Callable[[Any], Iterator[Fault]]]]  # each is asked about the entries that have its field
@@ -60,6 +66,8 @@ class _Doubter:
         return [
             ("gpu_types", self._accepted_types),
             ("runtime", self._runtime),
+            ("true_runtime", self._true_runtime),
+            ("arrives", self._arrival),
             ("gpu_memory", self._gpu_memory),
             ("resources", self._resources),
             ("node_selector", self._selector),
@@ -147,6 +155,14 @@ class _Doubter:
                     yield from self._gpu_type(("runtime",), name)
         elif job.running and job.running.remaining is not None and job.never_ends:
             yield ("running", "remaining"), "is given for a job that runs forever"
+
+    def _true_runtime(self, job: Job) -> Iterator[Fault]:
+        for name in job.true_runtime if isinstance(job.true_runtime, dict) else ():
+            if name not in self._types and name not in self.instance.gpu_types:
+                yield from self._gpu_type(("true_runtime",), name)
+
+    def _arrival(self, job: Job) -> Iterator[Fault]:
+        yield ("arrives",), _ONLY_IN_A_REPLAY
 
     def _memory(self, demand: Demand) -> Iterator[Fault]:
         if demand.memory % 1 and demand.memory < _LEAST_LIKELY_BYTES:

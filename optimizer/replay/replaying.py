@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
+from instances import presets
 from instances.errors import Flaw, InputError, quote, suggestion
 from instances.instance import Instance
 from instances.limits import MAX_SECONDS
 from instances.policy import Policy
+from instances.policy_files import with_policy
 from optimizer.replay.engine.loop import Engine, Progress
 from optimizer.replay.engine.summary import figures
 from optimizer.replay.results import Replay
@@ -16,7 +18,6 @@ __all__ = ["Progress", "simulate"]
 BERTH = "berth"
 LEAST_EPOCH = 0.001
 MOST_INTERRUPTIONS_PER_HOUR = 60
-_WORLD = ("runtime", "spread_slowdown", "sharing_slowdown", "transfer")  # facts, though a policy states them
 
 
 def simulate(
@@ -34,28 +35,19 @@ def simulate(
 ) -> Replay:
     """What happens to the instance's jobs, and what it costs, if `scheduler` decides every `epoch` seconds.
 
-    `scheduler` is `berth`, a baseline's name, or your own. `policy`, or the preset of that name, replaces the
+    `scheduler` is `berth`, a baseline's name, or your own. `policy`, or the preset of that name, is laid over the
     instance's. The replay lasts `until` seconds, or else until the last job ends. With `verify`, every decision goes
     through the checker. The same arguments give the same replay.
     """
     if flaws := list(_flaws(instance, epoch, until)):
         raise InputError(flaws)
-    world = instance if policy is None else instance.model_copy(update={"policy": _merged(policy, instance.policy)})
+    policy = presets.load(policy) if isinstance(policy, str) else policy
+    world = instance if policy is None else with_policy(instance, policy)
     deciding = _named(scheduler, solver, work_limit, seed) if isinstance(scheduler, str) else scheduler
     engine = Engine(world, deciding, epoch=float(epoch), seed=seed, verify=verify)
     ending = engine.run(None if until is None else float(until), on_progress)
     found = figures(engine, world.jobs, ending)
     return Replay(instance=instance.digest, scheduler=deciding.name, seed=seed, epoch=epoch, **found)
-
-
-def _merged(policy: Policy | str, own: Policy) -> Policy:
-    """Another policy meets the same run times, slowdowns and transfers, unless it states its own."""
-    if isinstance(policy, str):
-        from instances import presets
-
-        policy = presets.load(policy)
-    kept = own.model_fields_set.intersection(_WORLD) - policy.model_fields_set
-    return policy.model_copy(update={name: getattr(own, name) for name in kept})
 
 
 def _named(name: str, solver: str, work_limit: float | None, seed: int) -> Scheduler:

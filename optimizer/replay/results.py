@@ -57,7 +57,7 @@ class GpuHours(_Part):
 
 
 class Costs(_Part):
-    """`on_demand`, `spot`, `fixed` and `egress` add up to the bill. `unused` is the part of the first two in no job's cost."""
+    """The first four add up to the bill. `unused` is the part of the first two that is in no job's cost."""
 
     on_demand: float = 0.0
     spot: float = 0.0

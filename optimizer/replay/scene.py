@@ -131,7 +131,7 @@ class Scene:
         return node
 
     def job_now(self, state: JobState) -> Job:
-        """As an epoch states it. One that waits for a boot is promised; one that waits again has only its rest to run."""
+        """As an epoch states it. One that waits for a boot is promised; one that waits again has its rest to run."""
         job, now = state.job, self.now
         changes: dict[str, Any] = {"arrives": 0.0, "waited": state.waited(now)}
         if job.deadline is not None:

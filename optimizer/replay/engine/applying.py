@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from instances.errors import quote
 from instances.jobs import HeldReplica
-from instances.plan import Decisions, Placement, Replica
+from instances.plan import Decisions, Placement, Plan, Replica
 from optimizer.replay.engine.gangs import Gangs
 from optimizer.replay.engine.life import Life
 from optimizer.replay.engine.room import RefusedError, Seat
@@ -16,11 +16,17 @@ def apply(gangs: Gangs, decisions: Decisions) -> None:
     """All that leave do so before any starts, so two jobs can swap places. Stopping a job takes no time."""
     _check(gangs.scene, decisions)
     lives, scene = gangs.lives, gangs.scene
+    for entry in (*decisions.moves, *decisions.resizes):
+        if lives[entry.job].gets_nowhere:
+            raise RefusedError(f"{quote(entry.job)} is restarted again and again before it saves any work")
     for name in decisions.launches:
         if scene.usable[node := _node(scene, name)]:
             gangs.fleet.launch(node)
     placements = [each for each in decisions.placements if not _is_there(lives[each.job], each.replicas)]
     resizes = [(each, lives[each.job].state.replicas) for each in decisions.resizes if not _put_off(gangs, each)]
+    for waiting in decisions.waiting if isinstance(decisions, Plan) else ():
+        if waiting.job in scene.running:  # a promise that the plan does not keep
+            gangs.stop(lives[waiting.job])
     for eviction in decisions.evictions:
         gangs.stop(lives[eviction.job])
         gangs.counts["evictions"] += 1
@@ -70,7 +76,7 @@ def _resize(
         gangs, life, [None if old else new for old, new in zip(staying, entry.replicas, strict=True)]
     )
     old, new = iter(stayers), iter(newcomers)
-    life.checkpoint()
+    life.save_and_stop()
     gangs.counts["resizes" if all(before) else "repairs"] += 1
     gangs.start(life, [next(old if each else new) for each in staying], newcomers)
 
@@ -82,7 +88,7 @@ def _stayers(before: Sequence[HeldReplica | None], entry: Placement) -> list[Hel
 
 
 def _put_off(gangs: Gangs, resize: Placement) -> bool:
-    """A job does not stand still for a boot: the nodes are launched, and the scheduler is asked again once they are up."""
+    """A job does not stand still for a boot: the nodes are launched, and the scheduler is asked again after it."""
     scene, life = gangs.scene, gangs.lives[resize.job]
     nodes = [_node(scene, replica.node) for replica in resize.replicas]
     if not (wait := max(map(scene.boot_left, nodes))):

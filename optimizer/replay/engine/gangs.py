@@ -14,8 +14,6 @@ from optimizer.replay.engine.room import RefusedError, Room, Seat
 from optimizer.replay.engine.speeds import Speeds
 from optimizer.replay.scene import JobState, Scene
 
-MOST_FRUITLESS_STOPS = 1000  # in a row. Where the model admits a job, it expects fewer than 40.
-
 
 class Gangs:
     def __init__(self, scene: Scene, agenda: Agenda, seed: int) -> None:
@@ -109,7 +107,7 @@ class Gangs:
         self.unseat(life)
         life.lose_unsaved_work()
         self.agenda.changed = True
-        if life.fruitless_stops >= MOST_FRUITLESS_STOPS and not life.endless:
+        if life.gets_nowhere:
             life.abandoned = self.agenda.now
         else:
             state.queued, self.scene.pending[state.name] = self.agenda.now, state

@@ -6,8 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from instances.fields import FOREVER
+from instances.jobs import Job
 from optimizer.replay.engine.room import Seat
 from optimizer.replay.scene import JobState
+
+MOST_FRUITLESS_STOPS = 1000  # in a row. Where the model admits a job, it expects fewer than 40.
+
+
+def is_endless(job: Job, true_runtime: object) -> bool:
+    return job.never_ends if true_runtime is None else true_runtime == FOREVER
 
 
 @dataclass(slots=True, eq=False)
@@ -43,7 +50,11 @@ class Life:
 
     @property
     def endless(self) -> bool:
-        return bool((self.state.job.runtime if self.true_runtime is None else self.true_runtime) == FOREVER)
+        return is_endless(self.state.job, self.true_runtime)
+
+    @property
+    def gets_nowhere(self) -> bool:
+        return self.fruitless_stops >= MOST_FRUITLESS_STOPS and not self.endless
 
     def settle(self, now: float, ready_at: Any) -> None:
         """`ready_at` is by node: time on one that still boots is the node's, not the job's."""
@@ -63,6 +74,10 @@ class Life:
 
     def checkpoint(self) -> None:
         self.saved, self.state.unsaved, self.at_risk = (self.state.done, self.true_done), 0.0, 0.0
+
+    def save_and_stop(self) -> None:
+        self.fruitless_stops = 0 if self.state.unsaved else self.fruitless_stops + 1
+        self.checkpoint()
 
     def lose_unsaved_work(self) -> None:
         self.state.done, self.true_done = self.saved

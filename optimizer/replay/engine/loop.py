@@ -7,12 +7,12 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from instances.errors import quote
-from instances.fields import FOREVER
 from instances.instance import Instance
 from optimizer.replay.engine.agenda import Agenda, Phase, instant
 from optimizer.replay.engine.applying import apply, place
 from optimizer.replay.engine.fleet import HOUR
 from optimizer.replay.engine.gangs import Gangs
+from optimizer.replay.engine.life import is_endless
 from optimizer.replay.engine.room import RefusedError
 from optimizer.replay.engine.timeline import Timeline
 from optimizer.replay.results import Ending
@@ -44,7 +44,7 @@ class Engine:
 
     def run(self, until: float | None, on_progress: Callable[[Progress], None] | None = None) -> Ending:
         agenda, jobs = self.agenda, self._instance.jobs
-        if until is None and jobs and all((job.true_runtime or job.runtime) == FOREVER for job in jobs):
+        if until is None and jobs and all(is_endless(job, job.true_runtime) for job in jobs):
             until = max(job.arrives for job in jobs) + self._instance.policy.horizon
         while True:
             decision = self._next_decision()
@@ -94,7 +94,7 @@ class Engine:
         return max(self._next_epoch, self.agenda.epoch_from(wanted))
 
     def _ending(self, decision: float) -> Ending | None:
-        """Jobs that wait are given up once nothing is left to happen, or nothing has come of it for `policy.horizon`."""
+        """Jobs that wait are given up once nothing is left to happen, or none has started for `policy.horizon`."""
         now, fleet = self.agenda.now, self.gangs.fleet
         if self._arrivals or self.gangs.active or (self.scene.pending and fleet.stock_changes_to_come):
             self._last_active = math.inf

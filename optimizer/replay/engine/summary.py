@@ -11,8 +11,8 @@ from instances.bulk import assembled
 from instances.errors import counted, quote
 from instances.jobs import Job
 from optimizer.replay.engine.fleet import HOUR
-from optimizer.replay.engine.gangs import MOST_FRUITLESS_STOPS, Gangs
-from optimizer.replay.engine.life import Life
+from optimizer.replay.engine.gangs import Gangs
+from optimizer.replay.engine.life import MOST_FRUITLESS_STOPS, Life
 from optimizer.replay.engine.loop import Engine
 from optimizer.replay.results import Costs, Counts, Deadlines, Ending, GpuHours, JobResult, Outcome, QueueResult, Times
 

@@ -20,6 +20,8 @@ def _spelled_out(epoch: Instance, decisions: Decisions, scene: Scene) -> Decisio
 
     def as_seated(entry: Placement) -> Placement:
         held = scene.running[entry.job].replicas
+        if entry.replicas and [each and each.node for each in held] != [each.node for each in entry.replicas]:
+            return entry  # a resize that waits for a boot
         return entry.model_copy(update={"replicas": tuple(Replica(**dict(each)) for each in held if each)})
 
     listed = {entry.job: entry for entry in decisions.placements}
@@ -27,4 +29,6 @@ def _spelled_out(epoch: Instance, decisions: Decisions, scene: Scene) -> Decisio
     placements, moves = tuple(map(as_seated, (*listed.values(), *promises))), tuple(map(as_seated, decisions.moves))
     used = dict.fromkeys(each.node for entry in (*placements, *moves, *decisions.resizes) for each in entry.replicas)
     launches = tuple(name for name in used if epoch.nodes_by_name[name].state == "launchable")
-    return decisions.model_copy(update={"placements": placements, "moves": moves, "launches": launches})
+    resizes = tuple(map(as_seated, decisions.resizes))
+    spelled = {"placements": placements, "moves": moves, "resizes": resizes, "launches": launches}
+    return decisions.model_copy(update=spelled)
