@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from instances.errors import InputError
+    from instances.importers.prices import read_prices
     from instances.reading import load
     from optimizer.batches import Runner
     from optimizer.client import Client, ServiceError
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from optimizer.replay.replaying import simulate
     from optimizer.solving import LimitError, solve
     from optimizer.whatif.comparing import whatif
+    from optimizer.whatif.sizing import size
+    from optimizer.whatif.sweeping import sweep, sweep_replays
+    from optimizer.whatif.worth import gpu_worth
 
 __all__ = [
     "Client",
@@ -24,11 +28,16 @@ __all__ = [
     "ServiceError",
     "adopt",
     "compare_replays",
+    "gpu_worth",
     "load",
     "pareto",
     "pymoo_problem",
+    "read_prices",
     "simulate",
+    "size",
     "solve",
+    "sweep",
+    "sweep_replays",
     "whatif",
 ]
 
@@ -41,6 +50,11 @@ _HOMES = {
     "simulate": "optimizer.replay.replaying",
     "compare_replays": "optimizer.replay.comparing",
     "whatif": "optimizer.whatif.comparing",
+    "sweep": "optimizer.whatif.sweeping",
+    "sweep_replays": "optimizer.whatif.sweeping",
+    "size": "optimizer.whatif.sizing",
+    "gpu_worth": "optimizer.whatif.worth",
+    "read_prices": "instances.importers.prices",
     "load": "instances.reading",
     "adopt": "optimizer.fronts.adoption",
     "pareto": "optimizer.fronts.finding",

@@ -8,7 +8,21 @@ from typing import Annotated
 
 import typer
 
-from api.cli import check, demo, dispatch, explain, export, generate, importing, pareto, serve, simulate, solve, whatif
+from api.cli import (
+    check,
+    demo,
+    dispatch,
+    explain,
+    export,
+    generate,
+    importing,
+    pareto,
+    serve,
+    simulate,
+    solve,
+    studies,
+    whatif,
+)
 from api.cli.terminal import BAD_INPUT, BROKEN_PIPE, complain
 from instances.collector import OBJECTS_PER_COLLECTION
 from instances.errors import InputError
@@ -34,7 +48,7 @@ for command in (
     serve.serve,
     dispatch.dispatch,
 ):
-    app.command()(command)
+    app.command(cls=studies.WithStudies if command is whatif.whatif else None)(command)
 app.add_typer(importing.app, name="import")
 
 

@@ -92,7 +92,7 @@ def simulate(
       berth simulate month.yaml --baselines --seeds 5 --report month.html
       berth simulate sacct.txt --cluster nodes.yaml --scenario 'add 8 big'
     """
-    times = {"epoch": _seconds(epoch, "--epoch"), "until": None if until is None else _seconds(until, "--until")}
+    times = {"epoch": seconds_of(epoch, "--epoch"), "until": None if until is None else seconds_of(until, "--until")}
     reads = [file, cluster, *(policy or ())]
     files.require_one_stdin(*reads)
     reads += filter(scenario_options.is_file, scenario or ())
@@ -133,7 +133,7 @@ def simulate(
     )
 
 
-def _seconds(text: str, flag: str) -> float:
+def seconds_of(text: str, flag: str) -> float:
     from instances.quantities import seconds
 
     try:

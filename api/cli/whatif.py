@@ -72,6 +72,9 @@ def whatif(
     The flags from --add to --policy make one scenario between them, in the order in which they are listed here. Each
     --scenario and each OTHER is one more.
 
+    For a grid of changes see `berth whatif sweep`, for what to buy `berth whatif size`, and for what one more GPU is
+    worth `berth whatif worth`.
+
     \b
     Example:
       berth whatif epoch.yaml --add '8 big' --demand 1.5
