@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import fronts, held_out, kubernetes, page, promises, replay, targets
+from benchmarks import fronts, held_out, kubernetes, page, philly, promises, replay, targets
 from benchmarks.inputs import DEFAULT_FOLDER, ROOT, Inputs
 from benchmarks.peers import comparison
 from benchmarks.production import section as production
@@ -26,6 +26,7 @@ SECTIONS = (
     production.SECTION,
     comparison.SECTION,
     replay.SECTION,
+    philly.SECTION,
 )
 _FIGURE = "figures/quality-against-time.svg"
 

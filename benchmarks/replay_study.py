@@ -63,8 +63,8 @@ def study(
     jobs = [_job(f"job-{number}", each, random.choice(models), random) for number, each in enumerate(stretch)]
     demand = sum(job["replicas"] * job["gpus"] * job["runtime"]["V100"] for job in jobs) / span
     one_of_each = NODE_GPUS * fmean(sum(speeds.values()) for speeds in models)
-    nodes = _nodes(max(1, round(demand / load / one_of_each)))
-    return {"version": 1, "nodes": nodes, "jobs": jobs, "replay": {"release_after": 600}}
+    cluster = nodes(max(1, round(demand / load / one_of_each)))
+    return {"version": 1, "nodes": cluster, "jobs": jobs, "replay": {"release_after": 600}}
 
 
 def _job(name: str, submission: Submission, speeds: Speeds, random: Random) -> Document:
@@ -85,7 +85,7 @@ def _job(name: str, submission: Submission, speeds: Speeds, random: Random) -> D
     return job
 
 
-def _nodes(of_each_type: int) -> list[Document]:
+def nodes(of_each_type: int) -> list[Document]:
     nodes, spot = [], round(of_each_type / 3)
     for gpu, price in PRICES.items():
         node = {"gpus": NODE_GPUS, "gpu_type": gpu, "state": "launchable", "boot_time": 240}

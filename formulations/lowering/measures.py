@@ -1,6 +1,7 @@
 """The measures: what nodes in use cost, and each objective's costs gathered from all the primitives."""
 
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -46,10 +47,15 @@ def gathered(
 ) -> dict[str, Costs]:
     """`costs` and `lengths` are by field of `Costs`, for all but those of nodes."""
     costs = {**costs, **_node_costs(policy, hardware)}
-    zeros = {field: np.broadcast_to(0.0, lengths.get(field, len(hardware.kind))) for field in Costs._fields[1:]}
+    zeros = {field: _zeros(lengths.get(field, len(hardware.kind))) for field in Costs._fields[1:]}
     return {
         name: Costs(0.0, *(costs[field].get(name, zero) for field, zero in zeros.items())) for name in (*names, "spend")
     }
+
+
+@lru_cache(maxsize=1024)
+def _zeros(length: int) -> Floats:
+    return np.broadcast_to(0.0, length)
 
 
 def added(first: ByMeasure, second: ByMeasure) -> dict[str, Floats]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from formulations.standing import standing
 from instances.bulk import revised
+from instances.cluster import Node
 from instances.instance import Instance
 from instances.jobs import HeldReplica, Job, Promise, Running
 from instances.policy import Policy
@@ -31,6 +32,7 @@ class Excerpts:
         self._scene = scene
         self._sorts: dict[frozenset[str], list[int]] = {}
         self._folded: dict[int, tuple[Hashable, Job | None]] = {}
+        self._stated: dict[tuple[int, int], Node] = {}
         self._holders = [index for index, node in enumerate(scene.instance.nodes) if node.datasets or node.images]
 
     def cut(self, short: Shortlist, policy: Policy, accounts: Accounts) -> Instance:
@@ -40,7 +42,7 @@ class Excerpts:
             shown |= {name: state for name, state in scene.residents[node].items() if _shares(state.job)}
         rest = filter(None, (self._rest(node, shown) for node in nodes))
         fields = {
-            "nodes": tuple(map(scene.node_now, nodes)),
+            "nodes": tuple(map(self._node_now, nodes)),
             "jobs": (*rest, *map(scene.job_now, (*shown.values(), *short.jobs))),
             "queues": accounts.queues_for(list(shown)),
         }
@@ -63,10 +65,11 @@ class Excerpts:
         lone = len(short.jobs) == 1 and short.needs[0].replicas == 1
         order = np.lexsort((scene.release_at, scene.free[:, 0], scene.free_gpus, short.seats == 0))
         order = order[(scene.usable & (scene.state <= NodeState.UP))[order]].tolist()
-        state, ready_at, gpus, free = (a.tolist() for a in (scene.state, scene.ready_at, scene.free_gpus, scene.free))
+        booting = np.where(scene.state == NodeState.BOOTING, scene.ready_at, 0)
+        state, ready_at, gpus, free = (a.tolist() for a in (scene.state, booting, scene.free_gpus, scene.free))
         taken: dict[Hashable, int] = {}
         for node in order:
-            key: Hashable = sort[node], state[node], state[node] == NodeState.BOOTING and ready_at[node]
+            key: Hashable = sort[node], state[node], ready_at[node]
             if not seats[node] and key in taken:
                 continue
             taken[key] = 0
@@ -76,6 +79,15 @@ class Excerpts:
             if taken[key] <= seats[node]:
                 chosen.add(node)
         return sorted(chosen)
+
+    def _node_now(self, index: int) -> Node:
+        """One that neither boots nor closes is stated in the same way from epoch to epoch."""
+        key = index, int(self._scene.state[index])
+        if (node := self._stated.get(key)) is None:
+            node = self._scene.node_now(index)
+            if key[1] != NodeState.BOOTING and node.closes_in is None:
+                self._stated[key] = node
+        return node
 
     def _use(self, node: int) -> bool | None:
         """Does a job run on it yet? None if none is even promised there."""

@@ -14,11 +14,13 @@ from optimizer.replay.scene import Scene
 from optimizer.solving import check_amounts, check_solver, solve, warm_up
 from solvers import catalogue
 from solvers.budget import Budget
+from solvers.exhaustive import best_of_all
 from solvers.record import OPTIMAL_GAP
 
 _NOTHING = Decisions()
-# Without a work limit: a few starts get the greedy pass and its polish, and more get a search too.
-_FEW_STARTS, _WORK_PER_START, _MOST_WORK = 12, 5e-4, 0.05
+# Without a work limit: very few starts are tried every way, a few get the greedy pass and its polish, more a search too.
+_VERY_FEW_STARTS, _FEW_STARTS = 3, 12
+_WORK_PER_START, _MOST_WORK = 5e-4, 0.05
 
 
 class Planner:
@@ -83,7 +85,7 @@ class Planner:
     def _solved(self, instance: Instance, starts: int) -> Decisions:
         """No digest, figures or reasons are worked out: they would change no decision."""
         solver, work = self._solver, self._work_limit
-        if work is None and solver == "auto":
+        if scaled := work is None and solver == "auto":
             solver, work = "search", min(_WORK_PER_START * starts, _MOST_WORK) if starts > _FEW_STARTS else 0.0
         work = _MOST_WORK if work is None else work
         if instance.policy.limits or solver.startswith("milp:"):
@@ -92,8 +94,9 @@ class Planner:
             except LimitError as error:
                 return error.plan
         lowered = lower(instance)
-        record = catalogue.run(solver, lowered.problem, Budget(work=work, seed=self._seed), OPTIMAL_GAP)
-        return lowered.decisions(record.assignment)
+        best = best_of_all(lowered.problem) if scaled and starts <= _VERY_FEW_STARTS else None
+        budget = Budget(work=work, seed=self._seed)
+        return lowered.decisions(best or catalogue.run(solver, lowered.problem, budget, OPTIMAL_GAP).assignment)
 
     def _set_alarm(self, scene: Scene, short: Shortlist, decisions: Decisions) -> None:
         """Where waiting is only priced, a job may be held back by choice, and its deadline nears with no event."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from formulations.standing.evenness import FairShare, Vector, shared_out
 from instances.bulk import revised
-from instances.instance import Instance
+from instances.instance import Instance, columns_of
 from instances.quotas import Queue
 from optimizer.replay.planning.backlog import Backlog
 from optimizer.replay.scene import NodeState, Scene
@@ -30,6 +30,8 @@ class Accounts:
 
     def queues_for(self, shown: list[str]) -> dict[str, Queue]:
         """For an excerpt in which only these running jobs have their queues."""
+        if all(queue.max is None for queue in self._queues.values()):
+            return self._queues
         elsewhere = self._elsewhere(shown)
         return {
             name: queue if queue.max is None else revised(queue, max=max(queue.max - elsewhere[name][2], 0.0))
@@ -42,7 +44,7 @@ class Accounts:
         if not self._queues:
             return None
         counted = np.flatnonzero(scene.usable & (scene.state <= NodeState.UP))
-        gpus = sum(scene.instance.nodes[node].gpus for node in counted.tolist())
+        gpus = np.array(columns_of(scene.instance)[0].column("gpus"))[counted].sum()
         total = np.array([*1000 * scene.capacity[counted, :2].sum(axis=0), gpus])
         demand, fixed = _amounts(), _amounts()
         for likeness, line in lines.items():

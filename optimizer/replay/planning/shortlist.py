@@ -48,7 +48,10 @@ def shortlist(scene: Scene, backlog: Backlog, quota_left: Mapping[str, float]) -
         wanted += (seats > 0) * (min(len(names), most) * likeness.need.replicas)
     jobs.sort(key=lambda state: state.order)
     victims = {name: state for name, state in victims.items() if wanted[list(state.nodes)].any()}
-    return Shortlist(jobs, victims, [likeness.need for likeness, _, _ in fitting], starts, wanted)
+    needs = [likeness.need for likeness, _, _ in fitting]
+    if (least := min((need.shape.gpus_asked for need in needs), default=0)) and not any(need.shares for need in needs):
+        starts = min(starts, int(rooms[True].free_gpus[wanted > 0].sum() // least))
+    return Shortlist(jobs, victims, needs, starts, wanted)
 
 
 def _victims(scene: Scene, backlog: Backlog) -> dict[str, JobState]:
