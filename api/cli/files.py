@@ -26,7 +26,8 @@ def read_bytes(source: str) -> bytes:
     return sys.stdin.buffer.read(MAX_BYTES + 1) if source == STREAM else read_file(source)
 
 
-def parse_instance(data: bytes, source: str, policy: str | None = None) -> "Instance":
+def parse_instance(data: bytes, source: str, policy: str | None = None, *, replayed: bool = False) -> "Instance":
+    from instances.doubts import in_a_replay
     from instances.reading import parse
 
     with from_source(name_of(source)):
@@ -37,7 +38,7 @@ def parse_instance(data: bytes, source: str, policy: str | None = None) -> "Inst
 
         with from_source(name_of(policy)):
             instance = with_policy(instance, parse_policy(read_bytes(located(policy))))
-    warn(instance.warnings)
+    warn(in_a_replay(instance.warnings) if replayed else instance.warnings)
     return instance
 
 

@@ -158,15 +158,16 @@ def _policies(sources: Sequence[str]) -> dict[str, "Policy"]:
 
 def _instance(source: str, trace_flags: Mapping[str, str | None]) -> "Instance":
     """A file is read once, since it may be a pipe."""
+    from instances.doubts import in_a_replay
     from instances.importers.traces.reading import is_saved, is_trace
 
     data = None if source != files.STREAM and is_saved(source) else files.read_bytes(source)
     is_table = Path(source.lower().removesuffix(".gz")).suffix in _TABLES
     if data is None or is_table or trace_flags["format"] or is_trace(source, data):
         instance = traces.read_trace_instance(source, **trace_flags, data=data)
-        warn(instance.warnings)
+        warn(in_a_replay(instance.warnings))
         return instance
-    instance = files.parse_instance(data, source)
+    instance = files.parse_instance(data, source, replayed=True)
     if given := next((flag for flag, value in trace_flags.items() if value is not None), None):
         raise InputError(f"is an instance, and --{given} is only for a trace", files.name_of(source))
     return instance

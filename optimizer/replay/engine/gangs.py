@@ -113,7 +113,7 @@ class Gangs:
             state.queued, self.scene.pending[state.name] = self.agenda.now, state
 
     def await_repair(self, life: Life, seconds: float) -> None:
-        """If it is still damaged after the first decision from then on, it gives up its seats."""
+        """If it is still damaged once the first epoch from then on is over, it gives up its seats."""
         life.stint += 1
         time = self.agenda.epoch_from(self.agenda.now + seconds)
         self.agenda.at(time, Phase.RELEASE, self._stop_waiting_for_repair, life, life.stint)

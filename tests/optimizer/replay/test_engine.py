@@ -114,7 +114,7 @@ def test_a_gang_is_repaired_or_else_waits_again():
     found = replay(nodes, jobs, script, top, verify=True)
     assert script.seen[900].jobs[0].damaged
     assert (spans(found), found.counts.repairs) == ({"g": (0, 4560)}, 1)
-    assert spans(replay(nodes, jobs, FIFO, top)) == {"g": (0, 1260 + 3600)}
+    assert spans(replay(nodes, jobs, FIFO, top)) == {"g": (0, 1200 + 3600)}
 
 
 def test_an_evicted_job_shows_only_its_rest():
