@@ -34,7 +34,11 @@ def _evenly(jobs: list[Job]) -> list[Job]:
     Multiples of the golden ratio fall evenly over the jobs sorted by size, and in step with no pattern in the file.
     """
     by_size = sorted(jobs, key=lambda job: (_gpus(job), job.queue or "", job.priority, _length(job)))
-    return [job for _, job in sorted(enumerate(by_size), key=lambda pair: (0.5 + pair[0] * _GOLDEN) % 1)]
+    picked: dict[int, None] = {}
+    steps = count()
+    while len(picked) < len(jobs):
+        picked.setdefault(int((0.5 + next(steps) * _GOLDEN) % 1 * len(jobs)))
+    return [by_size[index] for index in picked]
 
 
 def _gpus(job: Job) -> float:

@@ -11,7 +11,7 @@ from instances.errors import quote, suggestion
 VERBS = ("add", "remove", "lose", "price", "risk", "demand", "quota", "policy")
 
 # The field that a bare word stands for, if it is a number and if it is not.
-_NUMBER_IS = {"add": "count", "remove": "count", "price": "value", "risk": "value", "demand": "factor"}
+_NUMBER_IS = {"add": "count", "remove": "count", "lose": "count", "price": "value", "risk": "value", "demand": "factor"}
 _WORD_IS = {"add": "like", "demand": "name", "quota": "queue", "policy": "use"}
 _SCALED = ("price", "risk", "demand")
 _MAPS = ("labels", "resources", "where", "guaranteed_types", "max_types")  # whose keys may hold dots

@@ -77,7 +77,7 @@ def _solve_all(
 
     def run(trials: list[Trial]) -> list[Solved]:
         if runner:
-            return runner.map(attempt, trials, on_done=report)
+            return runner.map(attempt, trials, key=Trial.key, on_done=report)
         results = []
         for trial in trials:
             results.append(attempt(trial, stop))

@@ -29,7 +29,9 @@ class _Finding(NamedTuple):
 def difference(base: Side, other: Side) -> Difference:
     waiting = _judged(*((side.plan.objectives["waiting"], side.plan.bounds.waiting) for side in (base, other)))
     score = _judged(*((side.plan.score, _score_bound(side)) for side in (base, other)))
-    finding = _unlike(base, other, waiting) or _by_limits(base, other) or _by_tiers(base, other)
+    finding = _by_limits(base, other) or _unlike(base, other, waiting) or _by_tiers(base, other, waiting)
+    if not finding and base.could_run != other.could_run:
+        finding = _incomparable("Some jobs have a suitable node on one side only, and are scored only there", waiting)
     if finding:
         score = Judgement(change=score.change, gap=None, verdict="incomparable")
     verdict, better, words = finding or _by_score(base, other, score)
@@ -53,8 +55,10 @@ def _score_bound(side: Side) -> float | None:
 
 
 def _unlike(base: Side, other: Side, waiting: Judgement) -> _Finding | None:
-    if not (cause := _why_unlike(base, other)):
-        return None
+    return _incomparable(cause, waiting) if (cause := _why_unlike(base, other)) else None
+
+
+def _incomparable(cause: str, waiting: Judgement) -> _Finding:
     words = f"{cause}, so the scores don't compare. "
     if waiting.verdict == "same":
         return _Finding("incomparable", None, f"{words}As much weight waits.")
@@ -92,7 +96,7 @@ def _by_limits(base: Side, other: Side) -> _Finding | None:
     return _Finding("beyond_gap" if proved else "within_gap", better, words)
 
 
-def _by_tiers(base: Side, other: Side) -> _Finding | None:
+def _by_tiers(base: Side, other: Side, waiting: Judgement) -> _Finding | None:
     changes = {tier: other.tiers.get(tier, 0) - base.tiers.get(tier, 0) for tier in base.tiers | other.tiers}
     differing = [tier for tier, change in changes.items() if abs(change) > TOLERANCE / 2]
     if not differing:
@@ -100,6 +104,8 @@ def _by_tiers(base: Side, other: Side) -> _Finding | None:
     tier = min(differing, key=_precedence)
     better = changes[tier] < 0
     ahead, behind = (other, base) if better else (base, other)
+    if tier.objective == "missed" and behind.could_be_on_time - ahead.could_be_on_time:
+        return _incomparable("Some deadlines can be met on one side only, and count as missed only there", waiting)
     verdict: Verdict = "beyond_gap" if _cannot_catch_up(behind, ahead, tier) else "within_gap"
     what = _TIER_WORDS[tier.objective]
     if len({each.rank for each in changes}) > 1:

@@ -2,7 +2,11 @@
 
 from functools import cached_property
 
+import numpy as np
+
 from formulations.checker import evaluate
+from formulations.checker.prospects import missing
+from formulations.checker.tables import tables
 from formulations.standing import Tier, standing
 from instances.instance import Instance
 from optimizer.explain.fates import nodes_by_job
@@ -26,6 +30,18 @@ class Side:
     def tiers_proved(self) -> bool:
         """As far as the plan's own bounds show it."""
         return self.plan.status == "optimal" or (not self.plan.unmet_limits and not any(self.figures.tiers))
+
+    @property
+    def could_be_on_time(self) -> set[str]:
+        """The jobs that count in `missed` if they are late."""
+        table = tables(self.standing)
+        placed, never = np.ones(len(table.jobs), bool), np.full(len(table.jobs), np.inf)
+        return {job.name for job in table.each(missing(self.standing, table, placed, never))}
+
+    @property
+    def could_run(self) -> set[str]:
+        """Of the jobs left waiting or placed, those that the score charges for."""
+        return {name for name, job in self.standing.pending.items() if job.value or name in self.figures.jobs}
 
     @property
     def hourly_price(self) -> float:

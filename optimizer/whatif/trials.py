@@ -25,6 +25,10 @@ class Trial(NamedTuple):
     effort: Effort
     previous: Plan | None = None
 
+    def key(self) -> object:
+        """Equal for trials with the same result, also once `previous` has been saved and read back."""
+        return self.instance.digest, self.effort, self.previous and self.previous.model_dump_json()
+
 
 class Solved(NamedTuple):
     plan: Plan
