@@ -49,7 +49,6 @@ _HOMES = {
     "Runner": "optimizer.batches",
     "simulate": "optimizer.replay.replaying",
     "compare_replays": "optimizer.replay.comparing",
-    "whatif": "optimizer.whatif.comparing",
     "sweep": "optimizer.whatif.sweeping",
     "sweep_replays": "optimizer.whatif.sweeping",
     "size": "optimizer.whatif.sizing",
@@ -65,4 +64,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name == "whatif":  # a package that can be called: see there
+        return import_module("optimizer.whatif")
     return getattr(import_module(_HOMES.get(name, "optimizer.solving")), name)

@@ -1,12 +1,13 @@
 """A what-if comparison as a report and as sheets."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from optimizer.report.document import Block, Chart, Heading, Lead, Note, Table, charts
 from optimizer.report.figures import UNITS
 from optimizer.report.layout import MAX_LISTED
 from optimizer.report.words import counted, duration, money, number, percent, score_gap, some
-from optimizer.whatif.results import Comparison, Fate, ScenarioResult
+from optimizer.whatif.results import Comparison, Difference, Fate, ScenarioResult
 
 MAX_COLUMNS = 4  # scenarios in one table, besides the base
 _ALWAYS_SHOWN = ("waiting", "cost", "completion")
@@ -21,21 +22,43 @@ def blocks(comparison: Comparison) -> list[Block]:
     base, *others = scenarios
     groups = [others[start : start + MAX_COLUMNS] for start in range(0, len(others) or 1, MAX_COLUMNS)]
     return [
-        Lead([_answer(base, each) for each in others] or [f"{base.name}: there is nothing to compare it with."]),
+        _lead(base, others),
         *(part for group in groups for part in (Heading("Side by side"), _side_by_side([base, *group]))),
-        Note("The objectives and the score are minimised. In brackets is the change from the base."),
+        Note("Objectives and the score are minimised. Brackets hold the change."),
         *_charts(scenarios),
         *(part for each in scenarios for part in _details(each)),
     ]
 
 
+def _headline(others: Scenarios) -> str:
+    if not others:
+        return "There is nothing to compare the base with."
+    tally = Counter(_standing(each.difference) for each in others)
+    if len(others) == 1:
+        return f"{others[0].name}: {next(iter(tally))}."
+    return f"Of {len(others):,} scenarios: {'; '.join(f'{count:,} {words}' for words, count in tally.items())}."
+
+
+def _standing(difference: Difference | None) -> str:
+    if difference is None or difference.verdict == "incomparable":
+        return "not comparable with the base by score"
+    if difference.better is None:
+        return "level with the base"
+    side = "better" if difference.better else "worse"
+    return f"{side}, {'beyond' if difference.verdict == 'beyond_gap' else 'but within'} the solver's gap"
+
+
 def _answer(base: ScenarioResult, other: ScenarioResult) -> str:
     waiting, before = len(other.plan.waiting), len(base.plan.waiting)
-    jobs = f"{counted(waiting, 'job')} waiting" + (f", not {before:,}" if waiting != before else "")
-    price = f"{money(other.hourly_price)} an hour"
-    if abs(other.hourly_price - base.hourly_price) >= 0.005:
-        price += f", not {money(base.hourly_price)}"
-    return f"{other.name}: {jobs}; {price}. {other.difference.summary if other.difference else ''}".rstrip()
+    jobs = f"{counted(waiting, 'job')} waiting, " + (f"not {before:,}" if waiting != before else "as before")
+    same_price = abs(other.hourly_price - base.hourly_price) < 0.005
+    price = "as before" if same_price else f"not {money(base.hourly_price)}"
+    return f"{jobs}; {money(other.hourly_price)} an hour, {price}."
+
+
+def _lead(base: ScenarioResult, others: Scenarios) -> Lead:
+    lines = [f"{each.name}: " * (len(others) > 1) + _answer(base, each) for each in others]
+    return Lead([_headline(others), *lines])
 
 
 def _counts(scenario: ScenarioResult) -> dict[str, float]:
@@ -124,8 +147,8 @@ def _charts(scenarios: Scenarios) -> Iterator[Chart]:
 
 def _details(scenario: ScenarioResult) -> Iterator[Block]:
     difference = scenario.difference
-    changes = [f"Changes: {'; '.join(scenario.changes)}"] if scenario.changes else []
-    remarks = [*changes, *filter(None, [scenario.unmet]), *scenario.notes]
+    changes = [] if (said := "; ".join(scenario.changes)) in ("", scenario.name) else [f"Changes: {said}"]
+    remarks = [*changes, *filter(None, [difference and difference.summary, scenario.unmet]), *scenario.notes]
     if difference is None and not remarks:
         return
     count = 0 if difference is None else len(difference.jobs)

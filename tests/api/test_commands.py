@@ -13,6 +13,7 @@ COMMANDS = [
     "",
     "solve",
     "pareto",
+    "simulate",
     "check",
     "explain",
     "export",

@@ -21,11 +21,15 @@ def test_the_commands_on_the_sample(berth):
     Path("instances").symlink_to(ROOT / "instances")
     lines = [
         line
-        for page in ("README.md", "docs/cli.md", "docs/fronts.md")
+        for page in ("README.md", "docs/cli.md", "docs/fronts.md", "docs/replay.md")
         for block in blocks(page, "sh")
         for line in block.splitlines()
     ]
-    commands = [shlex.split(line, comments=True)[1:] for line in lines if re.search("(quickstart|tradeoff).yaml", line)]
+    commands = [
+        shlex.split(line, comments=True)[1:]
+        for line in lines
+        if re.search("(quickstart|tradeoff|replays/day).yaml", line)
+    ]
     assert len(commands) > 5
     for command in commands:
         assert berth(*command).code == 0, command

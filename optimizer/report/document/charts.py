@@ -10,7 +10,16 @@ from optimizer.report.document.blocks import Chart
 # Okabe and Ito's palette, which people of every kind of colour vision can tell apart. Dashes and symbols vary too.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
-_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star")
+_SYMBOLS = (
+    "circle",
+    "square",
+    "diamond",
+    "triangle-up",
+    "cross",
+    "x",
+    "star",
+)  # drawn open, so that none hides another
+_UNDER_WHISKERS = "#56B4E9"
 _LONGEST_LABEL = 40
 
 Values = Sequence[float | None]
@@ -28,7 +37,7 @@ def label(words: str) -> str:
 
 def bars(title: str, unit: str, names: Sequence[str], values: Values, ranges: Ranges | None = None) -> Chart:
     """One bar a name, with a whisker over its range."""
-    trace = _bars(names, values, COLOURS[0])
+    trace = _bars(names, values, _UNDER_WHISKERS)
     if ranges is not None and any(span and span[0] < span[1] for span in ranges):
         spans = [(value or 0, *(span or (value or 0,) * 2)) for value, span in zip(values, ranges, strict=True)]
         trace["error_x"] = {
@@ -75,7 +84,12 @@ def points(title: str, across: str, up: str, series: Series) -> Chart:
             "name": label(name),
             "x": list(x),
             "y": list(y),
-            "marker": {"color": _nth(COLOURS, index), "symbol": _nth(_SYMBOLS, index), "size": 11, "opacity": 0.85},
+            "marker": {
+                "color": _nth(COLOURS, index),
+                "symbol": f"{_nth(_SYMBOLS, index)}-open",
+                "size": 14,
+                "line": {"width": 2},
+            },
             "cliponaxis": False,
         }
         for index, (name, x, y) in enumerate(series)
@@ -105,7 +119,7 @@ def _bar_layout(unit: str, names: Sequence[str]) -> dict[str, Any]:
 
 def _layout(across: str, up: str, *, legend: bool) -> dict[str, Any]:
     return {
-        "height": 340,
+        "height": 400 if legend else 340,
         "margin": {"l": 10, "r": 16, "t": 10, "b": 10},
         "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#1b2330"},
         "xaxis": _axis(across),
@@ -118,7 +132,7 @@ def _layout(across: str, up: str, *, legend: bool) -> dict[str, Any]:
 
 def _axis(title: str) -> dict[str, Any]:
     return {
-        "title": {"text": label(title), "standoff": 8},
+        "title": {"text": label(title), "standoff": 8, "font": {"size": 13}},
         "automargin": True,
         "rangemode": "tozero",
         "gridcolor": "#e3e6eb",

@@ -12,8 +12,8 @@ def blocks(comparison: ReplayComparison) -> list[Block]:
     contenders = comparison.contenders
     return [
         answer.lead(comparison),
-        *(tables.side_by_side(contenders) if len(contenders) > 1 else tables.alone(contenders[0])),
         *pictures.totals(comparison),
+        *(tables.side_by_side(contenders) if len(contenders) > 1 else tables.alone(contenders[0])),
         *tables.queues(contenders),
         *pictures.over_time(comparison),
         *tables.jobs(comparison),

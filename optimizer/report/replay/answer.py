@@ -49,7 +49,8 @@ def _ranked(contenders: Sequence[Contender]) -> Iterator[str]:
     if abs(mean(cheapest, "bill") - mean(contenders[0], "bill")) >= CENT:
         yield _against(cheapest, contenders[0])
     if _service(promptest)[0] < _service(cheapest)[0]:
-        yield f"It {_serves(cheapest)}; {promptest.name} {_serves(promptest)}, at {money(mean(promptest, 'bill'))}."
+        yield f"It {_serves(cheapest)}."
+        yield f"For {money(mean(promptest, 'bill'))}, {promptest.name} {_serves(promptest)}."
     else:
         yield f"It {_serves(cheapest)}, and no other does better."
     if len(full) < len(contenders):
@@ -58,7 +59,8 @@ def _ranked(contenders: Sequence[Contender]) -> Iterator[str]:
 
 def _against(cheapest: Contender, first: Contender) -> str:
     base = mean(first, "bill")
-    said = f"That is {change(mean(cheapest, 'bill'), base)} against {first.name}, at {money(base)}"
+    by = change(mean(cheapest, "bill"), base)
+    said = f"That is {by[1:]} {'less' if by[0] == '-' else 'more'} than {first.name}, at {money(base)}"
     if (seeds := len(first.replays)) == 1:
         return f"{said}."
     return f"{said}, and cheaper on {seeds_cheaper(cheapest, first):,} of {seeds:,} seeds."

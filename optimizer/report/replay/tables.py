@@ -80,7 +80,8 @@ def _over_seeds(only: Contender, figures: Sequence[str]) -> Table:
 
 def side_by_side(contenders: Sequence[Contender]) -> Iterator[Block]:
     first = contenders[0]
-    figures = ("done", *_missed(contenders), *_TIMES[:2])
+    same_jobs = all(mean(each, "jobs") == mean(first, "jobs") for each in contenders)
+    figures = (*(() if same_jobs else ("jobs",)), "done", *_missed(contenders), *_TIMES[:2])
     yield Heading("Side by side")
     rows = [
         [
@@ -92,6 +93,10 @@ def side_by_side(contenders: Sequence[Contender]) -> Iterator[Block]:
         for each in contenders
     ]
     yield _named(["bill", "vs first", *map(name_of, figures)], rows)
+    lengths = sorted(mean(each, "seconds") for each in contenders)
+    if present(contenders, ["fixed_cost"]) and lengths[-1] > 1.01 * lengths[0]:
+        span = f"{duration(lengths[0])} to {duration(lengths[-1])}"
+        yield Note(f"Fixed prices run until a replay ends: {span}. --until evens that out.")
     if len(first.replays) > 1:
         yield from _ranges(contenders)
     yield Heading("Completion and fairness")
