@@ -72,7 +72,7 @@ def decisions_of(problem: Problem, legend: Legend, assignment: Assignment, stock
             name for name, state in zip(nodes, states, strict=True) if state == "launchable" and name in in_use
         ),
         releases=tuple(name for name, node in nodes.items() if name in emptied and node.price) if emptied else (),
-        reservations=(_reservation(reserved),) if reserved and reserved.job.name not in changed else (),
+        reservations=(reservation_of(reserved),) if reserved and reserved.job.name not in changed else (),
     )
 
 
@@ -80,7 +80,7 @@ def _replica(seat: Seat) -> Replica:
     return Replica(node=seat.node, gpus=tuple(seat.devices), role=seat.role.name)
 
 
-def _reservation(reserved: Reserved) -> Reservation:
+def reservation_of(reserved: Reserved) -> Reservation:
     replicas = tuple(map(_replica, reserved.seats))
     return Reservation(job=reserved.job.name, starts_in=reserved.starts_in * HOUR, replicas=replicas)
 

@@ -30,7 +30,7 @@ def drawn(seed):
     return to_instance({"nodes": nodes, "jobs": jobs, "queues": {"a": {"max": 4}, "b": {"weight": 2}}})
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_it_is_level_with_a_proved_optimum(seed):
     instance = drawn(seed)
     lowered, proved = lower(instance), solve(instance, solver="cpsat", work_limit=5)

@@ -1,6 +1,7 @@
 """The whole checker, on one epoch of a replay."""
 
 from formulations.checker import InvalidPlanError, check, evaluate
+from formulations.lowering.decisions import reservation_of
 from formulations.standing import standing
 from instances.instance import Instance
 from instances.plan import Decisions, Placement, Plan, Replica
@@ -16,7 +17,7 @@ def verify(epoch: Instance, decisions: Decisions, scene: Scene) -> None:
 
 
 def _spelled_out(epoch: Instance, decisions: Decisions, scene: Scene) -> Decisions:
-    """With what a scheduler may leave to the engine: devices, roles, the promises that stand, and the launches."""
+    """With what a scheduler may leave to the engine: devices, roles, the promises that stand, launches, a reservation."""
 
     def as_seated(entry: Placement) -> Placement:
         held = scene.running[entry.job].replicas
@@ -31,4 +32,6 @@ def _spelled_out(epoch: Instance, decisions: Decisions, scene: Scene) -> Decisio
     launches = tuple(name for name in used if epoch.nodes_by_name[name].state == "launchable")
     resizes = tuple(map(as_seated, decisions.resizes))
     spelled = {"placements": placements, "moves": moves, "resizes": resizes, "launches": launches}
+    if (reserved := standing(epoch).reserved) and reserved.job.name not in listed and not decisions.reservations:
+        decisions = decisions.model_copy(update={"reservations": (reservation_of(reserved),)})
     return decisions.model_copy(update=spelled)

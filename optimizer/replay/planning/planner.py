@@ -18,7 +18,7 @@ from solvers.exhaustive import best_of_all
 from solvers.record import OPTIMAL_GAP
 
 _NOTHING = Decisions()
-# Without a work limit: very few starts are tried every way, a few get the greedy pass and its polish, more a search too.
+# Without a work limit: very few starts are tried every way, a few get the greedy pass and its polish, more a search.
 _VERY_FEW_STARTS, _FEW_STARTS = 3, 12
 _WORK_PER_START, _MOST_WORK = 5e-4, 0.05
 

@@ -7,6 +7,7 @@ import pytest
 from formulations.checker import evaluate
 from formulations.standing import standing
 from instances.errors import InputError
+from instances.generator import generate
 from instances.plan import Placement, Replica
 from instances.reading import to_instance
 from optimizer.replay.planning import Planner
@@ -93,6 +94,12 @@ def test_the_short_way_is_valid_and_as_good_as_the_whole_epoch(features):
     worse, epochs = shortfalls(features, seed=1)
     assert epochs >= 5
     assert not worse
+
+
+@pytest.mark.parametrize("addition", ["reservations", "all"])
+def test_rules_that_need_the_whole_epoch_pass_the_checker(addition):
+    replay = simulate(generate(6, 1.5, seed=4, additions=addition), scheduler=Planner(), verify=True, until=1800)
+    assert any(job.start for job in replay.jobs)
 
 
 def replayed(nodes, jobs, scheduler=None, **rest):
