@@ -47,7 +47,8 @@ def test_no_preset_leaves_a_job_waiting_beside_an_empty_cluster(preset, asks):
     node = {"count": 2, "cpu": 96, "gpus": 8, "gpu_type": "A", "state": "launchable", "boot_time": 240}
     nodes = [
         node | {"name": "steady", "price": 100},
-        node | {"name": "spot", "price": 30, "interruptions_per_hour": 0.05},
+        node | {"name": "spot", "gpu_type": "B", "price": 30, "interruptions_per_hour": 0.05},
     ]
-    jobs = [{"name": "long", "runtime": "30d", "checkpoint_interval": "30m", **asks}]
+    runtime = {"A": "30d", "B": "60d"} if "gpus" in asks else "30d"
+    jobs = [{"name": "long", "runtime": runtime, "checkpoint_interval": "30m", **asks}]
     assert "long" in placed(preset, nodes, jobs)

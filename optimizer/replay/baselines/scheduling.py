@@ -18,6 +18,8 @@ from optimizer.replay.baselines.room import Room, Seat
 from optimizer.replay.baselines.seating import Usher
 from optimizer.replay.scene import NodeState, Scene
 
+_KEPT_LIMITS = {"evictions", "moves", "disruption", "migration"}  # by never touching a running job
+
 Line = list[tuple[tuple[float, ...], Request]]  # a heap of jobs that all fit the same nodes, by their turns
 
 
@@ -39,7 +41,7 @@ class _Shift:
 
     def __init__(self, name: str, scene: Scene) -> None:
         self.scene, self._name, self._idea = scene, name, IDEAS[name]
-        if limits := sorted(scene.instance.policy.absolute_limits.keys() - {"evictions", "moves", "disruption"}):
+        if limits := sorted(scene.instance.policy.absolute_limits.keys() - _KEPT_LIMITS):
             raise InputError(f"policy.limits has a limit on {limits[0]}, which {name} cannot keep; only berth can")
         for state in scene.running.values():
             if any(rule.weight is None for rule in state.job.apart):
