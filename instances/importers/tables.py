@@ -67,7 +67,8 @@ def read_table(
         converted = {}
         for name, place in places.items():
             try:
-                converted[name] = columns[name](cells[place] if place is not None and place < len(cells) else "")
+                cell = cells[place] if place is not None and place < len(cells) else ""
+                converted[name] = _beside_semicolons(cell, columns[name]) if delimiter == ";" else columns[name](cell)
             except ValueError as error:
                 flaws.append(Flaw(f"line {line}: {name}", str(error)))
         rows.append(row := Row(line, converted))
@@ -122,6 +123,13 @@ def or_none(convert: Callable[[str], Any]) -> Callable[[str], Any]:
 def headings(text: str, known: Collection[str]) -> list[str]:
     """The names in the row that has most of the `known` ones, spelled as `read_table` expects them."""
     return _likeliest_header(text, known)[2]
+
+
+def _beside_semicolons(cell: str, convert: Callable[[str], Any]) -> Any:
+    """Where spreadsheets write semicolons, they write 1.250 for 1250."""
+    if isinstance(value := convert(cell), float) and _AMBIGUOUS.fullmatch(cell) and cell[0] != "0":
+        raise ValueError(f"{quote(cell)} is ambiguous; write {cell.replace('.', '')} or {cell}0")
+    return value
 
 
 def _holds_data(cells: Sequence[str]) -> bool:

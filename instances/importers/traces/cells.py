@@ -1,6 +1,7 @@
 """Times, lengths of time and names, as traces write them."""
 
 import re
+import unicodedata
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -48,8 +49,8 @@ def moment(cell: str) -> float:
 
 def name(cell: str) -> str:
     if len(filled(cell)) > _LONGEST_NAME or re.search(r"[\x00-\x1f\x7f-\x9f]", cell):
-        raise ValueError(f"{quote(cell)} must be one line of at most {_LONGEST_NAME} characters")
-    return cell
+        raise ValueError(f"{quote(cell)} must have at most {_LONGEST_NAME} characters, and no control codes")
+    return unicodedata.normalize("NFC", cell)
 
 
 @lru_cache(maxsize=1 << 12)

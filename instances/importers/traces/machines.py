@@ -22,7 +22,7 @@ _ALIBABA = ("sn", "cpu_milli", "memory_mib")
 _PHILLY: Mapping[str, Callable[[str], Any]] = {
     "machineid": cells.name,
     "number_of_gpus": cells.count,
-    "single_gpu_mem": lambda cell: whole_number(cell.upper().removesuffix("GB").strip()),
+    "single_gpu_mem": lambda cell: whole_number(cell.rstrip("GiBgb ")),
 }
 
 

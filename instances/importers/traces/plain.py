@@ -11,6 +11,7 @@ from instances.importers.traces.trace import Gathering, Trace
 from instances.quantities import amount
 
 _EARLIEST_UNIX_TIME = 10**9  # 2001; no replay's own clock gets to 31 years
+_SPREADSHEET_DAYS = range(40_000, 55_000)  # from 2009 to 2050
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -60,8 +61,8 @@ def _types(cell: str) -> list[str]:
 
 
 _COLUMNS: Mapping[str, _Column] = {
-    "name": _Column(cells.name, ("job", "job_id", "id")),
-    "arrives": _Column(_time, ("arrival", "arrival_time", "submit", "submit_time", "submitted")),
+    "name": _Column(cells.name, ("job", "job_id", "jobid", "id")),
+    "arrives": _Column(_time, ("arrival", "arrival_time", "submit", "submit_time", "submitted", "timestamp")),
     "true_runtime": _Column(cells.length, ("duration",)),
     "runtime": _Column(cells.length, ("run_time", "time_limit", "estimate")),
     "gpus": _Column(_gpus, ("gpu", "num_gpus")),
@@ -106,6 +107,11 @@ def read_plain(text: str) -> Trace:
     read_table(text.encode(), columns, [name for name in columns if name not in header], take)
     unused = [name for name in header if name and name not in columns]
     notes = [f"Ignored these columns: {printable(', '.join(unused))}."] if unused else []
+    arrivals = [job["arrives"] for job in found.jobs]
+    if all(int(time) in _SPREADSHEET_DAYS for time in arrivals) and any(time % 1 for time in arrivals):
+        notes.append(
+            f"Read {names['arrives']} as seconds. If it holds a spreadsheet's day numbers, save them as dates."
+        )
     return found.trace(*notes, origin=None if found.jobs and found.jobs[0]["arrives"] >= _EARLIEST_UNIX_TIME else 0)
 
 

@@ -1,13 +1,17 @@
 """The published traces of Microsoft (Philly), SenseTime (Helios) and Alibaba."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from instances.errors import InputError
 from instances.importers import alibaba
 from instances.importers.tables import Row, headings, number, or_none, read_table, text_or_nothing
 from instances.importers.traces import cells
 from instances.importers.traces.trace import Entry, Gathering, Trace
+
+_Columns = dict[str, Callable[[str], Any]]
 
 _POOLS = re.compile(r"#.*pool sizes \(nodes, (\d{1,3}) GPU/node\):(.*)")
 _ALIBABA_TIMES = ("creation_time", "deletion_time", "scheduled_time")
@@ -22,7 +26,7 @@ def read_philly(text: str) -> Trace:
         job = {"name": f"job-{len(found.jobs)}", "arrives": arrives, "true_runtime": ran, "gpus": gpus, "queue": tenant}
         found.add(job, row.line)
 
-    columns = {"timestamp": cells.moment, "duration": cells.length, "num_gpus": cells.count}
+    columns: _Columns = {"timestamp": cells.moment, "duration": cells.length, "num_gpus": cells.count}
     read_table(text.encode(), {**columns, "cluster": cells.name_or_nothing}, on_row=take)
     return found.trace()
 
@@ -36,8 +40,13 @@ def read_helios(text: str) -> Trace:
         job = {"name": name, "arrives": microseconds / 1e6, "true_runtime": ran, "user": user, "queue": tenant}
         found.add(job | cells.spread_over(nodes, gpus), row.line)
 
-    names = {"job_id": cells.name, "user": cells.name_or_nothing, "tenant": cells.name_or_nothing}
-    figures = {"submit_time": number, "num_chips": cells.count, "num_nodes": cells.count, "duration_s": cells.length}
+    names: _Columns = {"job_id": cells.name, "user": cells.name_or_nothing, "tenant": cells.name_or_nothing}
+    figures: _Columns = {
+        "submit_time": number,
+        "num_chips": cells.count,
+        "num_nodes": cells.count,
+        "duration_s": cells.length,
+    }
     read_table(text.encode(), {**names, **figures}, on_row=take)
     return replace(found.trace(), nodes=_helios_nodes(text))
 
@@ -68,12 +77,12 @@ def read_alibaba(text: str) -> Trace:
             deletions_of_running.append(deleted)
         return found.add(job | {"true_runtime": deleted - scheduled}, row.line)
 
-    times = {
+    times: _Columns = {
         "creation_time": cells.length,
         "deletion_time": or_none(cells.length),
         "scheduled_time": or_none(cells.length),
     }
-    columns = {**alibaba.POD_COLUMNS, **times, "qos": cells.name_or_nothing, "pod_phase": text_or_nothing}
+    columns: _Columns = {**alibaba.POD_COLUMNS, **times, "qos": cells.name_or_nothing, "pod_phase": text_or_nothing}
     rows = read_table(text.encode(), columns, ["gpu_spec", "qos", "pod_phase"], take)
     for _ in range(deletions_of_running.count(max((row.cells["deletion_time"] or 0 for row in rows), default=0))):
         found.remark("Ended {} where the trace ends, though still running")

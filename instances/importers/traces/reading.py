@@ -93,9 +93,11 @@ def _format_of(text: str) -> str | None:
     header = {*headings(text, {*plain.NAMES}.union(*_TELLING_COLUMNS.values()))}
     if any(re.search(r"^-_|[{\[]|:(_|$)", name) for name in header) and not {"arrives", "gpus"} <= header:
         return "slurm" if slurm.is_sacct(text) else None  # most likely a line of YAML or JSON
+    if "arrives" in header:
+        return "csv" if len(header & {*plain.NAMES}) > 1 else None
     for format, columns in _TELLING_COLUMNS.items():
         if len(header & columns) > 1 and "sn" not in header:
             return format
-    if slurm.is_sacct(text):
+    if slurm.is_sacct(text) and header.isdisjoint(("runtime", "true_runtime", "duration")):
         return "slurm"
     return "csv" if len(header & {*plain.NAMES}) > 1 else None

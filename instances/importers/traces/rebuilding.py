@@ -93,8 +93,8 @@ def rebuild(format: str, epochs: Iterable[Snapshot], notes: list[str]) -> Trace:
         raise InputError("holds no epoch")
     for life in lives.values():
         _add_unended(life, largest.policy.runtime, found)
-    for job in found.jobs:
-        job["arrives"] = max(job["arrives"], times[0])
+    for entry in found.jobs:
+        entry["arrives"] = max(entry["arrives"], times[0])
     rebuilt = f"Rebuilt from {counted(len(times), 'epoch')} over {times[-1] - times[0]:,.0f} s."
     setting = largest.model_dump(exclude={"nodes", "jobs"}, **_SPARSE) | tables
     nodes = [node.model_dump(exclude={"closes_in"}, **_SPARSE) for node in largest.nodes]

@@ -40,14 +40,14 @@ class _Resources(NamedTuple):
 
 
 def is_sacct(text: str) -> bool:
-    header = _HEADER.search(text[:10_000])
+    header = _HEADER.search(text[:10_000].replace("\r", "\n"))
     words = re.split(r"[\s|,;\"]+", header[0].casefold()) if header else []
     return len({*words} & {*_COLUMNS, "jobname", "state", "exitcode"}) > 2 and not re.search(r"[{:]", "".join(words))
 
 
 def read_slurm(text: str) -> Trace:
     flaws: list[Flaw] = []
-    table = _as_csv(text, flaws)
+    table = _as_csv(text.replace("\r\n", "\n").replace("\r", "\n"), flaws)
     header = headings(table, _COLUMNS)
     if lacking := [name for name, choices in _NEEDED.items() if not any(each <= {*header} for each in choices)]:
         raise InputError(f"has no column for {', '.join(lacking)}; make it with: {COMMAND}")
@@ -144,7 +144,7 @@ def _as_csv(text: str, flaws: list[Flaw]) -> str:
     """Line for line. sacct quotes nothing, so a CSV reader would trip over a job's name."""
     if not (header := _HEADER.search(text)):
         raise InputError(f"has no header with JobID; make it with: {COMMAND}")
-    above, lines = text.count("\n", 0, header.start()), re.split(r"\r?\n", text[header.start() :])
+    above, lines = text.count("\n", 0, header.start()), text[header.start() :].split("\n")
     if len(lines) > 1 and _RULE.fullmatch(lines[1]):
         rows = list(_by_width(lines))
     elif "|" in lines[0] and '"' not in lines[0]:

@@ -51,7 +51,9 @@ def in_columns(rows, most=200):
     return "".join(" ".join(row) + " \n" for row in cut)
 
 
-@pytest.mark.parametrize("text", [with_bars(SACCT), with_bars(SACCT, "|"), in_columns(SACCT)], ids=["2", "1", "fixed"])
+@pytest.mark.parametrize(
+    "text", [with_bars(SACCT), with_bars(SACCT, "|"), in_columns(SACCT).replace("\n", "\r")], ids=["2", "1", "fixed"]
+)
 def test_sacct_reads_alike_in_each_of_its_layouts(text):
     trace = read(text)
     gang = {"replicas": 2, "gpus": 4, "cpu": 8, "memory": 32 * GIB, "user": "ann", "queue": "vision"}
@@ -133,6 +135,14 @@ def test_a_plain_csv_takes_other_names_dates_and_units():
         | {"deadline": 10800, "allow_spot": False},
     ]
     assert trace.notes == ("Ignored these columns: colour.",)
+
+
+def test_what_a_spreadsheet_makes_of_numbers_and_dates_is_not_misread_in_silence():
+    assert flaws("arrives;runtime;gpus\n0;1.250;0.125\n") == [
+        'line 2: runtime: "1.250" is ambiguous; write 1250 or 1.2500'
+    ]
+    assert "day numbers" in read("arrives,runtime,gpus\n47496.47,5,1\n").notes[0]
+    assert read("JobID,User,Submit,Duration,GPUs\n1,ann,0,5,1\n").format == "csv"
 
 
 def test_every_bad_row_is_named_at_once():
