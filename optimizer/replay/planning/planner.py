@@ -104,4 +104,6 @@ class Planner:
             placed = {placement.job for placement in decisions.placements}
             due = (state.job.deadline for state in short.jobs if state.name not in placed)
             if any(deadline is not None and deadline > scene.now for deadline in due):
-                scene.wake_at(scene.now + scene.epoch_length)
+                # Without `sla` only `missed` changes with time, and it gives `policy.wait` of warning.
+                pause = 0.0 if self._policy.weights.sla else self._policy.wait / 2
+                scene.wake_at(scene.now + max(pause, scene.epoch_length))
