@@ -17,7 +17,7 @@ def verify(epoch: Instance, decisions: Decisions, scene: Scene) -> None:
 
 
 def _spelled_out(epoch: Instance, decisions: Decisions, scene: Scene) -> Decisions:
-    """With what a scheduler may leave to the engine: devices, roles, the promises that stand, launches, a reservation."""
+    """With what a scheduler may leave out: devices, roles, standing promises, launches and the reservation."""
 
     def as_seated(entry: Placement) -> Placement:
         held = scene.running[entry.job].replicas
