@@ -86,9 +86,10 @@ def writable(output: str, *inputs: str | None) -> str:
 
 
 def write_instance(instance: "Instance", target: str) -> None:
+    from instances.doubts import in_a_replay
     from instances.writing import save
 
-    warn(instance.warnings)
+    warn(in_a_replay(instance.warnings))  # one that is written with arrivals is meant for a replay
     save(target, instance)
     if target != STDOUT:
         tell(f"Wrote {counted(len(instance.nodes), 'node')} and {counted(len(instance.jobs), 'job')} to {target}")
