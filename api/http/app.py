@@ -14,7 +14,7 @@ from api.http.keeper import Keeper
 from api.http.openapi import complete, publish
 from api.http.policies.known import KnownPolicies
 from api.http.pool import Pool
-from api.http.routes import documents, history, policies, probes, runs, starting, status
+from api.http.routes import documents, history, policies, probes, runs, starting, status, whatif
 from api.http.routes.solving import router
 from api.http.runs import Runs
 from api.http.settings import Settings
@@ -23,6 +23,7 @@ from api.http.watching.requests import Watch
 from api.http.watching.status import Gauges, standing_of
 from api.web import pages
 from api.web.views import routes as views
+from api.web.whatif import routes as whatif_views
 
 
 class _Service(FastAPI):
@@ -61,10 +62,12 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.include_router(history.router)
     app.include_router(documents.router)
     app.include_router(starting.router)
+    app.include_router(whatif.router)
     app.include_router(policies.router)
     app.include_router(runs.router)
     app.include_router(pages.router)
     app.include_router(views.router)
+    app.include_router(whatif_views.router)
     app.include_router(status.router)
     app.state.metrics.registry.register(Gauges(lambda: standing_of(app)))
     publish(app)

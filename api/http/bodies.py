@@ -8,6 +8,7 @@ from fastapi import Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from api.http.pool.errors import BusyError
+from api.http.scenarios import Scenarios, read_scenarios
 from instances.collector import collector_paused
 from instances.errors import Flaw, InputError, suggestion
 from instances.front import Front
@@ -61,6 +62,10 @@ class ExplainRequest(_Envelope):
             )
             raise InputError([Flaw.at(("job",), cause)])
         return names.pop()
+
+
+class WhatIfRequest(_Envelope):
+    scenarios: Scenarios
 
 
 Envelope = TypeVar("Envelope", bound=_Envelope)
@@ -146,6 +151,8 @@ def _require_fields(given: dict[str, Any], envelope: type[_Envelope], excused: s
 
 
 def _part(key: str, document: object, envelope: type[_Envelope]) -> Any:
+    if key == "scenarios":
+        return read_scenarios(document)  # whose places begin with the key already
     read = to_plan_or_front if (envelope, key) == (CheckRequest, "plan") else _READERS[key]
     try:
         return read(document)

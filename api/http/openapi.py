@@ -8,13 +8,14 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from pydantic.json_schema import models_json_schema
 
-from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest
+from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest, WhatIfRequest
 from api.http.errors import CODES, Failure
 from api.http.guards.access import PROBES, SAFE_METHODS, is_open, writes
+from api.http.scenarios import StoredWhatIfRequest
 from api.http.settings import Settings
 
 SCHEMA = "#/components/schemas/{model}"
-_MODELS = (SolveRequest, ParetoRequest, CheckRequest, ExplainRequest, Failure)
+_MODELS = (SolveRequest, ParetoRequest, CheckRequest, ExplainRequest, WhatIfRequest, StoredWhatIfRequest, Failure)
 _TOKEN = {"type": "http", "scheme": "bearer", "description": "Needed if the service was started with tokens."}
 
 

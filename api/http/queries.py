@@ -22,7 +22,7 @@ Label = Annotated[str, Field(max_length=MAX_LABEL, pattern=LINE, description="A 
 Stored = Annotated[
     str | None, Field(pattern=DIGEST, description="The digest of a stored instance, in place of the body's.")
 ]
-_OF_THE_SERVICE = {"label", "keep", "policy", "instance"}
+_OF_THE_SERVICE = {"label", "keep", "policy", "instance", "epoch"}
 
 
 class Strict(BaseModel):
@@ -85,6 +85,13 @@ class ParetoQuery(ParetoRunQuery, _Keeping):
 class ExplainQuery(_Query):
     job: str | None = Field(default=None, description="The job's name, unless the body gives it.")
     time_limit: float = Field(default=10.0, ge=0, description="Seconds, for all the solves together.")
+
+
+class WhatIfQuery(_Query):
+    epoch: str | None = Field(default=None, pattern=ID, description="The id of an epoch, whose instance is the base.")
+    time_limit: float = Field(default=10.0, ge=0, description="Seconds, which the base and the scenarios share evenly.")
+    work_limit: float | None = Field(default=None, ge=0, description="In place of time_limit, and shared likewise.")
+    label: Label = ""
 
 
 class CheckQuery(BaseModel):

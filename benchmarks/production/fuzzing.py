@@ -20,6 +20,7 @@ from benchmarks.service import Service, serving
 
 EXAMPLES = 10  # for each operation, beside the cases at the edges of its schema
 BODY_SECONDS = 30  # for the cases at the edges of an instance's schema
+_SCENARIOS = ("remove 1", "demand x2", "lose zone=nowhere")
 _PATIENCE = 600  # seconds for a pass
 _PROGRAM = Path(sys.executable).with_name("schemathesis")
 
@@ -54,6 +55,9 @@ def with_real_epochs(document: Document, epochs: list[Document]) -> Document:
         body = operation.get("requestBody", {})
         if any(f'/{name}"' in json.dumps(body) for name in ("Instance", "CheckRequest")):
             body["content"] = {"application/json": {"schema": {"enum": epochs}}}
+        elif '/WhatIfRequest"' in json.dumps(body):
+            asked = [{"instance": epoch, "scenarios": [words]} for epoch in epochs for words in _SCENARIOS]
+            body["content"] = {"application/json": {"schema": {"enum": asked}}}
     return document
 
 

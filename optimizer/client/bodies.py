@@ -1,7 +1,7 @@
 """What a caller hands over, as a request's body."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from instances.instance import Instance
     from instances.plan import Plan
     from instances.policy import Policy
+    from instances.scenarios import Scenario
 
 # A model, plain data, a file's bytes or its path.
 Document: TypeAlias = "Instance | Plan | Front | Policy | Mapping[str, Any] | bytes | str | Path"
+Alternative: TypeAlias = "Scenario | Mapping[str, Any] | str | Path"
 
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
@@ -29,6 +31,16 @@ def envelope(instance: Document, **parts: "Document | None") -> bytes:
     if digest_in(instance):
         return joined(given) if given else b""
     return joined({"instance": instance} | given) if given else whole(instance)
+
+
+def written_out(scenarios: Iterable[Alternative]) -> bytes:
+    """As a JSON list. The service opens no file, so what a scenario takes from one is put into it here."""
+    import pydantic_core
+
+    from instances.scenarios import load_scenarios
+
+    read = (each for given in scenarios for each in (load_scenarios(given) if isinstance(given, Path) else [given]))
+    return pydantic_core.to_json([dict(each) if isinstance(each, Mapping) else each for each in read])
 
 
 def joined(parts: Mapping[str, Document]) -> bytes:

@@ -14,13 +14,14 @@ from instances.front import Front
 from instances.plan import Plan
 from instances.store.records import Epoch, FrontEntry, PolicyVersion, Run
 from optimizer.client.answers import Model, plain, read, read_all
-from optimizer.client.bodies import Document, as_json, digest_in, envelope, whole
+from optimizer.client.bodies import Alternative, Document, as_json, digest_in, envelope, whole, written_out
 from optimizer.client.connection import Connection, ServiceError
 
 if TYPE_CHECKING:
     from instances.instance import Instance
     from optimizer.explain import Explanation
     from optimizer.report.verdict import CheckResult
+    from optimizer.whatif.results import Comparison
 
 
 _PAGE = 200
@@ -84,6 +85,15 @@ class Client:
     def start_pareto(self, instance: Document, objectives: Sequence[str] | str, **options: Any) -> Run:
         return self._work(Run, "/v1/runs/pareto", instance, options | {"objectives": objectives})
 
+    def whatif(self, instance: Document, *scenarios: Alternative, **options: Any) -> "Comparison":
+        """Starts a run, and waits for it."""
+        comparison: Comparison = self.result(self.start_whatif(instance, *scenarios, **options))
+        return comparison
+
+    def start_whatif(self, instance: Document, *scenarios: Alternative, **options: Any) -> Run:
+        """A scenario is a model, plain data, its changes in words, or the `Path` of a file, which is read here."""
+        return self._work(Run, "/v1/runs/whatif", instance, options, scenarios=written_out(scenarios))
+
     def run(self, run: Run | str) -> Run:
         """As it stands now."""
         return read(Run, self._connection.ask("GET", _path_of(run)))
@@ -104,12 +114,14 @@ class Client:
         return self.wait(run)
 
     def result(self, run: Run | str) -> Any:
-        """Waits for the run, and gives its Plan or its Front. Other kinds of run give plain data."""
+        """Waits for the run, and gives its Plan, Front or Comparison. Other kinds of run give plain data."""
+        from optimizer.whatif.results import Comparison
+
         ended = self.wait(run)
         if ended.state == "failed" and ended.result:
             raise ServiceError(ended.error or "", "limit_unmet", plan=self.plan(ended.result))
         answer = self._connection.ask("GET", f"{_path_of(run)}/result")
-        models: dict[str, type[BaseModel]] = {"solve": Plan, "pareto": Front}
+        models: dict[str, type[BaseModel]] = {"solve": Plan, "pareto": Front, "whatif": Comparison}
         return read(models[ended.kind], answer) if ended.kind in models else plain(answer)
 
     def runs(self, **filters: Any) -> Iterator[Run]:

@@ -19,7 +19,9 @@ router = APIRouter()
 
 class RunsQuery(ListQuery):
     state: RunState | None = None
-    kind: str | None = Field(default=None, pattern=r"^[a-z_-]{1,32}$", description="Such as solve, pareto or preview.")
+    kind: str | None = Field(
+        default=None, pattern=r"^[a-z_-]{1,32}$", description="Such as solve, pareto, preview or whatif."
+    )
 
 
 class RunList(Page):

@@ -1,6 +1,6 @@
 // Lays out a plan's page. `data` is a promise.
 
-import { html, quiet, table } from "berth/dom.js";
+import { button, html, quiet, table } from "berth/dom.js";
 import { address, get } from "lib/api.js";
 import { when } from "lib/format.js";
 import { badge, card, heading, link, primary } from "lib/parts.js";
@@ -23,6 +23,7 @@ export async function draw(root, data, { source, query, signal }) {
   const [job, node, jobs, map] = [jobPanel, nodePanel, jobList, clusterMap].map((part) => part(plan));
   const kept = { name: origin.name, digest: origin.instance, nodes: plan.nodes.length, jobs: plan.jobs.length };
   const findFront = writing(primary("Find a front…", async () => (await import("../upload.js")).findFront(kept)));
+  const ask = async () => (await import("../whatif/form.js")).whatIf({ ...kept, epoch: source.epoch });
   const ofJobs = html("div", { class: "of-jobs" }, jobs, job, changedNodes(plan));
   plan.on(["job"], () => ofJobs.classList.toggle("opened", Boolean(plan.chosen.job)));
   root.classList.add("plan");
@@ -31,6 +32,7 @@ export async function draw(root, data, { source, query, signal }) {
       origin.title,
       origin.about,
       downloads({ plan: origin.file, instance: `/v1/instances/${origin.instance}` }),
+      writing(button("What if…", ask)),
       findFront,
     ),
     verdict(judged),

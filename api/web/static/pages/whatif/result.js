@@ -8,12 +8,19 @@ import { badge, card } from "lib/parts.js";
 import { downloads } from "../plan/downloads.js";
 import { change } from "../policies/preview.js";
 
+const VERDICTS = {
+  beyond_gap: ["proved", "good"],
+  within_gap: ["not proved"],
+  same: ["level"],
+  incomparable: ["not comparable"],
+};
+const CUT_SHORT = "It was stopped early, so some plans had less search than others.";
 const DRAWN = ["waiting", "cost", "completion"];
 
 export async function comparisonOf(run, signal) {
   const query = { result: run.result };
   const { scenarios, figures } = await get("/ui/data/whatif", query, signal);
-  const [, ...others] = scenarios;
+  const [base, ...others] = scenarios;
   const csv = downloads({ CSV: [address("/ui/data/whatif/csv", query), "what-if.csv"] });
   const drawn = figures.filter(({ name }) => DRAWN.includes(name)).map((figure) => bars(figure, scenarios));
   return html(
@@ -22,16 +29,18 @@ export async function comparisonOf(run, signal) {
     card(
       "",
       html("div", { class: "bar" }, html("h2", {}, "Side by side"), csv),
+      base.notes.map((words) => html("p", { class: "notice bad" }, `In the base: ${words}`)),
       html("div", { class: "bars" }, drawn),
       scrolling("Objectives", sideBySide(figures, scenarios)),
-      quiet("Less is better. Under each figure is its difference from the base."),
+      quiet("Every objective is minimised. Under each figure is its difference from the base."),
     ),
-    card("What is proved", others.length ? others.map(verdict) : quiet("It was stopped before any scenario was solved.")),
-    others.length > 0 && card("Jobs that fare differently", others.map(jobs)),
+    card("What is proved", run.state !== "done" && quiet(CUT_SHORT), others.map(verdict)),
+    card("Jobs that fare differently", others.map(jobs)),
   );
 }
 
-const scrolling = (name, content) => html("div", { class: "scrolls", role: "region", "aria-label": name, tabindex: 0 }, content);
+const scrolling = (name, content) =>
+  html("div", { class: "scrolls", role: "region", "aria-label": name, tabindex: 0 }, content);
 
 function bars({ name, unit, values }, scenarios) {
   const most = Math.max(...values) || 1;
@@ -57,12 +66,13 @@ function sideBySide(figures, scenarios) {
   return table(["Figure", "Unit", ...scenarios.map(({ name }) => name)], rows, numeric);
 }
 
-function verdict({ name, proved, verdict, changes, notes }) {
+function verdict({ name, verdict, summary, changes, notes }) {
   return html(
     "div",
     { class: "verdict" },
-    html("p", {}, html("strong", {}, name), " ", proved ? badge("proved", "good") : badge("not proved"), " ", verdict),
-    changes.map((words) => html("div", { class: "quiet" }, words)),
+    html("p", {}, html("strong", {}, name), " ", badge(...VERDICTS[verdict])),
+    html("p", {}, summary),
+    changes.map((words) => html("div", { class: "quiet" }, html("code", {}, words))),
     notes.map((words) => html("p", { class: "notice bad" }, words)),
   );
 }

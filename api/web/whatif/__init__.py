@@ -1,0 +1,1 @@
+"""The data of the what-if form, and of its result."""
