@@ -61,6 +61,11 @@ class Demand:
         self._pools = _pools(found, {f"{node.name}-0": index for index, node in enumerate(shop.nodes)})
         jobs = [job for job in found.pending.values() if not job.value and job.name not in found.kept]
         self.obstacles = [words for job in jobs if (words := self._obstacle(job))]
+        self.confined = [  # to the cluster's own nodes
+            f"{job.name} suits no machine on offer{self._refusals(job)}."
+            for job in jobs
+            if target.must_start(job) and all(pool.offer is None for pool in self._suiting(job))
+        ]
         self.suiting = {self._suiting(job) for job in jobs if target.needs_a_node(job)}
         self.replicas = Counter[int]()  # that each offer could take
         for job in (*jobs, *found.flexible.values()):
@@ -76,19 +81,20 @@ class Demand:
 
     def _obstacle(self, job: Job) -> str | None:
         if not (suitable := self._found.suitable(job)):
-            return self._unsuited(job) if self._target.needs_a_node(job) else None
+            needed = self._target.needs_a_node(job)
+            return f"{job.name} suits no node and no machine on offer{self._refusals(job)}." if needed else None
         if any(self._in_time(job, gpu_type) for gpu_type in suitable):
             return None
         least = duration(min(self._seconds(job, gpu_type) for gpu_type in suitable))
         due = f"is due in {duration(job.deadline)}" if job.deadline and job.deadline > 0 else "is due already"
         return f"{job.name} {due}, but takes {least} on the fastest machine."
 
-    def _unsuited(self, job: Job) -> str:
+    def _refusals(self, job: Job) -> str:
         found = self._found
         offered = [kind for kind, pools in self._pools.items() if any(pool.offer is not None for pool in pools)]
         refusals = (found.refusal(job, role, kind) for role in found.shapes[job.name].roles for kind in offered)
         rules = ", ".join(f"{rule} rules out {n}" for rule, n in Counter(filter(None, refusals)).most_common())
-        return f"{job.name} suits no node and no machine on offer" + (f": {rules}." if rules else ".")
+        return f": {rules}" if rules else ""
 
     def _seconds(self, job: Job, gpu_type: str | None) -> float:
         found = self._found

@@ -188,11 +188,12 @@ class _Search:
         )
         if best is None:
             cap = "" if self._most is None else f" of at most {self._most:,} of each offer"
+            cramped = [f"No mix{cap} has room for the jobs that must start.", *first_few(self._demand.confined)]
             return Sizing(
                 target=target,
                 status="unreachable" if self._settled() else "not_found",
                 bound=None if self._settled() else self._bound,
-                why=tuple(self._why) or (f"No mix{cap} has room for the jobs that must start.",),
+                why=tuple(self._why or cramped),
                 notes=tuple(unknown_types(shop.instance, shop.nodes)),
                 attempts=attempts,
                 before=before,
