@@ -140,7 +140,7 @@ class Scene:
             changes["running"] = self._running(state)
             return revised(job, **changes)
         if state.replicas:
-            changes["promised"] = Promise.model_construct(replicas=state.replicas)
+            changes["promised"] = Promise.model_construct(replicas=tuple(filter(None, state.replicas)))
         if state.done and not job.never_ends:
             stated: Any = self.instance.policy.runtime if job.runtime is None else job.runtime
             left = state.left(now)
