@@ -95,7 +95,7 @@ def simulate(
     times = {"epoch": seconds_of(epoch, "--epoch"), "until": None if until is None else seconds_of(until, "--until")}
     reads = [file, cluster, *(policy or ())]
     files.require_one_stdin(*reads)
-    reads += filter(scenario_options.is_file, scenario or ())
+    reads += [text for text in scenario or () if scenario_options.is_file(text)]
     outputs = Outputs.checked(output, csv, report, as_json, reads=reads, jobs_csv=jobs_csv)
 
     from optimizer.replay.baselines import NAMES

@@ -154,7 +154,7 @@ def _names(entries: Sequence[_Entry]) -> list[str]:
         return rules
     if len(set(rules)) == 1:
         return [str(entry.scenario) for entry in entries]
-    return [f"{entry.scenario}: {rule}" for entry, rule in zip(entries, rules, strict=True)]
+    return [f"{entry.scenario} / {rule}" for entry, rule in zip(entries, rules, strict=True)]
 
 
 def _contender(name: str, entry: _Entry, replays: Sequence[Replay]) -> Contender:

@@ -148,7 +148,7 @@ def _charts(scenarios: Scenarios) -> Iterator[Chart]:
 def _details(scenario: ScenarioResult) -> Iterator[Block]:
     difference = scenario.difference
     changes = [] if (said := "; ".join(scenario.changes)) in ("", scenario.name) else [f"Changes: {said}"]
-    remarks = [*changes, *filter(None, [difference and difference.summary, scenario.unmet]), *scenario.notes]
+    remarks = [*changes, *filter(None, [difference.summary if difference else None, scenario.unmet]), *scenario.notes]
     if difference is None and not remarks:
         return
     count = 0 if difference is None else len(difference.jobs)

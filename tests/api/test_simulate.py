@@ -76,6 +76,14 @@ def test_leaving_work_undone_does_not_win(berth):
     assert ran.out.startswith("Lowest bill of those that leave the least unfinished: base,")
 
 
+def test_queues_are_compared_one_by_one(berth):
+    jobs = [job | {"queue": job["name"]} for job in PAIR["jobs"]]
+    file = write("queues.json", PAIR | {"jobs": jobs, "queues": {"a": {}, "b": {}}})
+    _, base, more = berth("simulate", file, *FIFO, "--scenario", "add 1 n").out.split("Queue b\n")[1].splitlines()[:3]
+    assert base.split() == ["base", "1", "1", "30m", "30m", "1h30m", "1h30m"]
+    assert more.split()[3:] == ["1", "0", "0s", "0s", "1h", "1h"]
+
+
 def test_each_policy_is_replayed(berth):
     dear = {"nodes": [NODE | {"name": "n", "price": 2, "state": "launchable"}], "jobs": PAIR["jobs"][:1]}
     policies = ("--policy", write("any.json", {}), "--policy", write("mean.json", {"limits": {"spend": 1}}))

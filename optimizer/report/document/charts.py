@@ -55,8 +55,8 @@ def stacked(title: str, unit: str, names: Sequence[str], parts: Mapping[str, Val
         _bars(names, values, _nth(COLOURS, index)) | {"name": label(part), "hovertemplate": "%{x:,.2f}"}
         for index, (part, values) in enumerate(parts.items())
     ]
-    layout = _bar_layout(unit, names) | {"barmode": "relative", "showlegend": True}
-    layout["height"] += 30
+    layout = _bar_layout(unit, names)
+    layout.update(barmode="relative", showlegend=True, height=layout["height"] + 30)
     return Chart(title, {"data": traces, "layout": layout})
 
 

@@ -17,6 +17,11 @@ def _amount(value: float) -> str:
     return number(roughly(value))
 
 
+def _time_to_end(seconds: float) -> str:
+    """It is 0 where no job ended."""
+    return duration(seconds) if seconds else "-"
+
+
 # For each figure: what it is called, and how it is written.
 _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "bill": ("bill", money),
@@ -29,8 +34,8 @@ _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "deadlines_missed": ("missed", _amount),
     "waiting_mean": ("mean wait", duration),
     "waiting_p95": ("p95 wait", duration),
-    "completion_mean": ("mean to end", duration),
-    "completion_p95": ("p95 to end", duration),
+    "completion_mean": ("mean to end", _time_to_end),
+    "completion_p95": ("p95 to end", _time_to_end),
     "fairness": ("fairness", "{:.2f}".format),
     "up_gpu_hours": ("up", _amount),
     "useful_gpu_hours": ("useful", _amount),
@@ -131,22 +136,22 @@ def queues(contenders: Sequence[Contender]) -> Iterator[Block]:
     names = list(dict.fromkeys(queue.name for queue in sorted(every, key=lambda queue: -queue.jobs)))
     if names in ([], [None]):
         return
-    figures, several = ("jobs", *_missed(contenders), *_TIMES), len(contenders) > 1
-    found = [
-        grouped((queue for replay in each.replays for queue in replay.queues), lambda queue: queue.name)
-        for each in contenders
-    ]
-    rows = []
-    for name in names[:MAX_QUEUES_LISTED]:
-        for each, by_name in zip(contenders, found, strict=True):
-            if seeds := [queue_figures(queue) for queue in by_name.get(name, ())]:
-                cells = [_written(figure, fmean(seed[figure] for seed in seeds)) for figure in figures]
-                rows.append([name or "(none)", *([each.name] * several), *cells])
-    headings = ["queue", *([""] * several), *map(name_of, figures)]
-    yield Heading("Queues")
-    yield Table(headings, rows, range(1 + several, len(headings)))
+    figures, listed = ("jobs", *_missed(contenders), *_TIMES), names[:MAX_QUEUES_LISTED]
+    headings = list(map(name_of, figures))
+    if len(contenders) == 1:
+        yield Heading("Queues")
+        yield _named(headings, [[name or "(none)", *_queue_means(contenders[0], name, figures)] for name in listed])
+    else:
+        for name in listed:
+            yield Heading("In no queue" if name is None else f"Queue {name}")
+            yield _named(headings, [[each.name, *_queue_means(each, name, figures)] for each in contenders])
     if len(names) > MAX_QUEUES_LISTED:
-        yield Note(f"... and {len(names) - MAX_QUEUES_LISTED:,} more, which the CSV lists")
+        yield Note(f"... and {len(names) - MAX_QUEUES_LISTED:,} more queues, which the CSV lists")
+
+
+def _queue_means(contender: Contender, name: str | None, figures: Sequence[str]) -> list[str]:
+    seeds = [queue_figures(queue) for replay in contender.replays for queue in replay.queues if queue.name == name]
+    return [_written(figure, fmean(seed[figure] for seed in seeds)) if seeds else "-" for figure in figures]
 
 
 def jobs(comparison: ReplayComparison) -> Iterator[Block]:
