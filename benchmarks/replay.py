@@ -70,7 +70,7 @@ def deadline_aim(ours: Outcome, others: dict[str, Outcome]) -> str:
     enough = max(ours.bill, min(each.bill for each in others.values()))
     name = min((name for name, each in others.items() if each.bill <= enough), key=lambda name: others[name].missed)
     standing_in = "" if enough == ours.bill else "all cost more; "
-    measured = f"{standing_in}{ours.missed:,.0f} against {others[name].missed:,.0f} of {name}"
+    measured = f"{standing_in}{_figure(ours.missed)} against {_figure(others[name].missed)} of {name}"
     return _verdict(ours, ours.missed <= FEWER_MISSES * others[name].missed, measured)
 
 
@@ -120,8 +120,13 @@ class Load:
         return {name: [each for trial, each in found.items() if trial.scheduler == name] for name in names}
 
 
+def _figure(value: float) -> str:
+    """A mean of small counts keeps a decimal."""
+    return f"{value:,.0f}" if value >= 100 else f"{round(value, 1):g}"
+
+
 def _spread(values: Sequence[float]) -> str:
-    return f"{fmean(values):,.0f}" + (f" ({min(values):,.0f} to {max(values):,.0f})" if len(values) > 1 else "")
+    return _figure(fmean(values)) + (f" ({min(values):,.0f} to {max(values):,.0f})" if len(values) > 1 else "")
 
 
 SECTION = Section("replay", COLUMNS, [Load(name) for name in replay_study.LOADS])

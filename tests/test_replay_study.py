@@ -1,11 +1,12 @@
 """The study is built as it is described, and its aims can fail."""
 
+import json
 from statistics import fmean
 
 import pytest
 
 from benchmarks import replay_study
-from benchmarks.replay import Outcome, bill_aim, deadline_aim
+from benchmarks.replay import Outcome, Trial, bill_aim, deadline_aim, replayed
 from benchmarks.replay_study import FORTNIGHT, Submission, busiest, study
 
 OTHERS = {"cheap": Outcome(100, 80), "middling": Outcome(150, 30), "dear": Outcome(200, 10)}
@@ -45,3 +46,13 @@ def test_the_study_follows_its_description(shared):
     spot = sum(node["count"] for node in nodes if node.get("spot"))
     assert spot / sum(node["count"] for node in nodes) == pytest.approx(1 / 3, abs=0.02)
     assert study(stretch[:50], models, 0.5, seed=1)["jobs"] == jobs[:50] != study(stretch[:50], models, 0.5, 2)["jobs"]
+
+
+def test_a_trial_replays_the_files_that_it_is_given(tmp_path):
+    """An hour of 8 GPUs on the cheapest node, K80 at 3.60, with 4 minutes' boot and 10 idle."""
+    trace, models = tmp_path / "philly.csv", tmp_path / "gavel.json"
+    trace.write_text("timestamp,duration,num_gpus\n2017-10-09 07:01:55,1800,8\n")
+    speeds = {"v100": 2, "p100": 1, "k80": 1}
+    models.write_text(json.dumps({gpu: {"('A', 1)": {"null": speed}} for gpu, speed in speeds.items()}))
+    outcome = replayed(Trial(trace, models, 0.5, 0, "cheapest-first"))
+    assert (outcome.bill, outcome.waiting, outcome.completion) == pytest.approx((3.6 * 74 / 60, 4 / 60, 64 / 60))
