@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from instances.cluster import Node
 from instances.errors import suggestion
@@ -201,7 +201,15 @@ class Scenario(Model):
     """Changes, made in order. With no name, it is called by them."""
 
     name: Name
-    changes: Annotated[tuple[Change, ...], Field(min_length=1, max_length=1000)]
+    changes: Annotated[tuple[Change, ...], Field(max_length=1000)]
+
+    @field_validator("changes")
+    @classmethod
+    def _has_some(cls, changes: tuple[Change, ...]) -> tuple[Change, ...]:
+        """Unlike `min_length`, it doesn't also fail a list whose only entry is faulty."""
+        if not changes:
+            raise ValueError("must not be empty")
+        return changes
 
     @model_validator(mode="before")
     @classmethod

@@ -10,6 +10,7 @@ from instances.instance import Instance
 from instances.scenarios import Scenario, apply, parse_scenario
 from optimizer.whatif.judging import difference
 from optimizer.whatif.results import Comparison, ScenarioResult
+from optimizer.whatif.sharing import shared
 from optimizer.whatif.sides import Side
 from optimizer.whatif.trials import Effort, Solved, Trial, attempt
 
@@ -87,7 +88,7 @@ def _solve_all(
     with runner or nullcontext():
         [first] = run([Trial(base, effort)])
         results = [first, *run([Trial(each, effort, first.plan) for each in rest])]
-    return {each.digest: result for each, result in zip(distinct, results, strict=True)}
+    return {each.digest: result for each, result in zip(distinct, shared(distinct, results), strict=True)}
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

@@ -28,7 +28,7 @@ def aligned(instance: Instance, plan: Plan, previous: Plan) -> Plan:
         return plan
     if not all(isclose(a, b, rel_tol=1e-12, abs_tol=1e-12) for a, b in zip(old, new, strict=True)):
         return plan
-    return _with_reasons(instance, traded)
+    return with_reasons(instance, traded)
 
 
 def _places(plan: Plan) -> Places:
@@ -87,8 +87,8 @@ def _renamed(instance: Instance, plan: Plan, heirs: Mapping[str, str]) -> Plan:
     return plan.model_copy(update={"placements": tuple(placements), "evictions": tuple(evictions)})
 
 
-def _with_reasons(instance: Instance, plan: Plan) -> Plan:
-    """They name other jobs, so all are worked out anew."""
+def with_reasons(instance: Instance, plan: Plan) -> Plan:
+    """For decisions that were changed. Reasons name other jobs, so all are worked out anew."""
     known = standing(instance)
     reasons = waiting_reasons(instance, plan, settled=plan.status == "optimal", backdrop=Backdrop(known))
     left = [Waiting(job=job, reason=reason) for job, reason in reasons.items()]
