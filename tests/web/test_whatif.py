@@ -45,6 +45,7 @@ def test_from_an_epochs_plan_to_a_comparison_and_its_sheet(page, service):
     expect(waiting).to_have_text(["2", "0−2 (−100%)", "4+2 (+100%)", "8+6 (+300%)"])
     expect(page.get_by_role("figure").first).to_contain_text(f"lose zone {MARKUP}")
     expect(page.locator(".compared .badge")).to_have_text(["proved", "proved", "not comparable"])
+    expect(page.locator(".verdict").nth(2)).to_contain_text("in waiting is proved; that in score is not comparable")
     expect(page.get_by_role("region", name=f"Jobs under ={MARKUP}")).to_contain_text("placed on east-0")
     with page.expect_download() as saved:
         page.get_by_role("button", name="Download CSV").press("Enter")

@@ -65,6 +65,7 @@ def _scenario(result: ScenarioResult) -> dict[str, Any]:
         return told
     jobs = [(each.job, _in_words(each.before), _in_words(each.after)) for each in difference.jobs[:_MOST_JOBS]]
     judged = {"verdict": difference.verdict, "summary": difference.summary}
+    judged |= {"waiting": difference.waiting.verdict, "score": difference.score.verdict}
     return told | judged | {"jobs": jobs, "differing": len(difference.jobs)}
 
 

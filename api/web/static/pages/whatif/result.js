@@ -14,6 +14,7 @@ const VERDICTS = {
   same: ["level"],
   incomparable: ["not comparable"],
 };
+const ALONE = { beyond_gap: "proved", within_gap: "not proved", same: "nil", incomparable: "not comparable" };
 const CUT_SHORT = "It was stopped early, so some plans had less search than others.";
 const DRAWN = ["waiting", "cost", "completion"];
 
@@ -26,6 +27,7 @@ export async function comparisonOf(run, signal) {
   return html(
     "div",
     { class: "compared" },
+    card("What is proved", run.state !== "done" && quiet(CUT_SHORT), others.map(verdict)),
     card(
       "",
       html("div", { class: "bar" }, html("h2", {}, "Side by side"), csv),
@@ -34,7 +36,6 @@ export async function comparisonOf(run, signal) {
       scrolling("Objectives", sideBySide(figures, scenarios)),
       quiet("Every objective is minimised. Under each figure is its difference from the base."),
     ),
-    card("What is proved", run.state !== "done" && quiet(CUT_SHORT), others.map(verdict)),
     card("Jobs that fare differently", others.map(jobs)),
   );
 }
@@ -66,12 +67,13 @@ function sideBySide(figures, scenarios) {
   return table(["Figure", "Unit", ...scenarios.map(({ name }) => name)], rows, numeric);
 }
 
-function verdict({ name, verdict, summary, changes, notes }) {
+function verdict({ name, verdict, summary, waiting, score, changes, notes }) {
   return html(
     "div",
     { class: "verdict" },
     html("p", {}, html("strong", {}, name), " ", badge(...VERDICTS[verdict])),
     html("p", {}, summary),
+    quiet(`By itself, the difference in waiting is ${ALONE[waiting]}; that in score is ${ALONE[score]}.`),
     changes.map((words) => html("div", { class: "quiet" }, html("code", {}, words))),
     notes.map((words) => html("p", { class: "notice bad" }, words)),
   );
