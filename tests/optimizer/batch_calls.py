@@ -38,3 +38,12 @@ def die(_: object) -> None:
 def hang(folder: str) -> None:
     Path(folder, str(os.getpid())).touch()
     time.sleep(120)
+
+
+def meet(folder: str) -> int:
+    """Waits for a second process to make the same call."""
+    Path(folder, str(os.getpid())).touch()
+    patience = time.monotonic() + 60
+    while len(list(Path(folder).iterdir())) < 2 and time.monotonic() < patience:
+        time.sleep(0.02)
+    return os.getpid()

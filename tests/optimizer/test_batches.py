@@ -33,6 +33,14 @@ def test_little_work_and_functions_that_cannot_travel_stay_here(monkeypatch):
     assert Runner(2).map(lambda _: os.getpid(), range(2)) == [os.getpid()] * 2
 
 
+def test_a_worker_joins_a_caller_that_is_slow(monkeypatch, tmp_path):
+    monkeypatch.setattr(local, "HEAD_START", 0)
+    monkeypatch.setattr("optimizer.batches.runner.allowed_cores", lambda: 2)
+    met = Runner().map(calls.meet, [str(tmp_path)] * 2)
+    assert os.getpid() in met
+    assert len(set(met)) == 2
+
+
 def test_failures_in_a_worker_reach_the_caller():
     with pytest.raises(InputError, match="three is refused"):
         Runner(2).map(calls.refuse_three, range(5))

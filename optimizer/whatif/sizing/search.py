@@ -29,6 +29,7 @@ _GROWTHS = (1.05, 1.2, 1.5, 2.0)
 _BATCH = 4  # the same on any number of workers, or the answer would depend on it
 _PLENTY_OF_NODES = 5000
 _MOST_TRIMS = 2
+_MOST_TOP_UPS = 4
 _SAME_PRICE = 1e-6
 
 
@@ -81,7 +82,8 @@ class _Search:
         self._shop, self._most, self._tries, self._runner = shop, most, tries, runner
         self._solve = partial(_trial, shop, target, effort)
         self._demand = Demand(shop, target)
-        self._relaxation = Relaxation(shop, self._demand, target.limits.get("waiting", math.inf), most)
+        self._target, self._may_wait = target, target.limits.get("waiting", math.inf)
+        self._relaxation = Relaxation(shop, self._demand, self._may_wait, most)
         self._trials: dict[Mix, _Outcome] = {}
         self._why = first_few(self._demand.obstacles)
         self._bound = math.inf if self._why else 0.0
@@ -91,6 +93,8 @@ class _Search:
 
     def run(self) -> None:
         self._propose(min(_FIRST_PROPOSALS, self._tries))
+        if self._best() is None and self._bound < math.inf:
+            self._top_up()
         if self._best() is None and self._bound < math.inf:
             self._overshoot()
         if self._best() is not None:
@@ -113,6 +117,21 @@ class _Search:
             self._proving &= self._monotone and self._trials[mix].refuted
             self._relaxation.rule_out(mix)
 
+    def _top_up(self) -> None:
+        """To the last proposal, adds machines for just the jobs that its plan leaves out."""
+        mix = self._proposed
+        for _ in range(_MOST_TOP_UPS):
+            if mix is None or self._best() is not None:
+                return
+            plan = self._trials[mix].plan
+            rest = self._shop.for_waiting(plan)
+            if not (more := Relaxation(rest, Demand(rest, self._target), self._may_wait, None).cheapest().mix):
+                return
+            mix = tuple(map(int.__add__, mix, more))
+            if not any(more) or (self._most is not None and max(mix) > self._most):
+                return
+            self._try([mix], plan)
+
     def _overshoot(self) -> None:
         """More of the last proposal; and plenty of everything, from which the solver picks."""
         most = math.inf if self._most is None else self._most
@@ -133,7 +152,7 @@ class _Search:
             hopeful = (mix for mix in self._cheaper(best) if self._shop.price(mix) >= self._bound - _SAME_PRICE)
             if not (fresh := [mix for mix in hopeful if not self._failed_with_more(mix)]):
                 return
-            self._try(self._spread(fresh))
+            self._try(self._spread(fresh), self._trials[best].plan)
 
     def _spread(self, mixes: Sequence[Mix]) -> list[Mix]:
         """A batch of them, from the boldest saving to the smallest."""
@@ -155,9 +174,9 @@ class _Search:
         failed = (tried for tried, trial in self._trials.items() if trial.shortfalls)
         return mix in self._trials or any(all(map(int.__le__, mix, tried)) for tried in failed)
 
-    def _try(self, mixes: Sequence[Mix]) -> None:
+    def _try(self, mixes: Sequence[Mix], start: Plan | None = None) -> None:
         """A mix that is enough is solved again without the machines that its plan leaves empty."""
-        calls: dict[Mix, Plan | None] = dict.fromkeys(mix for mix in mixes if mix not in self._trials)
+        calls: dict[Mix, Plan | None] = {mix: start for mix in mixes if mix not in self._trials}
         for _ in range(_MOST_TRIMS + 1):
             if not calls:
                 return

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from instances.cluster import Node
+from instances.cluster import GpuType, Node
 from instances.errors import InputError, quote
 from instances.fields import numbered
 from instances.importers.prices import Offer
@@ -41,6 +41,13 @@ class Shop:
     def with_mix(self, mix: Mix) -> Instance:
         added = [node.model_copy(update={"count": n}) for node, n in zip(self.nodes, mix, strict=True) if n]
         return self.instance.model_copy(update={"nodes": (*self.instance.nodes, *added)})
+
+    def for_waiting(self, plan: Plan) -> "Shop":
+        """With none of the cluster's own nodes, and only the jobs that the plan leaves waiting."""
+        jobs = [self.instance.jobs_by_name[each.job].model_copy(update={"promised": None}) for each in plan.waiting]
+        known = {node.gpu_type: GpuType() for node in self.instance.nodes if node.gpu_type} | self.instance.gpu_types
+        alone = {"nodes": (), "jobs": tuple(jobs), "gpu_types": known, "budgets": ()}
+        return replace(self, instance=self.instance.model_copy(update=alone))
 
     def used(self, mix: Mix, plan: Plan) -> tuple[Mix, Plan]:
         """The part of the mix that the plan uses, and the plan with those nodes numbered from 0 again."""
