@@ -60,9 +60,9 @@ def test_nodes_that_nothing_needs_make_no_difference(seed):
 
 def test_a_scenarios_further_search_is_not_taken_for_its_effect():
     rng = random.Random(1)
-    jobs = [job(f"j{at}", rng.randint(1, 5), cpu=rng.randint(1, 40), runtime=rng.randint(1, 9999)) for at in range(150)]
-    base = instance([node(f"n{at}", cpu=64, price=rng.randint(1, 9)) for at in range(30)], jobs)
-    comparison = whatif(base, "add 1 cpu=1m", solver="search", work_limit=0.01)
+    jobs = [job(f"j{at}", rng.randint(1, 5), cpu=rng.randint(1, 40), runtime=rng.randint(1, 9999)) for at in range(600)]
+    base = instance([node(f"n{at}", cpu=64, price=rng.randint(1, 9)) for at in range(150)], jobs)
+    comparison = whatif(base, "add 1 cpu=1m", solver="search", work_limit=0.05)
     assert all(check(each.instance, each.plan).valid for each in comparison.scenarios)
     assert comparison.scenarios[0].plan.status == "feasible"
     assert (comparison.scenarios[1].difference.verdict, comparison.scenarios[1].difference.jobs) == ("same", ())
