@@ -67,6 +67,13 @@ def test_a_scenario_is_set_against_the_base(berth):
     assert "+50.0%" in out
 
 
+def test_without_prices_the_answer_is_about_waiting(berth):
+    jobs = [{"name": name, "gpus": 1, "runtime": "1h"} for name in "ab"]
+    file = write("free.json", {"nodes": [NODE | {"name": "n"}], "jobs": jobs})
+    out = berth("simulate", file, *FIFO, "--scenario", "add 1 n").out
+    assert out.startswith("No other does better than add 1 n, which keeps a job waiting 0s on average.\n")
+
+
 def test_leaving_work_undone_does_not_win(berth):
     big = {"name": "big", "gpus": 2, "runtime": "1h"}
     instance = {"nodes": [*PAIR["nodes"], NODE | {"name": "wide", "gpus": 2, "price": 9}], "jobs": [*PAIR["jobs"], big]}

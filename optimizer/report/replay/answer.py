@@ -44,6 +44,10 @@ def _ranked(contenders: Sequence[Contender]) -> Iterator[str]:
     promptest = min(contenders, key=lambda each: (_service(each)[0], round(mean(each, "bill"), 2), _service(each)))
     among = "" if len(full) == len(contenders) else " of those that leave the least unfinished"
     ties = sum(abs(mean(each, "bill") - mean(cheapest, "bill")) < CENT for each in full) - 1
+    if ties == len(contenders) - 1:  # as on owned nodes, or with no prices
+        yield f"No other does better than {cheapest.name}, which {_serves(cheapest)}."
+        yield f"The bill is {money(mean(cheapest, 'bill'))} for all."
+        return
     tied = f", as for {counted(ties, 'other')}" if ties else ""
     yield f"Lowest bill{among}: {cheapest.name}, at {money(mean(cheapest, 'bill'))}{tied}."
     if abs(mean(cheapest, "bill") - mean(contenders[0], "bill")) >= CENT:
