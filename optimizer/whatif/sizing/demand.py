@@ -42,7 +42,7 @@ class Pool:
 class Pieces(NamedTuple):
     """Replicas of one role, or all of them as one piece if they must share a node."""
 
-    count: int
+    number: int
     needs: Amounts
     pools: tuple[Pool, ...]
 

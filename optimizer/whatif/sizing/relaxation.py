@@ -65,11 +65,11 @@ class Relaxation:
             for pieces in way:
                 placed = {}
                 for pool in pieces.pools:
-                    if holds := min(pool.holds(pieces.needs), jobs * pieces.count):
-                        placed[column := self._column(jobs * pieces.count)] = 1.0
+                    if holds := min(pool.holds(pieces.needs), jobs * pieces.number):
+                        placed[column := self._column(jobs * pieces.number)] = 1.0
                         self._loads[pool][column] = pieces.needs
                         self._at_most(pool, {column: 1.0}, holds)
-                self._row(placed | {chosen: -pieces.count}, lower=0)
+                self._row(placed | {chosen: -pieces.number}, lower=0)
         return waiting
 
     def _bound_room(self, pool: Pool, loads: Mapping[int, Amounts]) -> None:
