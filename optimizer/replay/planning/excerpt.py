@@ -54,7 +54,7 @@ class Excerpts:
     def _nodes(self, short: Shortlist) -> list[int]:
         scene, seats = self._scene, short.seats.tolist()
         fetching = any(state.job.datasets or state.job.image for state in short.jobs)
-        sort = self._sort(self._label_keys(short, fetching))
+        sort = self.sort(self._label_keys(short, fetching))
         chosen = {node for state in short.victims.values() for node in state.nodes}
         if any(need.shares for need in short.needs):
             chosen.update(np.flatnonzero((short.seats > 0) & scene.sharers.any(axis=1)).tolist())
@@ -103,7 +103,7 @@ class Excerpts:
         depth = max((at + 1 for at, key in enumerate(topology) if key in keys), default=0)
         return frozenset((*keys, *topology[:depth]))
 
-    def _sort(self, label_keys: frozenset[str]) -> list[int]:
+    def sort(self, label_keys: frozenset[str]) -> list[int]:
         """By node: a number that is equal for those that differ only in their names and in other labels."""
         if label_keys not in self._sorts:
             if len(self._sorts) >= _MOST_KEPT:

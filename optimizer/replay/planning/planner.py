@@ -8,6 +8,7 @@ from instances.policy import Policy
 from optimizer.errors import LimitError
 from optimizer.replay.planning.backlog import Backlog, is_flexible
 from optimizer.replay.planning.excerpt import Excerpts
+from optimizer.replay.planning.holding import Holding
 from optimizer.replay.planning.queues import Accounts
 from optimizer.replay.planning.shortlist import Shortlist, shortlist
 from optimizer.replay.scene import Scene
@@ -52,6 +53,8 @@ class Planner:
         self._ranks_vary = any(queue.guaranteed for queue in queues)
         spans_cluster = policy.reservations or policy.limits or policy.weights.balance
         self._indivisible = bool(spans_cluster or self._ranks_vary or any(queue.max_types for queue in queues))
+        by_choice = "waiting" not in policy.ranking and not (self._indivisible or queues)
+        self._holding = Holding(scene, self._excerpts.sort(frozenset())) if by_choice else None
 
     def _decisions(self, scene: Scene) -> Decisions:
         backlog, entangled = self._backlog, list(self._backlog.entangled())
@@ -62,7 +65,9 @@ class Planner:
         if self._ranks_vary and backlog.preemptible:
             return self._whole(scene, len(scene.pending))
         accounts = Accounts(scene, backlog)
-        short = shortlist(scene, backlog, {} if entangled else accounts.quota_left())
+        if holding := None if entangled or backlog.preemptible else self._holding:
+            holding.begin()
+        short = shortlist(scene, backlog, {} if entangled else accounts.quota_left(), holding)
         if not short.jobs:
             return _NOTHING
         if entangled or self._indivisible:
@@ -73,6 +78,8 @@ class Planner:
             used = {replica.node for each in placements for replica in each.replicas}
             launches = tuple(node for node in decisions.launches if node in used)
             decisions = revised(decisions, placements=placements, launches=launches)
+        if holding:
+            holding.note(decisions)
         self._set_alarm(scene, short, decisions)
         return decisions
 

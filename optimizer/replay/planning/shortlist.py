@@ -7,6 +7,7 @@ import numpy as np
 
 from formulations.problem import Ints
 from optimizer.replay.planning.backlog import Backlog, Likeness
+from optimizer.replay.planning.holding import Holding
 from optimizer.replay.planning.needs import Need, Room
 from optimizer.replay.scene import JobState, NodeState, Scene
 
@@ -21,7 +22,7 @@ class Shortlist(NamedTuple):
     seats: Ints  # by node: at most this many of the jobs' replicas could go there or on nodes just like it
 
 
-def shortlist(scene: Scene, backlog: Backlog, quota_left: Mapping[str, float]) -> Shortlist:
+def shortlist(scene: Scene, backlog: Backlog, quota_left: Mapping[str, float], holding: Holding | None) -> Shortlist:
     """`quota_left` is in GPUs, for the queues that have a maximum."""
     open_nodes = scene.usable & (scene.state <= NodeState.UP)
     victims = _victims(scene, backlog)
@@ -40,15 +41,17 @@ def shortlist(scene: Scene, backlog: Backlog, quota_left: Mapping[str, float]) -
         if known[key][1]:
             fitting.append((likeness, *known[key]))
 
-    jobs, starts, wanted = list[JobState](), 0, np.zeros(len(open_nodes), np.int64)
+    jobs, needs, starts, wanted = list[JobState](), list[Need](), 0, np.zeros(len(open_nodes), np.int64)
     for likeness, seats, most in fitting:
         names = backlog.lines[likeness].foremost(most + _SPARE // len(fitting), scene.now)
+        if holding and not (names := holding.undecided(names, seats)):
+            continue
+        needs.append(likeness.need)
         jobs += map(scene.pending.__getitem__, names)
         starts += min(len(names), most)
         wanted += (seats > 0) * (min(len(names), most) * likeness.need.replicas)
     jobs.sort(key=lambda state: state.order)
     victims = {name: state for name, state in victims.items() if wanted[list(state.nodes)].any()}
-    needs = [likeness.need for likeness, _, _ in fitting]
     if (least := min((need.shape.gpus_asked for need in needs), default=0)) and not any(need.shares for need in needs):
         starts = min(starts, int(rooms[True].free_gpus[wanted > 0].sum() // least))
     return Shortlist(jobs, victims, needs, starts, wanted)

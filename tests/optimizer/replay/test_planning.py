@@ -140,6 +140,17 @@ def test_jobs_that_spot_would_never_finish_do_not_hide_one_that_it_would():
     assert next(job.start for job in replay.jobs if job.name == "saved") == 60
 
 
+def test_a_job_held_back_by_choice_is_offered_again_only_when_other_room_opens(monkeypatch):
+    shown, solved = [], Planner._solved
+    monkeypatch.setattr(Planner, "_solved", lambda *given: shown.extend(given[1].jobs_by_name) or solved(*given))
+    nodes = [{"name": "cheap", "gpus": 1, "price": 1}, {"name": "dear", "count": 2, "gpus": 1, "price": 9}]
+    jobs = [{"name": "first", "gpus": 1, "runtime": 3000}, {"name": "long", "gpus": 1, "runtime": "9h", "arrives": 60}]
+    jobs += [{"name": f"short-{n}", "gpus": 1, "runtime": 30, "arrives": 300 * n} for n in range(1, 6)]
+    policy = {"ranking": [], "weights": {"waiting": 10}, "idle": 0}
+    assert replayed(nodes, jobs, policy=policy)["long"].start == 3000
+    assert shown.count("long") == 2
+
+
 def test_a_replay_repeats_and_a_planner_can_be_used_again():
     instance, planner = drawn(["gangs", "deadlines"], seed=3), Planner()
     assert simulate(instance, scheduler=planner) == simulate(instance, scheduler=planner)
