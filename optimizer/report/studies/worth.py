@@ -6,12 +6,15 @@ from optimizer.report.document import Block, Lead, Note, Table, charts
 from optimizer.report.words import counted, money
 from optimizer.whatif.worth import Addition, Worth
 
+_LEAST_SHOWN = 0.005
 _FIELDS = ("gpu_type", "gpus", "like", "price", "worth", "low", "high", "certainty", "used", "more_started")
 
 
 def blocks(worth: Worth) -> Iterator[Block]:
     additions = worth.additions
-    yield Lead([_answer(max(additions, key=lambda each: each.worth))])
+    best = max(additions, key=lambda each: each.worth)
+    unsure = best.worth >= _LEAST_SHOWN and (best.low is None or best.low <= 0)
+    yield Lead([_answer(best), *["That gain is within the solver's gap: a longer search might undo it."] * unsure])
     rows = [
         [_added(each), each.like, money(each.price), money(each.worth), _certainty(each), _effect(each)]
         for each in additions
@@ -32,7 +35,7 @@ def sheet(worth: Worth) -> tuple[list[str], list[list[object]]]:
 
 
 def _answer(best: Addition) -> str:
-    if best.worth < 0.005:
+    if best.worth < _LEAST_SHOWN:
         return "No added GPU was found to save this epoch money."
     how = f", added as a node of {best.gpus}" if best.gpus > 1 else ""
     name = best.gpu_type or "GPU"
