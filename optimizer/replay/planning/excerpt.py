@@ -37,7 +37,7 @@ class Excerpts:
 
     def cut(self, short: Shortlist, policy: Policy, accounts: Accounts) -> Instance:
         scene, nodes = self._scene, self._nodes(short)
-        shown, sharers = dict(short.victims), scene.sharers.any(axis=1)
+        shown, sharers = dict(short.victims), scene.sharers.sum(axis=1)
         for node in filter(sharers.__getitem__, nodes):
             shown |= {name: state for name, state in scene.residents[node].items() if _shares(state.job)}
         rest = filter(None, (self._rest(node, shown) for node in nodes))

@@ -36,6 +36,7 @@ class Planner:
         check_amounts(None, work_limit=work_limit)
         self._given_policy, self._solver, self._work_limit, self._seed = policy, solver, work_limit, seed
         self._scene: Scene | None = None
+        self._placed: list[str] = []
 
     def decide(self, scene: Scene) -> Decisions:
         if scene is not self._scene:
@@ -48,7 +49,7 @@ class Planner:
     def _begin(self, scene: Scene) -> None:
         warm_up(evolution=self._solver in catalogue.EVOLUTIONARY)
         self._scene, self._policy = scene, self._given_policy or scene.instance.policy
-        self._backlog, self._excerpts, self._placed = Backlog(scene, self._policy), Excerpts(scene), list[str]()
+        self._backlog, self._excerpts, self._placed = Backlog(scene, self._policy), Excerpts(scene), []
         queues, policy = scene.instance.queues.values(), self._policy
         self._ranks_vary = any(queue.guaranteed for queue in queues)
         spans_cluster = policy.reservations or policy.limits or policy.weights.balance

@@ -71,7 +71,7 @@ def _victims(scene: Scene, backlog: Backlog) -> dict[str, JobState]:
 def _emptied(scene: Scene, room: Room, victims: Mapping[str, JobState]) -> Room:
     """With nothing on the victims' nodes, which is the most that evictions could free."""
     nodes = sorted({node for state in victims.values() for node in state.nodes})
-    free, free_gpus, device_free = (array.copy() for array in room)
+    free, free_gpus, device_free = room.free.copy(), room.free_gpus.copy(), room.device_free.copy()
     free[nodes], free_gpus[nodes] = scene.capacity[nodes], [scene.instance.nodes[node].gpus for node in nodes]
     device_free[nodes] = np.arange(device_free.shape[1]) < free_gpus[nodes, None]
     return Room(free, free_gpus, device_free)
