@@ -33,7 +33,10 @@ class FairShare:
 
     def unfairness(self, seats: Iterable[Seat]) -> float:
         used = _used(seats)
-        over = (float(((used[queue] + self.elsewhere.get(queue, 0)) * self.unit).max()) - due for queue, due in self.entitlements.items())
+        over = (
+            float(((used[queue] + self.elsewhere.get(queue, 0)) * self.unit).max()) - due
+            for queue, due in self.entitlements.items()
+        )
         return self.scale * sum(max(0.0, excess) for excess in over)
 
 
