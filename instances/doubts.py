@@ -163,6 +163,8 @@ class _Doubter:
 
     def _arrival(self, job: Job) -> Iterator[Fault]:
         yield ("arrives",), _ONLY_IN_A_REPLAY
+        if job.deadline is not None and job.deadline <= job.arrives:
+            yield ("deadline",), "has passed when the job arrives: it counts from the start, not from `arrives`"
 
     def _memory(self, demand: Demand) -> Iterator[Fault]:
         if demand.memory % 1 and demand.memory < _LEAST_LIKELY_BYTES:

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from instances.doubts import in_a_replay
 from instances.errors import InputError, quote, suggestion
 from instances.instance import Instance
 from instances.policy import Policy
 from instances.policy_files import with_policy
 from instances.scenarios import Scenario, apply
+from instances.scenarios.doubts import doubts
 from optimizer.batches import Runner
 from optimizer.replay.baselines import NAMES
 from optimizer.replay.figures import figures_of
@@ -62,6 +64,7 @@ class _Entry(NamedTuple):
     policy: str | None
     scenario: str | None
     instance: Instance
+    notes: tuple[str, ...] = ()
 
 
 class _Trial(NamedTuple):
@@ -109,11 +112,7 @@ def compare_replays(
 
 def _replay(trial: _Trial, **settings: Any) -> Replay:
     replay = simulate(trial.instance, scheduler=trial.scheduler, seed=trial.seed, **settings)
-    return replay if trial.keeps_jobs else _without_jobs(replay)
-
-
-def _without_jobs(replay: Replay) -> Replay:
-    return replay.model_copy(update={"jobs": ()})
+    return replay if trial.keeps_jobs else replay.model_copy(update={"jobs": ()})
 
 
 def known_schedulers(schedulers: Sequence[str]) -> list[str]:
@@ -140,11 +139,18 @@ def _entries(
     own: dict[str | None, Instance] = {None: instance}
     ruled: dict[str | None, Instance] = {name: with_policy(instance, each) for name, each in policies.items()}
     return [
-        _Entry(scheduler, policy, name if scenarios else None, base if scenario is None else apply(base, scenario))
+        _Entry(scheduler, policy, name if scenarios else None, *_changed(base, scenario))
         for name, scenario in zip(names, (None, *scenarios), strict=True)
         for scheduler in schedulers
         for policy, base in ((ruled or own) if scheduler == BERTH else own).items()
     ]
+
+
+def _changed(base: Instance, scenario: Scenario | None) -> tuple[Instance, tuple[str, ...]]:
+    if scenario is None:
+        return base, ()
+    changed = apply(base, scenario)
+    return changed, in_a_replay(doubts(changed, base))
 
 
 def _names(entries: Sequence[_Entry]) -> list[str]:
@@ -165,5 +171,5 @@ def _contender(name: str, entry: _Entry, replays: Sequence[Replay]) -> Contender
         policy=entry.policy,
         scenario=entry.scenario,
         figures={key: Spread.of([each[key] for each in measured]) for key in measured[0]},
-        replays=tuple(map(_without_jobs, replays)),
+        replays=tuple(each.model_copy(update={"jobs": (), "notes": (*entry.notes, *each.notes)}) for each in replays),
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from instances.instance import Instance
 from instances.scenarios import Scenario, apply, parse_scenario
+from instances.scenarios.doubts import doubts
 from optimizer.whatif.judging import difference
 from optimizer.whatif.results import Comparison, ScenarioResult
 from optimizer.whatif.sharing import shared
@@ -111,18 +112,7 @@ def _result(name: str, case: _Case, side: Side, base: Side) -> ScenarioResult:
         hourly_price=side.hourly_price,
         spend=side.figures.spend,
         unmet=side.solved.unmet,
-        notes=_notes(instance, base.instance) if case.changes else (),
+        notes=doubts(instance, base.instance) if case.changes else (),
         difference=None if side is base else difference(base, side),
         instance=instance,
     )
-
-
-def _notes(changed: Instance, base: Instance) -> tuple[str, ...]:
-    """What the changes made doubtful."""
-    if changed.digest == base.digest:
-        return ("The changes leave the instance as it was.",)
-    notes = [warning for warning in changed.warnings if warning not in base.warnings]
-    known = {*changed.gpu_types, *(node.gpu_type for node in base.nodes)}
-    for gpu_type in sorted({node.gpu_type for node in changed.nodes if node.gpu_type} - known):
-        notes.append(f"The GPU type {gpu_type} is new, and has speed 1: give `gpu_speed` if it is faster.")
-    return tuple(notes)

@@ -83,6 +83,40 @@ def test_leaving_work_undone_does_not_win(berth):
     assert ran.out.startswith("Lowest bill of those that leave the least unfinished: base,")
 
 
+@pytest.mark.parametrize("runtime", ["1h", "forever"])
+def test_starting_nothing_is_neither_cheapest_nor_promptest(berth, runtime):
+    two = PAIR | {"jobs": [{"name": "a", "count": 2, "gpus": 1, "runtime": runtime}]}
+    lead = berth("simulate", write("two.json", two), *FIFO, "--scenario", "remove n").out.partition("\n\n")[0]
+    assert lead.startswith("Lowest bill of those that leave the least unfinished: base")
+    assert "remove n" not in lead
+
+
+def test_a_deadline_counted_from_the_arrival_is_warned_of(berth):
+    trace = Path("jobs.csv")
+    trace.write_text("arrives,runtime,gpus,deadline\n0,100,1,1h\n3h,100,1,1h\n")
+    said = berth("simulate", trace, "--cluster", write("pair.json", PAIR), *FIFO).err
+    assert '"job-1": deadline: has passed when the job arrives' in said
+    assert "deadline" not in berth("simulate", "pair.json", *FIFO).err
+
+
+@pytest.mark.parametrize(
+    ("change", "doubts"),
+    [
+        ("add 1 n", []),
+        ("price 2 n", ["leave the instance as it was"]),
+        ("add 2 gpus=1 gpu_type=H100", ["H100 is new", '"added-0" (and 1 more) costs nothing']),
+        ("add 1 n spot=true fixed_price=1", ["never interrupted", "pays a fixed price", "always up"]),
+        ("add 1 n spot=true state=launchable interruptions_per_hour=0.1", []),
+    ],
+)
+def test_a_replay_and_a_what_if_note_what_a_scenario_made_doubtful(berth, change, doubts):
+    flags = (write("pair.json", PAIR), "--scenario", change, "--json")
+    replayed = json.loads(berth("simulate", *flags, *FIFO).out)["contenders"][1]["replays"][0]
+    solved = json.loads(berth("whatif", *flags, "--workers", 1, "--solver", "greedy").out)["scenarios"][1]
+    assert replayed["notes"] == solved["notes"]
+    assert all(words in note for words, note in zip(doubts, replayed["notes"], strict=True))
+
+
 def test_queues_are_compared_one_by_one(berth):
     jobs = [job | {"queue": job["name"]} for job in PAIR["jobs"]]
     file = write("queues.json", PAIR | {"jobs": jobs, "queues": {"a": {}, "b": {}}})

@@ -39,9 +39,10 @@ def _alone(only: Contender) -> Iterator[str]:
 def _ranked(contenders: Sequence[Contender]) -> Iterator[str]:
     """Work left undone makes a bill low, so the cheapest is sought among those that finish the largest share."""
     least_undone = min(map(_undone, contenders))
-    full = [each for each in contenders if _undone(each) <= least_undone + 1e-9]
+    full = [each for each in contenders if _undone(each) == least_undone]
+    rivals = contenders if any(map(_due, contenders)) else full  # a job that is given up early has not waited long
     cheapest = min(full, key=lambda each: (round(mean(each, "bill"), 2), *_service(each)))
-    promptest = min(contenders, key=lambda each: (_service(each)[0], round(mean(each, "bill"), 2), _service(each)))
+    promptest = min(rivals, key=lambda each: (_service(each)[0], round(mean(each, "bill"), 2), _service(each)))
     among = "" if len(full) == len(contenders) else " of those that leave the least unfinished"
     ties = sum(abs(mean(each, "bill") - mean(cheapest, "bill")) < CENT for each in full) - 1
     if ties == len(contenders) - 1:  # as on owned nodes, or with no prices
@@ -56,9 +57,11 @@ def _ranked(contenders: Sequence[Contender]) -> Iterator[str]:
         yield f"It {_serves(cheapest)}."
         yield f"For {money(mean(promptest, 'bill'))}, {promptest.name} {_serves(promptest)}."
     else:
-        yield f"It {_serves(cheapest)}, and no other does better."
+        best = ", and no other does better" if len(rivals) == len(contenders) else ""
+        yield f"It {_serves(cheapest)}{best}."
     if len(full) < len(contenders):
-        yield f"More is left unfinished by {len(contenders) - len(full):,} of the {len(contenders):,}: see `done`."
+        where = "`done`" if any(_undone(each)[0] > least_undone[0] for each in contenders) else "the notes"
+        yield f"More is left unfinished by {len(contenders) - len(full):,} of the {len(contenders):,}: see {where}."
 
 
 def _against(cheapest: Contender, first: Contender) -> str:
@@ -78,8 +81,11 @@ def _due(contender: Contender) -> float:
     return mean(contender, "deadlines_met") + mean(contender, "deadlines_missed")
 
 
-def _undone(contender: Contender) -> float:
-    return 1 - mean(contender, "done") / jobs if (jobs := mean(contender, "jobs")) else 0.0
+def _undone(contender: Contender) -> tuple[float, float]:
+    """The shares of its jobs that did not end and that never started. Only the second tells endless jobs apart."""
+    jobs = mean(contender, "jobs") or 1
+    unfinished = mean(contender, "jobs") - mean(contender, "done")
+    return round(unfinished / jobs, 9), round(mean(contender, "never_started") / jobs, 9)
 
 
 def _service(contender: Contender) -> tuple[float, float]:
