@@ -112,8 +112,9 @@ def test_a_full_queue_refuses_and_a_hang_up_makes_room(served):
 def test_a_solve_outlives_its_worker(served, victims, number):
     with ThreadPoolExecutor(1) as thread:
         asking = thread.submit(served.client.post, "/v1/solve?time_limit=3600&solver=search", content=BODY)
-        searching(served)
-        signal_all(lost := victims(served), number)
+        busy = searching(served)
+        # The busy one goes last, or its request could pass to another in time to be lost twice.
+        signal_all(lost := sorted(victims(served), key=busy.__contains__), number)
         answer = asking.result()
     assert check(HARD, parse_plan(answer.content)).valid
     assert "The worker ended or hung" in answer.json()["warnings"][-1]

@@ -96,6 +96,7 @@ def test_ctrl_c_in_python_ends_the_solve():
         import os, signal, threading
         from instances.generator import generate
         from optimizer import solve
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job inherits it as ignored
         timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
         solve(generate(120, 2), time_limit=3600, on_progress=lambda _: timer.ident or timer.start())
     """

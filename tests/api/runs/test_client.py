@@ -178,6 +178,6 @@ def test_a_token_and_a_certificate(tmp_path):
 def test_the_manuals_example(service, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "epoch.yaml").write_text(json.dumps(TRADE))
-    [example] = blocks("docs/python.md", "py")
+    [example] = [block for block in blocks("docs/python.md", "py") if "berth.example" in block]
     exec(example.replace('"https://berth.example:8080", token=token, ca_file="ca.pem"', repr(service.url)), {})
     assert capsys.readouterr().out.endswith("True\n")

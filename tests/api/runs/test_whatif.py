@@ -53,7 +53,8 @@ def test_what_is_wrong_is_refused_before_a_run_is_made(client, label, scenarios,
     assert not list(client.runs(label=label))
 
 
-def test_only_the_client_reads_a_scenarios_files(client, tmp_path):
+def test_only_the_client_reads_a_scenarios_files(client, tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("w")  # messages cut a long path short
     (policy := tmp_path / "policy.yaml").write_text("weights: {completion: 0}")
     (prices := tmp_path / "prices.csv").write_text(
         "InstanceType,AcceleratorName,AcceleratorCount,vCPUs,MemoryGiB,Price,SpotPrice,Region\nm,T4,1,4,16,1,0.5,r\n"
