@@ -15,6 +15,7 @@ from instances.devices import with_devices
 from instances.digest import digest
 from instances.doubts import doubts
 from instances.errors import MAX_FLAWS, Flaw, InputError
+from instances.expected import ExpectedMix
 from instances.fields import EMPTY, Model, Name, PairSlowdown, Version, numbered
 from instances.holdings import unusual_holders
 from instances.jobs import Job
@@ -48,6 +49,7 @@ class Instance(Model):
     budgets: tuple[Budget, ...] = ()
     nodes: Annotated[tuple[Node, ...], Field(max_length=MAX_NODES)] = ()
     jobs: Annotated[tuple[Job, ...], Field(max_length=MAX_JOBS)] = ()
+    expected: ExpectedMix = ()
     policy: Policy = Policy()
     replay: ReplaySettings = ReplaySettings()
 
