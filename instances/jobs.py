@@ -41,6 +41,7 @@ class Running(Model):
     replicas: tuple[HeldReplica | None, ...]
     since_checkpoint: Duration = 0.0
     remaining: Duration | None = None
+    remaining_upper: Duration | None = None
     exiting: bool = False
 
 
@@ -116,6 +117,7 @@ class Job(Demand):
     elastic: Elastic | None = None
     gpu_types: tuple[Name, ...] = ()
     runtime: Runtime | None = None
+    runtime_upper: Runtime | None = None
     priority: Integer = 0
     weight: Positive | None = None
     value: Annotated[NonNegative, Field(gt=0)] | None = None
