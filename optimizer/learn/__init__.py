@@ -1,0 +1,1 @@
+"""Learning from history: run times, the jobs to come, and the policy."""
