@@ -1,8 +1,11 @@
 import asyncio
 import gzip
 import json
+import os
+import signal
 import time
 
+import psutil
 import pytest
 import yaml
 
@@ -90,6 +93,16 @@ def test_a_task_that_kills_every_worker_is_tried_twice(pool, wait):
         wait(pool.run(pool_tasks.fall, "SIGKILL", None, True, lane="epoch"))
     assert pool.status()["replaced"]["died"] == before + 2
     assert wait(pool.run(pool_tasks.echo, "well", lane="epoch")) == "well"
+
+
+def test_workers_that_were_dead_already_do_not_count_against_a_task(pool, wait):
+    rescued, pids = pool.status()["rescued"], pool.pids()["epoch"]
+    doomed = list(map(psutil.Process, pids))
+    for pid in pids:  # the pool's loop stands still meanwhile, so it takes them to be idle
+        os.kill(pid, signal.SIGKILL)
+    psutil.wait_procs(doomed, timeout=60)
+    assert wait(pool.run(pool_tasks.whoami, lane="epoch")) not in pids
+    assert pool.status()["rescued"] == rescued
 
 
 def test_a_worker_that_has_grown_is_retired(pool, wait):

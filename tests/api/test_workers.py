@@ -62,6 +62,12 @@ def is_gone(process):
         return True
 
 
+def is_halted(process):
+    with suppress(psutil.NoSuchProcess):
+        return is_gone(process) or process.status() == psutil.STATUS_STOPPED
+    return True
+
+
 @contextmanager
 def long_solve(served):
     head = (
@@ -113,8 +119,11 @@ def test_a_solve_outlives_its_worker(served, victims, number):
     with ThreadPoolExecutor(1) as thread:
         asking = thread.submit(served.client.post, "/v1/solve?time_limit=3600&solver=search", content=BODY)
         busy = searching(served)
-        # The busy one goes last, or its request could pass to another in time to be lost twice.
-        signal_all(lost := sorted(victims(served), key=busy.__contains__), number)
+        # The busy one goes last, once the others can do no more: or one could begin its request, and lose it again.
+        lost = victims(served)
+        signal_all(others := [each for each in lost if each not in busy], number)
+        served.until(lambda: all(map(is_halted, others)))
+        signal_all(busy, number)
         answer = asking.result()
     assert check(HARD, parse_plan(answer.content)).valid
     assert "The worker ended or hung" in answer.json()["warnings"][-1]

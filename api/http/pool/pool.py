@@ -228,6 +228,8 @@ class Pool:
             job.give(job.draft)
         elif not self._open:
             job.fail(HTTPException(503, "the service is shutting down"))
+        elif not worker.began:  # it was gone already, which is no fault of the job
+            lane.queue.append(job)
         elif job.rescue:
             job.fail(WorkerLostError())
         else:

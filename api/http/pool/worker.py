@@ -24,6 +24,7 @@ class Worker:
         self.role = role
         self.pid: int | None = None  # None until it has spoken
         self.job: Job | None = None
+        self.began = False  # it has heard of its job, so it was alive when given it
         self.primed = False
         self.last_used = 0.0
         self.resident_bytes = 0
@@ -38,15 +39,16 @@ class Worker:
         return self.pid is not None and self.job is None and self.fate is None
 
     def take(self, job: Job) -> None:
-        self.job, job.taken = job, time.monotonic()
+        self.job, self.began, job.taken = job, False, time.monotonic()
         job.started = job.taken if job.started is None else job.started
         job.allow(None)
         terms = {"started": job.started, "rescue": job.rescue, "followed": job.on_progress is not None}
         self._outbox.put_nowait(wire.framed(("run", terms)) + job.call)
         if job.stopped:
             self.stop()
-        if job.on_start and not job.rescue:
-            _call_back(job.on_start)
+        if on_start := job.on_start:
+            job.on_start = None
+            _call_back(on_start)
 
     def stop(self, *, hurry: bool = False) -> None:
         assert self.job
@@ -80,6 +82,8 @@ class Worker:
             return False
         if kind == "born":
             self.pid = content
+        elif kind == "began":
+            self.began = True
         elif kind == "primed":
             self.primed = True
         elif kind == "log":

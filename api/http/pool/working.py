@@ -92,6 +92,7 @@ def _listen(server: socket.socket, send: Callable[..., None], role: Role, calls:
         while True:
             kind, content = pickle.loads(wire.read(server))
             if kind == "run":
+                send("began", None)
                 context = Context(send, max_unpacked_bytes=role.max_unpacked_bytes, **content)
                 calls.put((context, wire.read(server)))
             elif context:
