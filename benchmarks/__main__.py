@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import fronts, held_out, kubernetes, page, philly, promises, replay, targets
+from benchmarks.fragmentation import section as fragmentation
 from benchmarks.inputs import DEFAULT_FOLDER, ROOT, Inputs
 from benchmarks.peers import comparison
 from benchmarks.production import section as production
@@ -27,6 +28,8 @@ SECTIONS = (
     comparison.SECTION,
     replay.SECTION,
     philly.SECTION,
+    fragmentation.SECTION,
+    fragmentation.REFUSALS,
 )
 _FIGURE = "figures/quality-against-time.svg"
 
