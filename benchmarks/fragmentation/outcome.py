@@ -59,7 +59,7 @@ def check(workload: Workload, offers: Integers, placements: Placements) -> None:
     ):
         used = np.zeros((len(nodes.cpu), asked.shape[1]), np.int64)
         np.add.at(used, node[placed], asked[placed])
-        _none("node", (used > room).any(axis=1), f"has {name} overfilled")
+        _none("node", np.count_nonzero(used > room, axis=1) > 0, f"has {name} overfilled")
 
 
 def _none(subject: str, faulty: NDArray[np.bool_], fault: str) -> None:
