@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from instances.cluster import Node
 from instances.columns import Columns
 from instances.errors import Fault, Flaw, Steps, Suggester, quote
-from instances.fields import numbered
+from instances.fields import FOREVER, numbered
 from instances.holdings import holding_faults
 from instances.jobs import Demand, Job
 
@@ -99,6 +99,10 @@ def _job_faults(instance: "Instance", jobs: Columns[Job], suggester: Suggester) 
         for index, job in jobs.having(field):
             for path, cause in rule(job):
                 yield index, path, cause
+    runs, owner, _ = jobs.inner("running")
+    for row, running in runs.having("remaining_upper"):
+        if running.remaining is None:
+            yield owner[row], ("running", "remaining_upper"), "needs `remaining`, the likely time, beside it"
 
 
 def _holder_faults(
@@ -155,6 +159,13 @@ def _runtime_faults(job: Job) -> Iterator[Fault]:
         yield ("deadline",), "a job that runs forever can have no deadline"
 
 
+def _runtime_upper_faults(job: Job) -> Iterator[Fault]:
+    if job.runtime_upper == FOREVER:
+        yield ("runtime_upper",), "must be a duration; for a job that never ends, write `runtime: forever`"
+    elif isinstance(job.runtime_upper, dict) and not job.uses_gpus:
+        yield ("runtime_upper",), "is a map by GPU type, but the job asks for no GPUs; give one duration"
+
+
 def _true_runtime_faults(job: Job) -> Iterator[Fault]:
     if isinstance(job.true_runtime, dict) and not job.uses_gpus:
         yield ("true_runtime",), "is a map by GPU type, but the job asks for no GPUs; give one duration"
@@ -183,6 +194,7 @@ _RULES = {  # each is asked only about the jobs that have its field
     "elastic": _elastic_faults,
     "gpu_types": _gpu_type_faults,
     "runtime": _runtime_faults,
+    "runtime_upper": _runtime_upper_faults,
     "true_runtime": _true_runtime_faults,
     "arrives": _arrival_faults,
     "datasets": _dataset_faults,

@@ -51,6 +51,11 @@ def _grouped(section: str, entries: Columns[Any], rules: Rules) -> Iterator[str]
         yield f"{flaw} (and {len(others):,} more in `{section}`)" if others else str(flaw)
 
 
+def _types_in(*runtimes: object) -> set[str]:
+    """Those that the maps among them name. If there is no map, any one type will do."""
+    return {name for each in runtimes if isinstance(each, dict) for name in each} or {""}
+
+
 class _Doubter:
     def __init__(self, instance: "Instance", written: Written) -> None:
         self.instance, self.nodes, self.jobs = instance, written.nodes, written.jobs
@@ -66,6 +71,8 @@ class _Doubter:
         return [
             ("gpu_types", self._accepted_types),
             ("runtime", self._runtime),
+            ("runtime_upper", self._runtime_upper),
+            *([("running", self._remaining_upper)] if "remaining_upper" in self._running_fields else []),
             ("true_runtime", self._true_runtime),
             ("arrives", self._arrival),
             ("gpu_memory", self._gpu_memory),
@@ -115,6 +122,10 @@ class _Doubter:
     def _unused_types(self) -> set[str]:
         return self.instance.gpu_types.keys() - self._types
 
+    @property
+    def _running_fields(self) -> set[str]:
+        return self.jobs.inner("running").models.given
+
     @cached_property
     def _memories(self) -> set[float]:
         return set(self.jobs.column("memory"))
@@ -155,6 +166,27 @@ class _Doubter:
                     yield from self._gpu_type(("runtime",), name)
         elif job.running and job.running.remaining is not None and job.never_ends:
             yield ("running", "remaining"), "is given for a job that runs forever"
+
+    def _runtime_upper(self, job: Job) -> Iterator[Fault]:
+        likely, upper = self.instance.policy.runtime if job.runtime is None else job.runtime, job.runtime_upper
+        if job.never_ends:
+            yield ("runtime_upper",), "is given for a job that runs forever"
+        elif any(self._on_type(upper, name) < self._on_type(likely, name) for name in _types_in(likely, upper)):
+            below = "`policy.runtime`" if job.runtime is None else "`runtime`"
+            yield ("runtime_upper",), f"is below {below}, which counts in its place"
+        for name in upper if isinstance(upper, dict) else ():
+            if name not in self._types and name not in self.instance.gpu_types:
+                yield from self._gpu_type(("runtime_upper",), name)
+
+    def _on_type(self, runtime: Any, name: str) -> float:
+        """NaN for a type that a map omits."""
+        if isinstance(runtime, dict):
+            return float(runtime.get(name, "nan"))
+        return float(runtime) / (entry.speed if (entry := self.instance.gpu_types.get(name)) else 1)
+
+    def _remaining_upper(self, job: Job) -> Iterator[Fault]:
+        if job.running and (upper := job.running.remaining_upper) is not None and upper < (job.running.remaining or 0):
+            yield ("running", "remaining_upper"), "is below `remaining`, which counts in its place"
 
     def _true_runtime(self, job: Job) -> Iterator[Fault]:
         for name in job.true_runtime if isinstance(job.true_runtime, dict) else ():

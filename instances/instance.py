@@ -21,6 +21,7 @@ from instances.holdings import unusual_holders
 from instances.jobs import Job
 from instances.limits import MAX_JOBS, MAX_LEVELS, MAX_NODES
 from instances.policy import Policy
+from instances.pressure import Gauge, Pressure
 from instances.quotas import Budget, Queue
 from instances.replay import ReplaySettings
 from instances.totals import excesses
@@ -81,9 +82,23 @@ class Instance(Model):
         return _by_name(columns_of(self)[1])
 
     @cached_property
+    def pressure(self) -> Pressure:
+        return Gauge(self.gpu_types).pressure(self.nodes, self.jobs)
+
+    @cached_property
+    def case(self) -> int | None:
+        """Which of `policy.when` applies in this epoch."""
+        return self.policy.case_at(*self.pressure) if self.policy.when else None
+
+    @cached_property
+    def policy_in_force(self) -> Policy:
+        """What plans for this epoch are made and judged by."""
+        return self.policy.in_case(self.case)
+
+    @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What is legal but probably a mistake."""
-        return doubts(self, vars(self)["_written"])
+        return (*vars(self).get("_notes", ()), *doubts(self, vars(self)["_written"]))
 
     @cached_property
     def digest(self) -> str:
@@ -104,6 +119,13 @@ class Instance(Model):
 def columns_of(instance: Instance) -> tuple[Columns[Node], Columns[Job]]:
     columns: tuple[Columns[Node], Columns[Job]] = vars(instance)["_columns"]
     return columns
+
+
+def with_jobs(instance: Instance, jobs: Sequence[Job], notes: Sequence[str]) -> Instance:
+    """A copy with its jobs filled in. Its warnings are these notes, then its own, at the places in the user's file."""
+    copy = instance.model_copy(update={"jobs": tuple(jobs)})
+    vars(copy).update(_written=vars(instance)["_written"], _notes=tuple(notes))
+    return copy
 
 
 def _by_name(entries: Columns[Entry]) -> dict[str, Entry]:

@@ -82,8 +82,9 @@ def evaluate(instance: Instance, decisions: Decisions, ranking: Sequence[str] | 
             )
         )
         ledger = _Ledger(layout)
-        refuse(allowances.reservation_faults(layout, ledger.sheet.finish))
-        return _figures(layout, ledger, rules.weight_missed, instance.policy.ranking if ranking is None else ranking)
+        refuse(allowances.reservation_faults(layout, ledger.sheet.finish_upper))
+        ranking = layout.standing.policy.ranking if ranking is None else ranking
+        return _figures(layout, ledger, rules.weight_missed, ranking)
 
 
 class _Ledger:
@@ -106,7 +107,7 @@ class _Ledger:
         score_running(layout, [*starting, *flexible], self.sheet)
         score_waiting(known, table, waiting, self.sheet)
         self._add_all(table, waiting, "waiting")
-        self._add_all(table, missing(known, table, placed, self.sheet.finish), "missed")
+        self._add_all(table, missing(known, table, placed, self.sheet.finish_upper), "missed")
         left_out = (*table.each(np.flatnonzero(table.pending & ~placed & table.optional)), *layout.evicted.values())
         self.totals["forgone"] += sum(job.value or 0 for job in left_out)
         for job in layout.evicted.values():
@@ -115,10 +116,10 @@ class _Ledger:
         for gang in flexible:
             self._flexible(gang, gang.job.name in layout.evicted)
         sheet = self.sheet
-        sla = table.sla_weight * np.maximum(sheet.finish - table.deadline, 0) * sheet.scored
+        sla = table.sla_weight * np.maximum(sheet.finish_upper - table.deadline, 0) * sheet.scored
         terms = (sheet.cost, sheet.energy, sheet.finish * ~table.endless, sla, sheet.locality, sheet.affinity)
-        self.terms = np.array([sheet.finish, *terms])
-        self.totals.update(zip(Terms._fields[1:], self.terms[1:].sum(axis=1).tolist(), strict=True))
+        self.terms = np.array([sheet.finish, *terms, sheet.finish_upper])
+        self.totals.update(zip(Terms._fields[1:-1], self.terms[1:-1].sum(axis=1).tolist(), strict=True))
 
     def _add(self, job: Job, objective: str, per_weight: float = 1) -> None:
         amount = self._standing.weight(job) * per_weight

@@ -39,7 +39,7 @@ def _in_plan(index: int, fault: Flaw) -> Flaw:
 
 
 def _ranking_faults(instance: Instance, front: Front) -> Faults:
-    due = remaining_ranking(instance.policy.ranking, front.objectives)
+    due = remaining_ranking(instance.policy_in_force.ranking, front.objectives)
     if front.ranking != due:
         yield Flaw.at(("ranking",), f"it is {_listed(front.ranking)}, but these objectives leave {_listed(due)}")
     for index, plan in enumerate(front.plans):

@@ -15,7 +15,10 @@ from formulations.standing.times import MAX_STRETCH
 
 
 class Terms(NamedTuple):
-    """`finish` is in hours from now. The others are the job's part of the objectives of those names."""
+    """`finish` is in hours from now, and so is `finish_upper`, which goes by the upper run time.
+
+    The others are the job's part of the objectives of those names.
+    """
 
     finish: float = 0.0
     cost: float = 0.0
@@ -24,6 +27,7 @@ class Terms(NamedTuple):
     sla: float = 0.0
     locality: float = 0.0
     affinity: float = 0.0
+    finish_upper: float = 0.0
 
 
 class Sheet:
@@ -31,7 +35,7 @@ class Sheet:
 
     def __init__(self, jobs: int) -> None:
         self.scored: Flags = np.zeros(jobs, bool)
-        self.finish, self.cost, self.energy, self.locality, self.affinity = np.zeros((5, jobs))
+        self.finish, self.finish_upper, self.cost, self.energy, self.locality, self.affinity = np.zeros((6, jobs))
 
 
 def score_running(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> None:
@@ -45,13 +49,20 @@ def score_running(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> None:
     arrivals = layout.new.joined(table.replicas(kept))
     rows = arrivals.joined(table.replicas([seat for gang in gangs if gang.job.running for seat in gang.stayers]))
     job, kind, arriving = rows.job, table.kind[rows.node], slice(len(arrivals.job))
-    plain = _times(layout, gangs, sheet)[job] / np.where(afresh[job], table.speed(job, kind), 1)
+    time, time_upper = _times(layout, gangs, sheet)
+    speed = np.where(afresh[job], table.speed(job, kind), 1)
+    plain = time[job] / speed
     run = table.run(job, plain, size[job], kind)
-    held = np.minimum(run, MAX_STRETCH * plain)
-    held[arriving] = run[arriving] + _fetch(layout, arrivals, sheet)
+    held, fetch = np.minimum(run, MAX_STRETCH * plain), _fetch(layout, arrivals, sheet)
+    held[arriving] = run[arriving] + fetch
     paid = held * table.fraction(rows.role, kind)
     sheet.scored[job] = True
     np.maximum.at(sheet.finish, job, held + table.boot[kind])
+    np.maximum(sheet.finish_upper, sheet.finish, out=sheet.finish_upper)
+    if table.has_upper_times:
+        longer = table.capped_run(job, time_upper[job] / speed, size[job], kind)
+        longer[arriving] += fetch
+        np.maximum.at(sheet.finish_upper, job, longer + table.boot[kind])
     sheet.cost += np.bincount(job, table.price[kind] * paid, count)
     sheet.energy += np.bincount(job, table.power[kind] * paid, count)
     if (wishing := table.wish[job] > 0).any():
@@ -59,20 +70,27 @@ def score_running(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> None:
         sheet.affinity += np.bincount(job, table.missed(table.wish[job], kind) / size[job], count)
 
 
-def _times(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> Floats:
-    """T or T′ by job. Enters the traffic, which depends on it."""
+def _times(layout: Layout, gangs: Sequence[Gang], sheet: Sheet) -> tuple[Floats, Floats]:
+    """T or T′ by job, likely and upper. Enters the traffic, which depends on it."""
     standing, table = layout.standing, layout.tables
-    time, spread = np.zeros(len(table.jobs)), np.zeros(len(table.jobs), np.int64)
+    spread = np.zeros(len(table.jobs), np.int64)
     placed = np.flatnonzero(np.bincount(layout.ordinary.job))
     for index in placed[layout.size[placed] > 1].tolist():
         spread[index] = standing.cluster.spread([each.node for each in layout.listed[table.jobs[index].name].replicas])
-    time[placed] = table.time(placed, layout.gpu_type[placed], layout.size[placed], spread[placed])
-    for gang in gangs:
-        index, distance = table.job_index[gang.job.name], standing.cluster.spread(seat.node for seat in gang.seats)
-        time[index], spread[index] = standing.time(gang.job, gang.change, gang.gpu_type, gang.size, distance), distance
-    apart = np.flatnonzero(spread)
+    unusual = [table.job_index[gang.job.name] for gang in gangs]
+    distances = [standing.cluster.spread(seat.node for seat in gang.seats) for gang in gangs]
+    spread[unusual] = distances
+
+    def times(upper: bool) -> Floats:
+        time = np.zeros(len(table.jobs))
+        time[placed] = table.time(placed, layout.gpu_type[placed], layout.size[placed], spread[placed], upper=upper)
+        for index, gang, distance in zip(unusual, gangs, distances, strict=True):
+            time[index] = standing.time(gang.job, gang.change, gang.gpu_type, gang.size, distance, upper=upper)
+        return time
+
+    time, apart = times(upper=False), np.flatnonzero(spread)
     sheet.locality[apart] += time[apart] * spread[apart] * [standing.traffic(job) for job in table.each(apart)]
-    return time
+    return time, times(upper=True) if table.has_upper_times else time
 
 
 def _fetch(layout: Layout, arrivals: Replicas, sheet: Sheet) -> Floats:

@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 1 << 19  # jobs × kinds of node is never held whole
 
 
 def score_waiting(standing: Standing, table: Tables, jobs: Ints, sheet: Sheet) -> None:
-    scored, *terms = table.if_waiting.values(partial(_waiting_terms, standing, table), jobs)
+    scored, sheet.finish_upper[jobs], *terms = table.if_waiting.values(partial(_waiting_terms, standing, table), jobs)
     sheet.scored[jobs] = scored > 0
     sheet.finish[jobs], sheet.cost[jobs], sheet.energy[jobs], sheet.locality[jobs], sheet.affinity[jobs] = terms
 
@@ -33,6 +33,9 @@ def _waiting_terms(standing: Standing, table: Tables, jobs: Ints) -> Floats:
         time, held = batch.times(spread)
         sheet.scored[job] = True
         sheet.finish[job] = standing.policy.wait / HOUR + rows.least(rows.slowest(held, np.minimum))
+        if table.has_upper_times:
+            longer = batch.held_at_most(spread)
+            sheet.finish_upper[job] = standing.policy.wait / HOUR + rows.least(rows.slowest(longer, np.minimum))
         paid = held * batch.menus.fraction[rows.offer]
         sheet.cost[job] = size * rows.least_mean(table.price[batch.kind] * paid + batch.menus.egress[rows.offer])
         sheet.energy[job] = size * rows.least_mean(table.power[batch.kind] * paid)
@@ -43,7 +46,8 @@ def _waiting_terms(standing: Standing, table: Tables, jobs: Ints) -> Floats:
             sheet.affinity[job[wishing]] = batch.menus.least(
                 table.missed, table.wish[job[wishing]], batch.menu[wishing]
             )
-    return np.array([sheet.scored, sheet.finish, sheet.cost, sheet.energy, sheet.locality, sheet.affinity])[:, jobs]
+    finishes = np.maximum(sheet.finish_upper, sheet.finish), sheet.finish
+    return np.array([sheet.scored, *finishes, sheet.cost, sheet.energy, sheet.locality, sheet.affinity])[:, jobs]
 
 
 def _score_data(standing: Standing, table: Tables, batch: "_Batch", sheet: Sheet) -> None:
@@ -67,7 +71,7 @@ def _score_data(standing: Standing, table: Tables, batch: "_Batch", sheet: Sheet
 
 
 def missing(standing: Standing, table: Tables, placed: Flags, finish: Floats) -> Ints:
-    """The jobs that add to `missed`."""
+    """The jobs that add to `missed`. Every finish here is by the upper run time."""
     deadline = table.deadline + TIME_TOLERANCE
     counted = table.pending & ~table.optional & (table.sla_weight > 0) & np.isfinite(deadline)
     doubtful = np.flatnonzero(counted & (~placed | (finish > deadline)))
@@ -83,10 +87,10 @@ def _finishes(standing: Standing, table: Tables, jobs: Ints) -> Floats:
     soonest, latest = np.full(len(table.jobs), np.inf), np.zeros(len(table.jobs))
     for batch in _batches(standing, table, askers, ints([size for each in sizes for size in each])):
         rows, boot = batch.rows, table.boot[batch.kind]
-        _, held = batch.times(np.zeros_like(batch.size))
+        held = batch.held_at_most(np.zeros_like(batch.size))
         np.minimum.at(soonest, batch.job, rows.least(rows.slowest(held + boot, np.minimum)))
         if table.slowed[batch.job].any():
-            _, held = batch.times((batch.size > 1) * standing.cluster.greatest_distance)
+            held = batch.held_at_most((batch.size > 1) * standing.cluster.greatest_distance)
         np.maximum.at(latest, batch.job, -rows.least(-rows.slowest(held + boot, np.maximum)))
     return np.array([soonest[jobs], latest[jobs]])
 
@@ -173,14 +177,20 @@ class _Batch:
         self.rows = menus.rows(menu)
         self.kind = menus.kind[self.rows.offer]
 
-    def times(self, spread: Ints) -> tuple[Floats, Floats]:
+    def times(self, spread: Ints, *, upper: bool = False) -> tuple[Floats, Floats]:
         """T by type, and run + fetch by row."""
         table, rows = self._table, self.rows
         job, size = self.job[rows.asker], self.size[rows.asker]
-        time = table.time(job, rows.gpu_type, size, spread[rows.asker])
+        time = table.time(job, rows.gpu_type, size, spread[rows.asker], upper=upper)
         job, size = job[rows.owner], size[rows.owner]
-        run = table.run(job, time[rows.owner] / table.speed(job, self.kind), size, self.kind)
+        plain = time[rows.owner] / table.speed(job, self.kind)
+        run = (table.capped_run if upper else table.run)(job, plain, size, self.kind)
         return time, run + self.menus.fetch[rows.offer]
+
+    def held_at_most(self, spread: Ints) -> Floats:
+        """Run + fetch by row, by the upper run time."""
+        _, held = self.times(spread)
+        return np.maximum(held, self.times(spread, upper=True)[1]) if self._table.has_upper_times else held
 
 
 def _batches(standing: Standing, table: Tables, jobs: Ints, sizes: Ints) -> Iterator[_Batch]:

@@ -41,12 +41,12 @@ class Verdict:
 
 def check(instance: Instance, plan: Plan) -> Verdict:
     """Bounds and `optimal` are checked against the plan's own figures. That they are proofs takes a solver to tell."""
-    lists = chain(_digest_faults(instance, plan), _waiting_faults(instance, plan))
+    lists = chain(_digest_faults(instance, plan), _case_faults(instance, plan), _waiting_faults(instance, plan))
     try:
         figures = evaluate(instance, plan, plan.ranking)
     except InvalidPlanError as error:
         return Verdict((*error.faults, *islice(lists, MAX_FLAWS)), None)
-    ratios = islice(ratio_faults(instance.policy.ratio_limits, plan, figures), MAX_FLAWS)
+    ratios = islice(ratio_faults(instance.policy_in_force.ratio_limits, plan, figures), MAX_FLAWS)
     claims = chain(_figure_faults(plan, figures), ratios, _proof_faults(plan, figures))
     return Verdict((*islice(lists, MAX_FLAWS), *claims), figures)
 
@@ -54,6 +54,16 @@ def check(instance: Instance, plan: Plan) -> Verdict:
 def _digest_faults(instance: Instance, plan: Plan) -> Faults:
     if plan.instance and plan.instance != instance.digest:
         yield Flaw.at(("instance",), f"the plan was made for another instance: this one is {instance.digest}")
+
+
+def _case_faults(instance: Instance, plan: Plan) -> Faults:
+    if plan.when is None:
+        return
+    if plan.when.case != instance.case:
+        due = "no case" if instance.case is None else f"case {instance.case}"
+        yield Flaw.at(("when", "case"), f"it is misstated: {due} of `policy.when` applies in this epoch")
+    yield from _misstated(("when", "load"), plan.when.load, instance.pressure.load)
+    yield from _misstated(("when", "queue"), plan.when.queue, instance.pressure.queue)
 
 
 def _waiting_faults(instance: Instance, plan: Plan) -> Faults:

@@ -15,7 +15,7 @@ from formulations.problem import Flags, Floats, Ints, starts
 from formulations.standing import Seat, Standing
 from formulations.standing.cluster import Copies
 from formulations.standing.labels import preferences_missed
-from formulations.standing.times import HOUR, MAX_EXPONENT
+from formulations.standing.times import HOUR, MAX_EXPONENT, MAX_STRETCH
 from instances.columns import converted
 from instances.jobs import Job
 from instances.selectors import Preference
@@ -60,10 +60,10 @@ class Tables:
         self._read_nodes(standing)
         self._read_roles(standing)
         self._read_jobs(standing)
-        self.if_waiting, self.finishes = JobMemory(len(self.jobs), 6), JobMemory(len(self.jobs), 2)
+        self.if_waiting, self.finishes = JobMemory(len(self.jobs), 7), JobMemory(len(self.jobs), 2)
         self.stakes = JobMemory(len(self.jobs), 4)
         self.refusals, self.distances = PairMemory(), PairMemory()
-        self._mapped_times, self._missed = PairMemory(), PairMemory()
+        self._mapped_times, self._upper_times, self._missed = PairMemory(), PairMemory(), PairMemory()
 
     def _read_nodes(self, standing: Standing) -> None:
         self.kinds = standing.cluster.kinds
@@ -108,6 +108,7 @@ class Tables:
             self.endless = np.array([type(each) is str for each in stated], bool)
             default = standing.policy.runtime
             self._runtime = np.array([default if x is None else x if type(x) is float else math.nan for x in stated])
+        self.has_upper_times = standing.has_upper_times
         self._speed = np.array([entry.speed for entry in standing.gpu_types.values()])
         self.reading = self.has("datasets")
         self.slowed = self.has("spread_slowdown") | bool(standing.policy.spread_slowdown)
@@ -174,22 +175,36 @@ class Tables:
         offered = np.vstack([self.capacity[:, kind], self.gpus[kind]])
         return (wanted / np.maximum(np.maximum(offered, wanted), 1e-300)).max(axis=0)
 
-    def time(self, job: Ints, gpu_type: Ints, size: Ints, spread: Ints) -> Floats:
+    def time(self, job: Ints, gpu_type: Ints, size: Ints, spread: Ints, *, upper: bool = False) -> Floats:
         """T of pending jobs, before `cpu_speed`."""
         standing, jobs, types = self._standing, self.jobs, self.types
-        time = self._runtime[job] / HOUR / self._speed[gpu_type]
+        seconds = np.maximum(self._runtime[job], self._runtime_upper[job]) if upper else self._runtime[job]
+        time = seconds / HOUR / self._speed[gpu_type]
+        runtime = standing.runtime_upper if upper else standing.runtime
         special = (self.elastic | self.endless)[job]
         if len(rows := np.flatnonzero(np.isnan(time) & ~special)):
-            maps, default = standing.columns.column("runtime"), standing.policy.runtime
-            time[rows] = self._mapped_times.values(
-                lambda each, on: maps[each].get(types[on], default) / HOUR, job[rows], gpu_type[rows]
-            )
+            time[rows] = self._by_map(job[rows], gpu_type[rows], upper)
         if len(rows := np.flatnonzero(special)):
             asked = zip(job[rows].tolist(), gpu_type[rows].tolist(), size[rows].tolist(), strict=True)
-            time[rows] = [standing.runtime(jobs[each], types[on], replicas) for each, on, replicas in asked]
+            time[rows] = [runtime(jobs[each], types[on], replicas) for each, on, replicas in asked]
         if len(rows := np.flatnonzero(self.slowed[job])):
             time[rows] *= [standing.slowdown(jobs[job[row]], spread[row]) for row in rows]
         return time
+
+    def _by_map(self, job: Ints, gpu_type: Ints, upper: bool) -> Floats:
+        standing, jobs, types = self._standing, self.jobs, self.types
+        if upper:
+            return self._upper_times.values(
+                lambda each, on: standing.runtime_upper(jobs[each], types[on]), job, gpu_type
+            )
+        maps, default = standing.columns.column("runtime"), standing.policy.runtime
+        return self._mapped_times.values(lambda each, on: maps[each].get(types[on], default) / HOUR, job, gpu_type)
+
+    @cached_property
+    def _runtime_upper(self) -> Floats:
+        """In seconds: 0 where there is none, and NaN for a map."""
+        stated = self._standing.columns.column("runtime_upper")
+        return np.array([0.0 if each is None else each if type(each) is float else math.nan for each in stated])
 
     def speed(self, job: Ints, kind: Ints) -> Floats:
         return np.where((self.uses_gpus | self.endless)[job], 1.0, self.cpu_speed[kind])
@@ -203,6 +218,9 @@ class Tables:
             restart = np.exp(np.minimum(rate * self._restart[job], MAX_EXPONENT))
             run[rows] *= np.divide(restart * np.expm1(exposure), exposure, out=np.ones(len(rows)), where=exposure > 0)
         return run
+
+    def capped_run(self, job: Ints, time: Floats, size: Ints, kind: Ints) -> Floats:
+        return np.minimum(self.run(job, time, size, kind), MAX_STRETCH * time)
 
     @cached_property
     def _wishes(self) -> tuple[Ints, Sequence[Sequence[Preference]]]:

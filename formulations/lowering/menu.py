@@ -3,6 +3,9 @@
 A gang finishes with its slowest replica, so each of its ways is *cut* once for every finish that it can have, and a cut
 allows the nodes that are no slower. A single replica pays for its time in its entries, and is cut only where its finish
 passes its deadline or the reservation. Each cut is an option at each of its way's reaches.
+
+With upper run times there are two finishes. Deadlines and the reservation go by the upper one, `completion` by the
+likely one, and a gang is cut once for every pair of them that it can have.
 """
 
 from collections.abc import Mapping
@@ -27,11 +30,12 @@ class Menu:
         """`reserved_from` is, for each way, the finish past which its newcomers take from what a reservation spares."""
         self._ways, self._terms, self._offers = ways, terms, offers
         lots = ways.lots
+        self._two_finishes = offers.finish_upper is not offers.finish
         self._single = (ways.size == 1) & ways.does(Action.START, Action.MOVE)
         self._deadline = np.where(can_miss, terms.deadline + TIME_TOLERANCE, np.inf)[ways.template]
         self._thresholds = np.sort([self._deadline, reserved_from, np.full(len(ways.size), np.inf)], axis=0)
 
-        cut_way, self._low, self._high, fits_a_node = self._cuts()
+        cut_way, self._low, self._high, self._likely, fits_a_node = self._cuts()
         cut, level, spread = ways.reaches(cut_way)
         kept = (level != NODE_LEVEL) | fits_a_node[cut]
         cut, self.level, self.spread = cut[kept], level[kept], spread[kept]
@@ -65,8 +69,11 @@ class Menu:
         start = starts(lengths)
         offer = np.arange(start[-1]) + np.repeat(offers.start[self.part_lot] - start[:-1], lengths)
         finish = offers.finish[offer]
-        allowed = offers.allowed[offer] & (finish <= np.repeat(self._high[self._part_cut], lengths))
-        allowed &= finish > np.repeat(self._low[self._part_cut], lengths)
+        upper = offers.finish_upper[offer] if self._two_finishes else finish
+        allowed = offers.allowed[offer] & (upper <= np.repeat(self._high[self._part_cut], lengths))
+        allowed &= upper > np.repeat(self._low[self._part_cut], lengths)
+        if self._two_finishes:
+            allowed &= finish <= np.repeat(self._likely[self._part_cut], lengths)
         costs = {name: cost[offer] for name, cost in per_offer.items()}
         single, template = self._single[self.part_way], self.part_template
         costs["completion"] = finish * np.repeat(single & terms.ends[template], lengths)
@@ -74,7 +81,7 @@ class Menu:
             due = np.flatnonzero(single & np.isfinite(terms.deadline)[template])
             owner, entry = ragged(start, due)
             costs["sla"] = np.zeros(len(finish))
-            costs["sla"][entry] = terms.lateness(template[due][owner], finish[entry])
+            costs["sla"][entry] = terms.lateness(template[due][owner], upper[entry])
         for cost in costs.values():
             cost *= allowed
         return start[:-1], allowed, costs
@@ -88,24 +95,24 @@ class Menu:
             for name, cost in per_offer.items()
         }
         timed = ~self._single[self.way] & (np.diff(ways.lot_start)[self.way] > 0)
-        finish = np.where(timed, self._high[self._cut], 0)
-        costs["completion"] = finish * terms.ends[template]
-        costs["sla"] = terms.lateness(template, finish) * timed
+        costs["completion"] = np.where(timed, self._likely[self._cut], 0) * terms.ends[template]
+        costs["sla"] = terms.lateness(template, np.where(timed, self._high[self._cut], 0)) * timed
         costs["locality"] = costs.get("locality", 0) + terms.traffic[template] * ways.time[self.way] * self.spread
         costs["missed"] = terms.weight[template] * (self.misses & (ways.action[self.way] != Action.WAIT))
         return costs
 
-    def _cuts(self) -> tuple[Ints, Floats, Floats, Flags]:
-        """Each cut's way, the finishes that it allows (above the first, up to the second), and whether it may be
-        worth putting all on one node."""
+    def _cuts(self) -> tuple[Ints, Floats, Floats, Floats, Flags]:
+        """Each cut's way, the upper finishes that it allows (above the first, up to the second), the latest likely
+        finish that it allows, and whether it may be worth putting all on one node."""
         bare = np.flatnonzero(np.diff(self._ways.lot_start) == 0)
-        without_lots = bare, np.full(len(bare), -np.inf), np.zeros(len(bare)), np.ones(len(bare), bool)
+        at_once = np.zeros(len(bare))
+        without_lots = bare, np.full(len(bare), -np.inf), at_once, at_once, np.ones(len(bare), bool)
         columns = zip(without_lots, self._bands(), self._caps(), strict=True)
-        way, low, high, fits = map(joined, columns, (np.int64, float, float, bool))
+        way, low, high, likely, fits = map(joined, columns, (np.int64, float, float, float, bool))
         order = np.argsort(way, kind="stable")
-        return way[order], low[order], high[order], fits[order]
+        return way[order], low[order], high[order], likely[order], fits[order]
 
-    def _bands(self) -> tuple[Ints, Floats, Floats, Flags]:
+    def _bands(self) -> tuple[Ints, Floats, Floats, Floats, Flags]:
         ways, offers, thresholds = self._ways, self._offers, self._thresholds
         lot_way = ways.lots.way
         present = np.zeros((len(ways.size), _BANDS), bool)
@@ -113,22 +120,52 @@ class Menu:
         divided = np.flatnonzero((self._single & np.isfinite(thresholds[0]))[lot_way])
         present[lot_way[divided], 0] = False
         owner, offer = ragged(offers.start, divided)
-        way, finish = lot_way[divided][owner], offers.finish[offer]
+        way, finish = lot_way[divided][owner], offers.finish_upper[offer]
         band = (finish > thresholds[0, way]).astype(int) + (finish > thresholds[1, way])
         present.ravel()[(way * _BANDS + band)[offers.allowed[offer]]] = True
         way, band = np.nonzero(present & self._single[:, None])
-        return way, np.where(band, thresholds[band - 1, way], -np.inf), thresholds[band, way], np.ones(len(way), bool)
+        low, high = np.where(band, thresholds[band - 1, way], -np.inf), thresholds[band, way]
+        return way, low, high, high, np.ones(len(way), bool)
 
-    def _caps(self) -> tuple[Ints, Floats, Floats, Flags]:
+    def _caps(self) -> tuple[Ints, Floats, Floats, Floats, Flags]:
         ways, offers, lots = self._ways, self._offers, self._ways.lots
         chosen = np.flatnonzero((~self._single & (ways.action != Action.IMAGINE))[lots.way])
         owner, offer = ragged(offers.start, chosen)
-        lot, finish = chosen[owner], np.where(offers.allowed[offer], offers.finish[offer], np.inf)
-        earliest = np.zeros(len(ways.size))
-        np.maximum.at(earliest, lots.way[chosen], reduced(np.minimum, finish, owner_starts(owner, len(chosen)), np.inf))
-        possible = np.isfinite(finish) & (finish >= earliest[lots.way[lot]])
-        lot, offer, finish = lot[possible], offer[possible], finish[possible]
-        first, cap = distinct_rows(lots.way[lot], finish)
+        lot, lot_start = chosen[owner], owner_starts(owner, len(chosen))
+
+        def attained(by_offer: Floats) -> tuple[Floats, Flags]:
+            """The soonest that the gang ends if it takes each offer, and whether that offer can be its slowest."""
+            finish, earliest = np.where(offers.allowed[offer], by_offer[offer], np.inf), np.zeros(len(ways.size))
+            np.maximum.at(earliest, lots.way[chosen], reduced(np.minimum, finish, lot_start, np.inf))
+            soonest = np.maximum(finish, earliest[lots.way[lot]])
+            return soonest, np.isfinite(finish) & (finish == soonest)
+
+        likely, possible = attained(offers.finish)
+        finishes = [likely]
+        if self._two_finishes:
+            upper, slowest = attained(offers.finish_upper)
+            finishes, possible = [likely, upper], possible | slowest
+        lot, offer, finishes = lot[possible], offer[possible], [each[possible] for each in finishes]
+        first, cap = distinct_rows(lots.way[lot], *finishes)
         fits_a_node = np.zeros(len(first), bool)
         fits_a_node[cap[lots.replicas[lot] * offers.fraction[offer] <= 1 + 1e-6]] = True
-        return lots.way[lot[first]], np.full(len(first), -np.inf), finish[first], fits_a_node
+        way, likely, upper = lots.way[lot[first]], finishes[0][first], finishes[-1][first]
+        if self._two_finishes:
+            way, likely, upper = _with_mixtures(way, likely, upper)
+            fits_a_node = np.pad(fits_a_node, (0, len(way) - len(first)))
+        return way, np.full(len(way), -np.inf), upper, likely, fits_a_node
+
+
+def _with_mixtures(way: Ints, likely: Floats, upper: Floats) -> tuple[Ints, Floats, Floats]:
+    """These caps, and then those of gangs whose slowest node by one time is not their slowest by the other."""
+    order = np.lexsort((upper, likely, way))
+    falls = (np.diff(way[order]) == 0) & (np.diff(upper[order]) < 0)
+    crossed = order[np.isin(way[order], way[order][1:][falls])]
+    ways, group = np.unique(way[crossed], return_inverse=True)
+    one, other = (crossed[each] for each in ragged(owner_starts(group, len(ways)), group))
+    mixed = (likely[one] > likely[other]) & (upper[one] < upper[other])
+    one, other = one[mixed], other[mixed]
+    caps = np.append(way, way[one]), np.append(likely, likely[one]), np.append(upper, upper[other])
+    first, cap = distinct_rows(*caps)
+    kept = np.append(np.arange(len(way)), np.delete(first, cap[: len(way)]))
+    return caps[0][kept], caps[1][kept], caps[2][kept]

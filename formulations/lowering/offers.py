@@ -32,7 +32,7 @@ class Offers:
         self._stays = lots.pinned & ~ways.does(Action.KEEP_PROMISE)[lots.way]
         self._portion = ~self._stays * self._real / ways.size[lots.way]  # of its job's data
 
-        run, finishes = self._runs()
+        run, finishes = self._runs(ways.time, capped=self._stays)
         admitted = hardware.admits.ravel()[self.by_lot(lots.kinds * len(hardware.kinds)) + kind]
         self.suitable = (admitted & finishes) | self.by_lot(lots.pinned)
         barred = sites.column("barred")
@@ -43,6 +43,11 @@ class Offers:
         )
         self.busy = run if (fetch := self._fetched("fetch")) is None else run + fetch
         self.finish = self.busy + hardware.boot[kind] if hardware.boot.any() else self.busy
+        self.busy_upper, self.finish_upper = self.busy, self.finish  # what deadlines and the reservation go by
+        if ways.time_upper is not ways.time:
+            longer = np.maximum(run, self._runs(ways.time_upper, capped=np.ones_like(self._stays))[0])
+            self.busy_upper = longer if fetch is None else longer + fetch
+            self.finish_upper = self.busy_upper + hardware.boot[kind]
         self.fraction = hardware.fraction.ravel()[self._role_and_kind]
         if not self._real.all():
             self.fraction *= self.by_lot(self._real)
@@ -81,12 +86,15 @@ class Offers:
                 extras["energy"] = -hardware.kilowatts[self._kind] * saved
         return extras
 
-    def _runs(self) -> tuple[Floats, Flags]:
-        """The expected run with restarts, and whether it is short enough for the node to suit."""
+    def _runs(self, time: Floats, capped: Flags) -> tuple[Floats, Flags]:
+        """The expected run with restarts, and whether it is short enough for the node to suit.
+
+        `time` is by way. The `capped` lots are stretched no further than would suit.
+        """
         hardware, ways, terms = self._hardware, self._ways, self._terms
         way = ways.lots.way
         template = ways.template[way]
-        run = self.by_lot(ways.time[way])
+        run = self.by_lot(time[way])
         if (hardware.cpu_speed != 1).any():
             restarts = ways.does(Action.START, Action.KEEP_PROMISE, Action.MOVE, Action.IMAGINE)
             paced = self.by_lot(terms.paced_by_cpu[template] & restarts[way])
@@ -100,7 +108,7 @@ class Offers:
         delay = np.exp(np.minimum(rate * terms.restart[template][lot], _MAX_EXPONENT))
         expected = np.divide(plain * delay * np.expm1(exposure), exposure, out=plain.copy(), where=exposure > 0)
         finishes[risky] = (expected <= MAX_STRETCH * plain) | ways.screened[way][lot]
-        run[risky] = np.where(self._stays[lot], np.minimum(expected, MAX_STRETCH * plain), expected)
+        run[risky] = np.where(capped[lot], np.minimum(expected, MAX_STRETCH * plain), expected)
         return run, finishes
 
     def _fetched(self, what: str) -> Floats | None:

@@ -111,6 +111,7 @@ def _rule_traits(rule: Rule) -> Hashable:
 
 _KEYED_FIELDS: Mapping[str, Callable[[Any], Hashable]] = {
     "prefer": wishes_key,
+    "runtime_upper": lambda upper: tuple(upper.items()) if isinstance(upper, dict) else upper,
     "labels": lambda labels: frozenset(labels.items()),
     "elastic": lambda elastic: tuple(elastic.speedup.items()),
     **dict.fromkeys(("near", "apart", "spread"), lambda rules: tuple(map(_rule_traits, rules))),

@@ -13,9 +13,14 @@ from formulations.standing.times import HOUR, slowing
 from instances.jobs import Job
 
 
-def start_times(standing: Standing, roster: Roster, template: Ints, gpu_type: Ints, size: Ints, spread: Ints) -> Floats:
+def start_times(
+    standing: Standing, roster: Roster, template: Ints, gpu_type: Ints, size: Ints, spread: Ints, *, upper: bool = False
+) -> Floats:
     leaders = roster.leaders
-    time = _runtimes(standing, roster.column("runtime"), template, gpu_type)
+    time = _runtimes(standing, roster.column("runtime"), standing.policy.runtime, template, gpu_type)
+    if upper:
+        stated = [None if job.never_ends else job.runtime_upper for job in leaders]
+        time = np.maximum(time, _runtimes(standing, stated, 0.0, template, gpu_type))
 
     def scale(applies: Callable[[Job], object], by: Ints, factor: Callable[[Job, int], float]) -> None:
         rows = np.flatnonzero(flags(map(applies, leaders))[template])
@@ -31,9 +36,9 @@ def start_times(standing: Standing, roster: Roster, template: Ints, gpu_type: In
     return time
 
 
-def _runtimes(standing: Standing, stated: Sequence[Any], template: Ints, gpu_type: Ints) -> Floats:
+def _runtimes(standing: Standing, stated: Sequence[Any], default: float, template: Ints, gpu_type: Ints) -> Floats:
     """At the stated size."""
-    default, names = standing.policy.runtime, [name or "" for name in standing.gpu_types]
+    names = [name or "" for name in standing.gpu_types]
     seconds = floats(default if each is None else each if isinstance(each, float) else np.nan for each in stated)
     time = seconds[template] / HOUR / floats(entry.speed for entry in standing.gpu_types.values())[gpu_type]
     time[flags(isinstance(each, str) for each in stated)[template]] = standing.policy.horizon / HOUR

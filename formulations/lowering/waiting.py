@@ -32,24 +32,26 @@ class Waiting:
     ) -> None:
         self._ways, self._offers = ways, offers
         self._unsuitable = np.where(offers.suitable, 0, np.inf)
-        quickest = self._slowest_lot(self._least_by_lot(offers.finish))
+        quickest = self._slowest_lot(self._least_by_lot(offers.finish_upper))
         self._counts, possible = ways.exemplary & np.isfinite(quickest), ways.possible & np.isfinite(quickest)
         templates, wait = np.arange(len(roster.leaders)), standing.policy.wait / HOUR
         charged = reduced(np.logical_or, self._counts, ways.start, False) & ~terms.optional
 
         soonest = reduced(np.minimum, np.where(possible, quickest, np.inf), ways.start, np.inf)
         self.can_miss = ~terms.optional & (terms.sla_weight > 0) & ~terms.late(templates, soonest)
-        slowest = self._slowest_lot(reduced(np.maximum, offers.finish - self._unsuitable, offers.start, 0))
+        slowest = self._slowest_lot(reduced(np.maximum, offers.finish_upper - self._unsuitable, offers.start, 0))
         latest = reduced(np.maximum, np.where(possible, slowest, 0), ways.start, 0)
         misses = self.can_miss & terms.late(templates, wait + latest)
-        finish = wait + self._best(self._slowest_lot(self._least_by_lot(offers.busy)))
+        finish = finish_upper = wait + self._best(self._slowest_lot(self._least_by_lot(offers.busy)))
+        if offers.busy_upper is not offers.busy:
+            finish_upper = wait + self._best(self._slowest_lot(self._least_by_lot(offers.busy_upper)))
 
         costs = {name: self._best(self._per_gang(self._least_by_lot(charge))) for name, charge in charges.items()}
         for template, datasets in enumerate(roster.column("datasets")):
             if len(datasets) > 1 and charged[template] and "locality" in costs:
                 costs["locality"][template] = self._nearest_copies(standing, sites, template, roster.leaders[template])
         costs["locality"] = costs.get("locality", 0) + terms.traffic * self._best(ways.time * (ways.size > 1))
-        costs |= {"completion": finish * terms.ends, "sla": terms.lateness(templates, finish)}
+        costs |= {"completion": finish * terms.ends, "sla": terms.lateness(templates, finish_upper)}
         self.costs = {name: cost * charged for name, cost in costs.items()} | {"missed": terms.weight * misses}
 
     def _least_by_lot(self, values: Floats) -> Floats:

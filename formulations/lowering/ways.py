@@ -12,7 +12,7 @@ from formulations.lowering.pending import is_plain, likenesses, pending_forms, p
 from formulations.lowering.roster import Roster
 from formulations.lowering.running import Holders
 from formulations.lowering.times import start_times
-from formulations.problem import NONE, Flags, Ints, ragged, spans, starts
+from formulations.problem import NONE, Flags, Floats, Ints, ragged, spans, starts
 from formulations.standing import Change, Kind, Standing
 from instances.jobs import Job
 
@@ -55,7 +55,7 @@ class Ways:
 
     def __init__(self, standing: Standing, levels: Levels, roster: Roster) -> None:
         self._forms: list[Form] = []
-        self.template, self._form, own_times = self._list(standing, levels, roster)
+        self.template, self._form = self._list(standing, levels, roster)
         self.start = owner_starts(self.template, len(roster.leaders))
         forms, form = self._forms, self._form
         self.gpu_types = list(standing.gpu_types)
@@ -77,14 +77,11 @@ class Ways:
         self.lots = Lots(way, *(column[listed] for column in self._lot_columns(lots)))
         self.lot_start = owner_starts(way, len(form))
 
-        self.time = np.zeros(len(form))
-        own = flags(map({*standing.running, *standing.kept}.__contains__, roster.names))[self.template]
-        self.time[own] = own_times
-        timed = ~own & (self.action != Action.WAIT)
-        spread = ints(each.reaches[-1].spread for each in forms)[form[timed]]
-        self.time[timed] = start_times(
-            standing, roster, self.template[timed], self.gpu_type[timed], self.size[timed], spread
-        )
+        self.time = self.time_upper = self._times(standing, roster, upper=False)  # one array, unless they differ
+        if standing.has_upper_times:
+            heeded = flags(each is not None or bool(standing.reserved) for each in roster.column("deadline"))
+            if heeded.any():
+                self.time_upper = np.where(heeded[self.template], self._times(standing, roster, upper=True), self.time)
 
     def does(self, *actions: Action) -> Flags:
         chosen = np.zeros(len(Action), bool)
@@ -97,22 +94,33 @@ class Ways:
         owner, at = ragged(starts([len(form.reaches) for form in self._forms]), self._form[ways])
         return owner, listed[at, 0], listed[at, 1]
 
-    def _list(self, standing: Standing, levels: Levels, roster: Roster) -> tuple[Ints, Ints, list[float]]:
-        """Each way's template and form, and the times of the ways of jobs that hold room."""
+    def _times(self, standing: Standing, roster: Roster, *, upper: bool) -> Floats:
+        forms, time = self._forms, np.zeros(len(self._form))
+        own = flags(map({*standing.running, *standing.kept}.__contains__, roster.names))[self.template]
+        holders = zip(self.template[own].tolist(), self._form[own].tolist(), strict=True)
+        time[own] = [_time(standing, roster.leaders[template], forms[form], upper) for template, form in holders]
+        timed = ~own & (self.action != Action.WAIT)
+        spread = ints(each.reaches[-1].spread for each in forms)[self._form[timed]]
+        time[timed] = start_times(
+            standing, roster, self.template[timed], self.gpu_type[timed], self.size[timed], spread, upper=upper
+        )
+        return time
+
+    def _list(self, standing: Standing, levels: Levels, roster: Roster) -> tuple[Ints, Ints]:
+        """Each way's template and form."""
         holders, holding = Holders(standing, levels), {*standing.running, *standing.kept}
         shared: dict[Hashable, range] = {}
-        runs, times = [], list[float]()
+        runs = []
         for name, job, key in zip(roster.names, roster.leaders, likenesses(standing, roster), strict=True):
             if name in holding:
                 added = self._add(_own_forms(standing, levels, holders, job, job.name in roster.evictable))
-                times += [_time(standing, job, self._forms[number]) for number in added]
             elif key in shared:
                 added = shared[key]
             else:
                 forms = plain_forms if is_plain(standing, job) else pending_forms
                 added = shared[key] = self._add(forms(standing, levels, job))
             runs.append(added)
-        return *spans(ints(run.start for run in runs), ints(map(len, runs))), times
+        return spans(ints(run.start for run in runs), ints(map(len, runs)))
 
     def _add(self, forms: Iterable[Form]) -> range:
         first = len(self._forms)
@@ -133,8 +141,8 @@ def _own_forms(standing: Standing, levels: Levels, holders: Holders, job: Job, e
     return [holders.promise(job), *possible_forms(standing, levels, job)]
 
 
-def _time(standing: Standing, job: Job, form: Form) -> float:
+def _time(standing: Standing, job: Job, form: Form, upper: bool) -> float:
     if not form.lots or (job.running and job.name not in standing.flexible):
         return 0.0
     change = Change.LEAVE_DAMAGED if form.action is Action.STAY and job.damaged else change_of(form.action)
-    return standing.time(job, change, form.gpu_type, form.size, form.reaches[-1].spread)
+    return standing.time(job, change, form.gpu_type, form.size, form.reaches[-1].spread, upper=upper)

@@ -13,7 +13,7 @@ from formulations.standing.labels import matches_any
 from formulations.standing.loads import Seat
 from formulations.standing.seating import Seating, seating
 from formulations.standing.shapes import LEAST_DEFAULT_WEIGHT, Role, Shape, all_gpu_types, shapes_by_job
-from formulations.standing.times import HOUR, finishes, slowing
+from formulations.standing.times import HOUR, finishes, seconds_left_at_most, slowing
 from instances.fields import NEVER
 from instances.instance import Instance, columns_of
 from instances.jobs import Job
@@ -38,7 +38,7 @@ class Change(Enum):
 class Basis:
     def __init__(self, instance: Instance) -> None:
         self.instance = instance
-        self.policy = instance.policy
+        self.policy = instance.policy_in_force
         self.jobs = instance.jobs_by_name
         nodes, self.columns = columns_of(instance)
         self.index = dict(zip(self.jobs, range(len(self.jobs)), strict=True))
@@ -50,6 +50,7 @@ class Basis:
         loose = {job.name for field in ("movable", "elastic", "value") for _, job in self.columns.having(field)}
         loose.update(compress(names, map(not_, map(all, runs.column("replicas")))))
         self.flexible = {name: job for name, job in self.running.items() if name in loose} if loose else {}
+        self.has_upper_times = "runtime_upper" in self.columns.given or "remaining_upper" in runs.given
         self.gpu_types = all_gpu_types(instance.gpu_types, nodes)
         self.cluster = Cluster(instance, nodes, self._choosers())
         self.shapes = shapes_by_job(self.columns, self.gpu_types)  # by job name
@@ -80,6 +81,17 @@ class Basis:
         else:
             hours = (self.policy.runtime if runtime is None else runtime) / HOUR / self.gpu_types[gpu_type].speed
         return hours if size is None or not job.elastic else hours * slowing(job, job.replicas, size)
+
+    def runtime_upper(self, job: Job, gpu_type: str | None, size: int | None = None) -> float:
+        """As `runtime`, and never less. Deadlines and backfill go by this."""
+        likely, upper = self.runtime(job, gpu_type, size), job.runtime_upper
+        if upper is None or isinstance(upper, str) or job.never_ends:
+            return likely
+        if isinstance(upper, dict):
+            hours = upper.get(gpu_type or "", 0) / HOUR
+        else:
+            hours = upper / HOUR / self.gpu_types[gpu_type].speed
+        return max(likely, hours if size is None or not job.elastic else hours * slowing(job, job.replicas, size))
 
     def slowdown(self, job: Job, spread: int) -> float:
         factors = self.policy.spread_slowdown if job.spread_slowdown is None else job.spread_slowdown
@@ -208,18 +220,21 @@ class Basis:
     def may_move(self, job: Job) -> bool:
         return job.movable and not job.damaged
 
-    def remaining(self, job: Job) -> float:
+    def remaining(self, job: Job, *, upper: bool = False) -> float:
         """r: as stated, or else the job's whole T where it runs now."""
         if job.running and job.running.remaining is not None and not job.never_ends:
-            return job.running.remaining / HOUR
-        whole = self.runtime(job, self.type_now(job), self.size_now(job)) * self.slowdown(job, self.spread_now(job))
+            return (seconds_left_at_most(job) if upper else job.running.remaining) / HOUR
+        runtime = self.runtime_upper if upper else self.runtime
+        whole = runtime(job, self.type_now(job), self.size_now(job)) * self.slowdown(job, self.spread_now(job))
         return whole / self._cpu_speed_now(job)
 
-    def time(self, job: Job, change: Change, gpu_type: str | None, size: int, spread: int) -> float:
+    def time(
+        self, job: Job, change: Change, gpu_type: str | None, size: int, spread: int, *, upper: bool = False
+    ) -> float:
         """T, or a running job's T′. That of a job that starts or moves is still to be divided by `cpu_speed`."""
         if change is Change.START or job.never_ends or not job.running:
-            return self.runtime(job, gpu_type, size) * self.slowdown(job, spread)
-        left, restart = self.remaining(job), job.restart_time / HOUR
+            return (self.runtime_upper if upper else self.runtime)(job, gpu_type, size) * self.slowdown(job, spread)
+        left, restart = self.remaining(job, upper=upper), job.restart_time / HOUR
         if change is Change.STAY:
             return left
         if change is Change.LEAVE_DAMAGED:
@@ -238,7 +253,9 @@ class Basis:
         entry = self.cluster.nodes[node]
         if entry.takes_new_work or not self.may_move(job):
             return False
-        return entry.state == "cordoned" or job.never_ends or (entry.closes_in or 0) / HOUR < self.remaining(job)
+        if entry.state == "cordoned" or job.never_ends:
+            return True
+        return (entry.closes_in or 0) / HOUR < self.remaining(job, upper=True)
 
     def _cpu_speed_now(self, job: Job) -> float:
         return next((self.cpu_speed(job, self.cluster.kind_of[seat.node]) for seat in self.seats(job)), 1.0)

@@ -11,7 +11,7 @@ from formulations.standing.basis import Basis, Change
 from formulations.standing.loads import Load, Seat, by_node
 from formulations.standing.ranks import Rank
 from formulations.standing.shapes import Role
-from formulations.standing.times import HOUR, TIME_TOLERANCE
+from formulations.standing.times import HOUR, TIME_TOLERANCE, seconds_left_at_most
 from instances.jobs import Job
 
 _NOW = -math.inf  # before even the jobs with no time left have ended
@@ -50,7 +50,7 @@ def reserve(
 ) -> Reserved | None:
     """Each candidate comes with its rank, and a key that it shares with the jobs that may evict the same ones."""
     future = _Future(basis, seats, may_evict)
-    ends = sorted({_end(seat.job) for seat in seats} - {math.inf})
+    ends = sorted({seconds_left_at_most(seat.job) for seat in seats} - {math.inf})
     tried = set()
     for job, rank, evicting in candidates if ends else ():
         if (key := (id(basis.suitable(job)), evicting)) in tried:
@@ -64,11 +64,6 @@ def reserve(
             spare = {node: _spare(load) for node, load in loads.items()}
             return Reserved(job, rank, time / HOUR, taken, spare)
     return None
-
-
-def _end(job: Job) -> float:
-    known = job.running.remaining if job.running and not job.never_ends else None
-    return math.inf if known is None else known
 
 
 def _spare(load: Load) -> Spare:
@@ -110,7 +105,7 @@ class _Future:
         lasting = [
             seat
             for seat in self._present.get(node, ())
-            if _end(seat.job) > time and not self._may_evict(job, gpu_type, seat.job)
+            if seconds_left_at_most(seat.job) > time and not self._may_evict(job, gpu_type, seat.job)
         ]
         return Load(kind, (*lasting, *own), self._basis.gpu_types[kind.node.gpu_type].max_sharers)
 

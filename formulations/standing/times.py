@@ -23,6 +23,19 @@ def expected_run(job: Job, runtime: float, interruptions_per_hour: float) -> flo
     return runtime * math.exp(restart) * math.expm1(exposure) / exposure
 
 
+def upper_run(job: Job, runtime: float, upper: float, interruptions_per_hour: float) -> float:
+    """`expected_run` by the upper time. Only `runtime` rules nodes out, so here the stretch is capped instead."""
+    capped = min(expected_run(job, upper, interruptions_per_hour), MAX_STRETCH * upper)
+    return max(expected_run(job, runtime, interruptions_per_hour), capped)
+
+
+def seconds_left_at_most(job: Job) -> float:
+    """What a running job states of its end, by the upper figure. Infinite if it states nothing."""
+    if not job.running or job.running.remaining is None or job.never_ends:
+        return math.inf
+    return max(job.running.remaining, job.running.remaining_upper or 0)
+
+
 def finishes(job: Job, runtime: float, interruptions_per_hour: float) -> bool:
     return expected_run(job, runtime, interruptions_per_hour) <= MAX_STRETCH * runtime
 

@@ -58,7 +58,10 @@ def _run_times(instance: Instance, job: Job, running: Running) -> dict[str, obje
     if running.remaining is None or not (whole := _whole_time(instance, job, running, stated)):
         return {}
     share = (running.remaining + running.since_checkpoint + job.restart_time) / whole
-    return {"runtime": _times(stated, share), "true_runtime": _times(job.true_runtime, share)}
+    times = {"runtime": _times(stated, share), "true_runtime": _times(job.true_runtime, share)}
+    if running.remaining_upper is not None:
+        return times | {"runtime_upper": _times(stated, share + (running.remaining_upper - running.remaining) / whole)}
+    return times | ({} if job.runtime_upper is None else {"runtime_upper": None})
 
 
 def _whole_time(instance: Instance, job: Job, running: Running, stated: object) -> float:

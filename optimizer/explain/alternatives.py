@@ -89,7 +89,8 @@ class RunnerUp:
         if not self._trials.has_time():
             return None
         jobs = [changed.get(job.name, job) for job in self._instance.jobs]
-        plan = self._trials.again(self._instance.model_copy(update={"jobs": jobs, **fields}), self._plan, TRIAL_SHARE)
+        trial = self._instance.model_copy(update={"jobs": jobs, "policy": self._standing.policy, **fields})
+        plan = self._trials.again(trial, self._plan, TRIAL_SHARE)
         plan = plan.model_copy(update={"reservations": _reservations(self._instance, plan)})
         try:
             return self._compared(plan, evaluate(self._instance, plan))

@@ -8,6 +8,8 @@ from formulations.standing import standing
 from instances.errors import Flaw, InputError, quote, suggestion
 from instances.instance import Instance
 from instances.plan import Plan, Reason
+from instances.policy import Policy
+from instances.policy_files import with_policy
 from optimizer.explain.alternatives import RunnerUp
 from optimizer.explain.explanation import Explanation
 from optimizer.explain.fates import nodes_by_job, outcome
@@ -42,7 +44,7 @@ def explain(
     plan = plan or trials.first(instance)
     its_own = plan.instance == instance.digest
     if plan.ranking is not None:
-        instance = instance.model_copy(update={"policy": instance.policy.model_copy(update={"ranking": plan.ranking})})
+        instance = with_policy(instance, Policy(ranking=plan.ranking))
     try:
         figures = evaluate(instance, plan)
     except InvalidPlanError as error:

@@ -17,7 +17,7 @@ class _Part(BaseModel):
 class Change(_Part):
     """One edit to the instance. `path` leads to the field, with nodes, jobs, roles and budgets given by name.
 
-    None stands for absent, so a path of two steps may add a node or remove a job.
+    None stands for absent, so a path of two steps may add a node or remove a job. A case goes by its number.
     """
 
     path: tuple[str, ...]

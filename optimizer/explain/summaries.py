@@ -59,7 +59,10 @@ def _start(standing: Standing, plan: Plan, figures: Figures, job: Job) -> str:
         text += f" The plan launches {node_names(launched)}."
     if job.never_ends:
         return f"{text} It costs {number(terms.cost)} over the policy's horizon."
-    return f"{text} It should finish in {duration(terms.finish * HOUR)}, at a cost of {number(terms.cost)}."
+    finish = duration(terms.finish * HOUR)
+    if (at_most := duration(terms.finish_upper * HOUR)) != finish:
+        finish += f", or {at_most} by its upper run time"
+    return f"{text} It should finish in {finish}, at a cost of {number(terms.cost)}."
 
 
 def _eviction(standing: Standing, plan: Plan, job: Job) -> str:

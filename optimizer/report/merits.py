@@ -11,7 +11,7 @@ from typing import NamedTuple
 from formulations.standing import Kind, Role, Shape, Standing
 from formulations.standing.labels import preferences_missed
 from formulations.standing.loads import fraction
-from formulations.standing.times import expected_run, on_time
+from formulations.standing.times import expected_run, on_time, upper_run
 from instances.jobs import Job
 from instances.plan import Placement, Plan
 from optimizer.report.jobs import located_after
@@ -60,6 +60,7 @@ class Merits:
         self._on_device = Counter((replica.node, device) for _, replica in replicas for device in replica.gpus)
 
     def of(self, placement: Placement, finish: float) -> list[Merit]:
+        """`finish` is by the upper run time."""
         job = self._standing.jobs[placement.job]
         late = [] if on_time(job, finish) else [Merit.LATE]
         if job.name in self._standing.kept:
@@ -89,12 +90,21 @@ class Merits:
             for role, replica in zip(roles, placement.replicas, strict=True)
             if role is market.role
         }
-        if not late and not on_time(job, max(finishes)):
+        latest = max(finishes) if job.runtime_upper is None else self._latest(job, size, market)
+        if not late and not on_time(job, latest):
             yield Merit.DEADLINE
         if _are_best(taken, charges):
             yield Merit.CHEAPEST
         if _are_best(taken, finishes) and not job.never_ends:
             yield Merit.FASTEST
+
+    def _latest(self, job: Job, size: int, market: _Market) -> float:
+        """On the slowest offer, by the upper run time."""
+        standing, finishes = self._standing, []
+        for gpu_type, _, rate, boot, cpu_speed in market.offers:
+            likely, upper = standing.runtime(job, gpu_type, size), standing.runtime_upper(job, gpu_type, size)
+            finishes.append(upper_run(job, likely / cpu_speed, upper / cpu_speed, rate * size) + boot)
+        return max(finishes)
 
     def _market(self, job: Job) -> _Market:
         """A gang of roles is judged by its first role that has GPUs."""

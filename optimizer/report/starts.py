@@ -31,7 +31,7 @@ def starts(standing: Standing, plan: Plan) -> RenderableType | None:
         return None
     terms, merits = evaluate(standing.instance, plan).jobs, Merits(standing, plan)
     started = [
-        _Start(standing.jobs[each.job], each, terms[each.job], merits.of(each, terms[each.job].finish))
+        _Start(standing.jobs[each.job], each, terms[each.job], merits.of(each, terms[each.job].finish_upper))
         for each in plan.placements
     ]
     priced = any(start.terms.cost for start in started)
@@ -53,13 +53,16 @@ def _row(start: _Start, priced: bool) -> Row:
     if placement.after:
         why.append(text(f"after {some(placement.after, 1)}"))
     done = "never" if job.never_ends else duration(terms.finish * HOUR)
+    if (at_most := duration(terms.finish_upper * HOUR)) != done and not job.never_ends:
+        done += f" to {at_most}"
     cost = money(terms.cost) if priced else ""
     return job.name, asks(job, len(placement.replicas)), where(placement.replicas), done, cost, Text(", ").join(why)
 
 
 def _merit(start: _Start, merit: Merit) -> Text:
     if merit is Merit.LATE:
-        return text(f"{duration(start.terms.finish * HOUR - (start.job.deadline or 0))} late", "red")
+        late = duration(start.terms.finish_upper * HOUR - (start.job.deadline or 0))
+        return text(f"{'up to ' * (start.terms.finish_upper > start.terms.finish)}{late} late", "red")
     return text(merit)
 
 

@@ -24,7 +24,7 @@ class Side:
     @cached_property
     def tiers(self) -> dict[Tier, float]:
         """In the order in which they decide."""
-        return dict(zip(self.standing.tiers(self.instance.policy.ranking), self.figures.tiers, strict=True))
+        return dict(zip(self.standing.tiers(self.instance.policy_in_force.ranking), self.figures.tiers, strict=True))
 
     @property
     def tiers_proved(self) -> bool:
@@ -78,6 +78,6 @@ class Side:
             gpu_type=next(filter(None, types), None),
             finish=terms.finish if terms and not job.never_ends else None,
             cost=terms.cost if terms else None,
-            late=bool(terms and job.deadline is not None and terms.finish > job.deadline / 3600 + 1e-9),
+            late=bool(terms and job.deadline is not None and terms.finish_upper > job.deadline / 3600 + 1e-9),
             reason=reason,
         )

@@ -1,7 +1,7 @@
 """Each function adds one feature beyond the core to a draft. They apply in the order listed, after the core's."""
 
 from instances.policy import OBJECTIVES
-from tests.support.core_features import datasets
+from tests.support.core_features import datasets, deadlines
 from tests.support.draft import TYPES
 
 ADDITIONS = []
@@ -253,6 +253,18 @@ def energy(draft):
 def balance(draft):
     draft.policy["balance_in"] = draft.pick("node", "zone", "rack")
     draft.policy.setdefault("weights", {})["balance"] = draft.pick(1, 30)
+
+
+@addition
+def upper_times(draft):
+    deadlines(draft)
+    for job in draft.jobs:
+        if job.get("runtime") == "forever":
+            job.pop("deadline", None)
+        by_type = [{"fast": "3h", "slow": "200m"}, {"slow": "5h"}] if job.get("gpus") else []
+        job["runtime_upper"] = draft.pick(None, "30m", "90m", "4h", *by_type)
+    running = draft.a_running_job()["running"]
+    running.update(remaining=running.get("remaining", "10m"), remaining_upper=draft.pick("20m", "3h"))
 
 
 @addition

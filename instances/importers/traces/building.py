@@ -97,6 +97,8 @@ def _given_cluster(cluster: Instance, on_note: Callable[[str], None]) -> Instanc
 
 
 def _tell(job: Entry, runtimes: str) -> None:
+    if runtimes != "stated" and "true_runtime" in job:
+        job.pop("runtime_upper", None)
     if runtimes == "true" and "true_runtime" in job:
         job["runtime"] = job["true_runtime"]
     elif runtimes == "none" and "true_runtime" in job:

@@ -10,7 +10,7 @@ from formulations.problem import LIMIT_TOLERANCE, Flags
 from formulations.standing import Change, Role, Standing
 from formulations.standing.queues import QUOTA_TOLERANCE
 from formulations.standing.reservation import Reserved, Spare
-from formulations.standing.times import HOUR, expected_run
+from formulations.standing.times import HOUR, upper_run
 from instances.errors import quote
 from instances.jobs import Job
 from instances.plan import Reason
@@ -95,9 +95,12 @@ def _ends_late(standing: Standing, reserved: Reserved, job: Job, node: str) -> b
     kind, shape = standing.cluster.kind_of[node], standing.shapes[job.name]
     sizes = [standing.size_now(job)] if job.running else shape.sizes
     types = list(standing.admission.fitting(shape)) if len(shape.roles) > 1 else [kind.node.gpu_type]
-    times = (standing.time(job, _change(job), each if shape.uses_gpus else None, n, 0) for each in types for n in sizes)
-    time = min(times, default=0) / (1 if job.running else standing.cpu_speed(job, kind))
-    run = expected_run(job, time, kind.node.interruptions_per_hour * sizes[0])
+    ways = [(_change(job), each if shape.uses_gpus else None, size, 0) for each in types for size in sizes]
+    speed = 1 if job.running else standing.cpu_speed(job, kind)
+    time = upper = min((standing.time(job, *way) for way in ways), default=0) / speed
+    if standing.has_upper_times:
+        upper = min((standing.time(job, *way, upper=True) for way in ways), default=0) / speed
+    run = upper_run(job, time, upper, kind.node.interruptions_per_hour * sizes[0])
     return reserved.ends_late(job, run + standing.fetch(job, node, sizes[-1])[0] + kind.boot)
 
 

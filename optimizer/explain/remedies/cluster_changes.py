@@ -3,12 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from formulations.standing import Refusal, Standing
 from instances.errors import quote
+from instances.instance import Instance
 from instances.jobs import Job
+from instances.policy import RatioLimit
 from optimizer.explain.explanation import Change
 from optimizer.explain.reasons.needs import Need, Part
 from optimizer.explain.reasons.occupancy import Occupancy
@@ -45,6 +48,15 @@ def quotas(standing: Standing, job: Job, need: Need, now: Occupancy) -> Iterator
         ]
 
 
+def _limit(instance: Instance, name: str, *, ratio: bool) -> tuple[tuple[str, ...], Any]:
+    """Where a limit in force is written, and as what: in the case that applies, or else in the policy itself."""
+    if instance.case is not None:
+        case = instance.policy.when[instance.case]
+        if isinstance(case.limits.get(name), RatioLimit) if ratio else name in case.absolute_limits:
+            return ("policy", "when", str(instance.case), "limits", name), case.limits[name]
+    return ("policy", "limits", name), instance.policy.limits[name]
+
+
 def allowances(standing: Standing, need: Need, now: Occupancy) -> Iterator[Ladder]:
     instance = standing.instance
     for name, limit in standing.policy.absolute_limits.items():
@@ -53,12 +65,14 @@ def allowances(standing: Standing, need: Need, now: Occupancy) -> Iterator[Ladde
             price, in_use = need.layout.price, now.replicas(now.jobs) > 0
             extra = np.cumsum(np.sort(price[need.nodes & ~in_use]))[: need.replicas]
             values = [*(price[in_use].sum() + extra), price[in_use].sum() + price.max(initial=0) * need.replicas]
-        path: tuple[str, ...] = ("policy", "limits", name, *["at_most"] * (name in standing.policy.ratio_limits))
+        path, written = _limit(instance, name, ratio=False)
+        path += ("at_most",) * isinstance(written, RatioLimit)
         ladder = [step(f"Raise the limit on {name} to {number(v)}.", path, limit, v) for v in _above(limit, values)]
         yield [*ladder, step(f"Drop the limit on {name}.", path, limit, None)]
     # A ratio limit costs no tier, so it can keep a job out only where waiting is a matter of the score.
-    for name, ratio in standing.policy.ratio_limits.items() if "waiting" not in standing.policy.ranking else ():
-        yield [step(f"Drop the ratio limit on {name}.", ("policy", "limits", name), ratio, ratio.at_most)]
+    for name in standing.policy.ratio_limits if "waiting" not in standing.policy.ranking else ():
+        path, ratio = _limit(instance, name, ratio=True)
+        yield [step(f"Drop the ratio limit on {name}.", path, ratio, ratio.at_most)]
     for budget in instance.budgets:
         path, most = ("budgets", budget.name, "max_disrupted"), budget.max_disrupted
         words = f"Let budget {quote(budget.name)} disrupt"

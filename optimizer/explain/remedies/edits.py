@@ -76,7 +76,7 @@ def _entries(entries: Sequence[Job | Node], changes: Sequence[Change], model: ty
 def _set(document: Any, path: Sequence[str], value: Any) -> None:
     for key in path[:-1]:
         if isinstance(document, list):
-            document = next(entry for entry in document if entry["name"] == key)
+            document = next(entry for at, entry in enumerate(document) if entry.get("name", str(at)) == key)
         else:
             document = document.setdefault(key, {})
     if value is None:

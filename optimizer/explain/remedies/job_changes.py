@@ -7,6 +7,7 @@ from formulations.standing.times import HOUR
 from instances.errors import quote
 from instances.jobs import Demand, Job
 from instances.selectors import Toleration
+from optimizer.explain.explanation import Change
 from optimizer.explain.remedies.edits import Ladder, Step, step
 from optimizer.explain.words import duration, names, number
 
@@ -59,13 +60,32 @@ def shortened(standing: Standing, job: Job) -> Ladder:
     if standing.reserved is None or standing.reserved.job is job or isinstance(job.runtime, dict) or job.running:
         return []
     stated = job.runtime if job.runtime is not None else standing.policy.runtime
-    speeds = {standing.gpu_types[name].speed for name in standing.suitable(job)}
-    times = sorted({int(standing.reserved.starts_in * HOUR * speed + 1e-6) for speed in speeds}, reverse=True)
+    if job.runtime_upper is not None and not isinstance(stated, str):
+        return _upper_cut(standing, job, stated)
     return [
         step(f"Cut its runtime to {duration(seconds)}.", ("jobs", job.name, "runtime"), job.runtime, seconds)
-        for seconds in times
-        if seconds and (isinstance(stated, str) or seconds < stated)
+        for seconds in _in_time(standing, job)
+        if isinstance(stated, str) or seconds < stated
     ]
+
+
+def _upper_cut(standing: Standing, job: Job, likely: float) -> Ladder:
+    """The upper time is the one that counts, and the likely one must come down only if it is too long as well."""
+    steps = []
+    for seconds in _in_time(standing, job):
+        fields = ["runtime"] * (seconds < likely)
+        fields += ["runtime_upper"] * (not isinstance(job.runtime_upper, float) or seconds < job.runtime_upper)
+        if fields:
+            changes = (Change(path=("jobs", job.name, f), before=getattr(job, f), after=seconds) for f in fields)
+            steps.append(Step(f"Cut its {' and '.join(fields)} to {duration(seconds)}.", tuple(changes)))
+    return steps
+
+
+def _in_time(standing: Standing, job: Job) -> list[int]:
+    """The run times that just end before the reservation on each of its GPU types, the longest first."""
+    hours = standing.reserved.starts_in if standing.reserved else 0
+    speeds = {standing.gpu_types[name].speed for name in standing.suitable(job)}
+    return sorted({int(hours * HOUR * speed + 1e-6) for speed in speeds} - {0}, reverse=True)
 
 
 def _selectors(standing: Standing, demand: Demand, path: tuple[str, ...], whose: str) -> Iterator[Ladder]:

@@ -62,7 +62,7 @@ class _History:
         if terms is None or isinstance(seat, str):
             return where, None, None, False
         deadline = self._job.deadline
-        late = deadline is not None and terms.finish > deadline / HOUR + TIME_TOLERANCE
+        late = deadline is not None and terms.finish_upper > deadline / HOUR + TIME_TOLERANCE
         return where, round(terms.finish, 4) if self._ends else None, round(terms.cost, 4), late
 
     def _hardware(self, names: Sequence[str]) -> str:

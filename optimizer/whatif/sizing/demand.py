@@ -98,7 +98,7 @@ class Demand:
 
     def _seconds(self, job: Job, gpu_type: str | None) -> float:
         found = self._found
-        hours = min(found.runtime(job, gpu_type, size) for size in found.shapes[job.name].sizes)
+        hours = min(found.runtime_upper(job, gpu_type, size) for size in found.shapes[job.name].sizes)
         return HOUR * hours / max(found.cpu_speed(job, kind) for kind in found.cluster.kinds)
 
     def _in_time(self, job: Job, gpu_type: str | None) -> bool:
