@@ -25,16 +25,20 @@ class Submission(NamedTuple):
     time: float
     duration: float
     gpus: int
+    tenant: str | None = None
 
 
 def read_philly(path: Path) -> list[Submission]:
     """In order of time, counted from the first."""
     with path.open(newline="", encoding="utf-8") as file:
-        rows = [
-            (datetime.fromisoformat(row["timestamp"]), row["duration"], row["num_gpus"]) for row in csv.DictReader(file)
-        ]
+        rows = [(datetime.fromisoformat(row["timestamp"]), row) for row in csv.DictReader(file)]
     rows.sort(key=lambda row: row[0])
-    return [Submission((time - rows[0][0]).total_seconds(), float(run), int(gpus)) for time, run, gpus in rows]
+    return [
+        Submission(
+            (time - rows[0][0]).total_seconds(), float(row["duration"]), int(row["num_gpus"]), row.get("cluster")
+        )
+        for time, row in rows
+    ]
 
 
 def read_models(path: Path) -> list[Speeds]:
@@ -49,10 +53,18 @@ def read_models(path: Path) -> list[Speeds]:
 
 def busiest(trace: Sequence[Submission], span: float = FORTNIGHT) -> list[Submission]:
     """The stretch in which the most jobs were submitted."""
+    start = busiest_start(trace, span)
+    return [each._replace(time=each.time - start) for each in trace if start <= each.time < start + span]
+
+
+def busiest_start(trace: Sequence[Submission], span: float = FORTNIGHT) -> float:
     times = [each.time for each in trace]
-    ends = [bisect_left(times, time + span) for time in times]
-    first = max(range(len(times)), key=lambda index: ends[index] - index)
-    return [each._replace(time=each.time - times[first]) for each in trace[first : ends[first]]]
+    return times[max(range(len(times)), key=lambda index: bisect_left(times, times[index] + span) - index)]
+
+
+def gang(gpus: int) -> tuple[int, int]:
+    """Its replicas, and the GPUs of each."""
+    return math.ceil(gpus / NODE_GPUS), min(gpus, NODE_GPUS)
 
 
 def study(
@@ -68,12 +80,12 @@ def study(
 
 
 def _job(name: str, submission: Submission, speeds: Speeds, random: Random) -> Document:
-    arrives, duration, gpus = submission
+    arrives, duration, (replicas, gpus) = submission.time, submission.duration, gang(submission.gpus)
     job: Document = {
         "name": name,
         "arrives": arrives,
-        "replicas": math.ceil(gpus / NODE_GPUS),
-        "gpus": min(gpus, NODE_GPUS),
+        "replicas": replicas,
+        "gpus": gpus,
         "runtime": {gpu: duration / speed for gpu, speed in speeds.items() if speed},
     }
     if random.random() < 0.35:

@@ -18,6 +18,7 @@ from instances.errors import InputError, from_source
 if TYPE_CHECKING:
     from instances.instance import Instance
     from instances.policy import Policy
+    from optimizer.learn.runtimes import RuntimeModel
     from optimizer.replay.replaying import Progress
 
 MAX_SEEDS = 10_000
@@ -53,6 +54,12 @@ EachWork = Annotated[
         metavar="UNITS", callback=non_negative, help="For each epoch; a unit is about a second. Default: by its size."
     ),
 ]
+Learned = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="A model from `berth learn`: predict the run times of jobs that state none."),
+]
+Learn = Annotated[bool, typer.Option("--learn", help="Predict those run times from the jobs that have ended so far.")]
+Forecast = Annotated[bool, typer.Option("--forecast", help="Expect more jobs like those that have arrived so far.")]
 JobsCsv = Annotated[str | None, typer.Option(metavar="FILE", help="Write the first replay's jobs as CSV.")]
 
 
@@ -82,6 +89,9 @@ def simulate(
     jobs_csv: JobsCsv = None,
     report: ReportFile = None,
     as_json: AsJson = False,
+    learned: Learned = None,
+    learn: Learn = False,
+    forecast: Forecast = False,
 ) -> None:
     """Replay jobs as they arrive, and add up the bill.
 
@@ -93,7 +103,7 @@ def simulate(
       berth simulate sacct.txt --cluster nodes.yaml --scenario 'add 8 big'
     """
     times = {"epoch": seconds_of(epoch, "--epoch"), "until": None if until is None else seconds_of(until, "--until")}
-    reads = [file, cluster, *(policy or ())]
+    reads = [file, cluster, learned, *(policy or ())]
     files.require_one_stdin(*reads)
     reads += [text for text in scenario or () if scenario_options.is_file(text)]
     outputs = Outputs.checked(output, csv, report, as_json, reads=reads, jobs_csv=jobs_csv)
@@ -105,6 +115,7 @@ def simulate(
     schedulers = known_schedulers([*(scheduler or [BERTH]), *(NAMES if baselines else ())])
     policies = _policies(policy or ())
     scenarios = [each for text in scenario or () for each in scenario_options.from_text(text)]
+    learning = {"learned": None if learned is None else _model(learned), "learn": learn, "forecast": forecast}
     window = {"start": start, "length": length, "runtimes": runtimes, "label": label}
     instance = _instance(file, {"cluster": cluster, "format": format, **window})
     if BERTH in schedulers and ray is None:
@@ -123,6 +134,7 @@ def simulate(
             solver=solver,
             work_limit=work_limit,
             **times,
+            **learning,
         )
     outputs.deliver(
         comparison,
@@ -154,6 +166,14 @@ def _policies(sources: Sequence[str]) -> dict[str, "Policy"]:
         with from_source(files.name_of(source)):
             policies[files.name_of(source)] = parse_policy(files.read_bytes(located(source)))
     return policies
+
+
+def _model(source: str) -> "RuntimeModel":
+    from instances.decoding import decode
+    from optimizer.learn.runtimes import to_model
+
+    with from_source(files.name_of(source)):
+        return to_model(decode(files.read_bytes(source)))
 
 
 def _instance(source: str, trace_flags: Mapping[str, str | None]) -> "Instance":

@@ -79,10 +79,10 @@ class Forecaster:
             self._mix = tuple(shape.expected(share) for shape, share in shares if share)
         return self._mix
 
-    def notes(self, now: float) -> tuple[str, ...]:
-        """Why there is no forecast, and what it leaves out."""
+    def notes(self, now: float | None = None) -> tuple[str, ...]:
+        """What forecasts leave out, and why there is none `now`."""
         notes = [f"the forecast leaves out {counted(jobs, 'job')} {why}" for why, jobs in self._left_out.items()]
-        if (recent := self._recent(now)) < LEAST_JOBS:
+        if now is not None and (recent := self._recent(now)) < LEAST_JOBS:
             notes.append(
                 f"too little history to forecast the jobs to come: {int(recent)} recent of {LEAST_JOBS} needed"
             )

@@ -99,6 +99,8 @@ def compare_replays(
         for entry in entries
         for seed in seeds
     ]
+    if (learned := settings.pop("learned", None)) is not None:
+        settings["learned"] = learned.to_document()  # which is what a saved result is known by
     if len(trials) == 1 and (runner is None or (runner.ray is None and runner.resume is None)):
         replays = [_replay(trials[0], on_progress=on_progress, **settings)]
     else:
@@ -111,6 +113,10 @@ def compare_replays(
 
 
 def _replay(trial: _Trial, **settings: Any) -> Replay:
+    if "learned" in settings:
+        from optimizer.learn.runtimes import to_model
+
+        settings["learned"] = to_model(settings["learned"])
     replay = simulate(trial.instance, scheduler=trial.scheduler, seed=trial.seed, **settings)
     return replay if trial.keeps_jobs else replay.model_copy(update={"jobs": ()})
 

@@ -1,6 +1,7 @@
 """An instance and a scheduler in, a replay out."""
 
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from instances import presets
 from instances.errors import Flaw, InputError, quote, suggestion
@@ -8,10 +9,13 @@ from instances.instance import Instance
 from instances.limits import MAX_SECONDS
 from instances.policy import Policy
 from instances.policy_files import with_policy
-from optimizer.replay.engine.loop import Engine, Progress
+from optimizer.replay.engine.loop import Adviser, Engine, Progress
 from optimizer.replay.engine.summary import figures
 from optimizer.replay.results import Replay
 from optimizer.replay.scene import Scheduler
+
+if TYPE_CHECKING:
+    from optimizer.learn.runtimes import RuntimeModel
 
 __all__ = ["Progress", "simulate"]
 
@@ -31,6 +35,9 @@ def simulate(
     work_limit: float | None = None,
     until: float | None = None,
     verify: bool = False,
+    learned: "RuntimeModel | None" = None,
+    learn: bool = False,
+    forecast: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Replay:
     """What happens to the instance's jobs, and what it costs, if `scheduler` decides every `epoch` seconds.
@@ -38,6 +45,9 @@ def simulate(
     `scheduler` is `berth`, a baseline's name, or your own. `policy`, or the preset of that name, is laid over the
     instance's. The replay lasts `until` seconds, or else until the last job ends. With `verify`, every decision goes
     through the checker. The same arguments give the same replay.
+
+    Jobs that state no run time get one from the model `learned`, and with `learn` from the jobs that have ended so far.
+    With `forecast`, the scheduler is told which jobs to expect, going by those that have arrived.
     """
     if flaws := list(_flaws(instance, epoch, until)):
         raise InputError(flaws)
@@ -45,9 +55,22 @@ def simulate(
     world = instance if policy is None else with_policy(instance, policy)
     deciding = _named(scheduler, solver, work_limit, seed) if isinstance(scheduler, str) else scheduler
     engine = Engine(world, deciding, epoch=float(epoch), seed=seed, verify=verify)
+    engine.advisers += _advisers(engine, learned, learn, forecast)
     ending = engine.run(None if until is None else float(until), on_progress)
     found = figures(engine, world.jobs, ending)
     return Replay(instance=instance.digest, scheduler=deciding.name, seed=seed, epoch=epoch, **found)
+
+
+def _advisers(engine: Engine, learned: "RuntimeModel | None", learn: bool, forecast: bool) -> Iterator[Adviser]:
+    if learned is not None or learn:
+        from optimizer.replay.learning.runtimes import Runtimes
+        from optimizer.replay.learning.sources import Sources
+
+        yield Runtimes(engine.gangs, Sources(learned, learn, engine.scene.instance.policy.runtime))
+    if forecast:
+        from optimizer.replay.learning.arrivals import Arrivals
+
+        yield Arrivals(engine.gangs)
 
 
 def _named(name: str, solver: str, work_limit: float | None, seed: int) -> Scheduler:

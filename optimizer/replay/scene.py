@@ -12,6 +12,7 @@ import numpy as np
 
 from instances.bulk import revised
 from instances.cluster import Node
+from instances.fields import FOREVER
 from instances.instance import Instance
 from instances.jobs import HeldReplica, Job, Promise, Running
 from instances.plan import Decisions
@@ -31,7 +32,8 @@ class NodeState(IntEnum):
 class JobState:
     """A job that has arrived. All progress is by its stated run times.
 
-    `job` is as stated, with no `true_runtime`, `running` or `promised`; its `deadline` counts from the start.
+    `job` is as stated, with no `true_runtime`, `running` or `promised`; its `deadline` counts from the start. Where run
+    times are predicted, it has the latest prediction as if it had stated that.
     """
 
     job: Job
@@ -46,6 +48,7 @@ class JobState:
     done: float = 0.0  # the part of the job; above 1 once it overruns
     unsaved: float = 0.0  # seconds of work since the last checkpoint
     has_started: bool = False  # so its next start costs `restart_time`
+    caution: float = 1.0  # its upper run time over its likely one, where it is
 
     @property
     def name(self) -> str:
@@ -53,12 +56,23 @@ class JobState:
 
     def left(self, now: float) -> float:
         """The part of the job still to do, which multiplies its stated run times."""
-        done = self.done + (max(0.0, now - self.works_from) / self.pace if self.pace else 0.0)
+        done = self.done_by(now)
         return 1 - done if done < 1 else OVERRUN * done
+
+    def left_upper(self, now: float, caution: float) -> float:
+        """As `left`, were the whole job `caution` times as long."""
+        return max(self.left(now), caution - self.done_by(now))
+
+    def done_by(self, now: float) -> float:
+        return self.done + (max(0.0, now - self.works_from) / self.pace if self.pace else 0.0)
 
     def remaining(self, now: float) -> float:
         """Seconds until it should end where it is: infinite if it is pending, damaged or endless."""
         return max(0.0, self.works_from - now) + self.left(now) * self.pace
+
+    def remaining_upper(self, now: float) -> float:
+        """As `remaining`, by its upper run time."""
+        return max(0.0, self.works_from - now) + self.left_upper(now, self.caution) * self.pace
 
     def since_checkpoint(self, now: float) -> float:
         worked, interval = max(0.0, now - self.works_from), self.job.checkpoint_interval
@@ -112,6 +126,23 @@ class Scene:
             return self.instance.nodes[node].boot_time
         return max(0.0, float(self.ready_at[node]) - self.now)
 
+    def seconds_on(self, runtime: Any, gpu_type: str | None) -> float:
+        """A run time in any of its forms, on one type."""
+        if runtime == FOREVER:
+            return math.inf
+        if isinstance(runtime, dict):
+            return float(runtime[gpu_type]) if gpu_type in runtime else self.seconds_on(None, gpu_type)
+        known = self.instance.gpu_types.get(gpu_type or "")
+        return float(self.instance.policy.runtime if runtime is None else runtime) / (known.speed if known else 1.0)
+
+    def caution(self, job: Job, gpu_type: str | None) -> float:
+        """Its upper run time over its likely one."""
+        upper = job.runtime_upper
+        if upper is None or upper == FOREVER or (isinstance(upper, dict) and gpu_type not in upper):
+            return 1.0
+        likely = self.seconds_on(job.runtime, gpu_type)
+        return max(1.0, self.seconds_on(upper, gpu_type) / likely) if likely else 1.0
+
     def epoch(self) -> Instance:
         """This moment as a plain instance, without the nodes that are out of stock or gone."""
         nodes = tuple(map(self.node_now, np.flatnonzero(self.state <= NodeState.UP).tolist()))
@@ -146,16 +177,31 @@ class Scene:
             left = state.left(now)
             by_type = isinstance(stated, dict)
             changes["runtime"] = {name: time * left for name, time in stated.items()} if by_type else stated * left
+            if job.runtime_upper is not None:
+                changes["runtime_upper"] = self._upper_rest(state)
         return revised(job, **changes)
+
+    def _upper_rest(self, state: JobState) -> float | dict[str, float]:
+        job = state.job
+
+        def on(gpu_type: str | None) -> float:
+            return self.seconds_on(job.runtime, gpu_type) * state.left_upper(self.now, self.caution(job, gpu_type))
+
+        types = next((each for each in (job.runtime, job.runtime_upper) if isinstance(each, dict)), None)
+        return {name: on(name) for name in types} if types else on(None)
 
     def _running(self, state: JobState) -> Running:
         now = self.now
         remaining = state.remaining(now) if all(state.replicas) else state.left(now) * state.pace
-        return Running.model_construct(
+        running = Running.model_construct(
             replicas=state.replicas,
             since_checkpoint=state.since_checkpoint(now),
             remaining=remaining if math.isfinite(remaining) else None,
         )
+        if state.caution == 1 or running.remaining is None:
+            return running
+        more = (state.left_upper(now, state.caution) - state.left(now)) * state.pace
+        return revised(running, remaining_upper=remaining + more)
 
 
 class Scheduler(Protocol):

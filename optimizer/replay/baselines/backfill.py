@@ -31,10 +31,10 @@ class Reservation(NamedTuple):
     def permits(self, request: Request, usher: Usher, allowed: Mask) -> Mask:
         """Where the job would be gone in time, or take only what is spare."""
         job, permitted = request.state.job, allowed.copy()
-        finish = usher.finish(request, self.nodes)
+        finish = usher.finish(request, self.nodes, upper=True)
         if job.replicas > 1:  # it ends with its slowest replica, wherever that goes
             alike = allowed & np.isin(request.need.groups, request.need.groups[self.nodes])
-            finish = np.maximum(finish, usher.finish(request, np.flatnonzero(alike)).max(initial=0))
+            finish = np.maximum(finish, usher.finish(request, np.flatnonzero(alike), upper=True).max(initial=0))
         harmless = (finish <= self.time) & (not job.never_ends)
         if not job.roles:
             harmless |= self.spare.slots(request.need.parts[0], whole=True)[self.nodes] >= job.replicas
@@ -48,7 +48,7 @@ class Reservation(NamedTuple):
 
 
 def reserve(request: Request, room: Room, usher: Usher, allowed: Mask, endings: Iterator[Ending]) -> Reservation | None:
-    """Lets jobs end, by their stated times, until this one fits. None if it never would."""
+    """Lets jobs end, by their upper run times, until this one fits. None if it never would."""
     future, part = room.copy(), request.need.parts[0]
     for time, seats in endings:
         for seat in seats:
@@ -65,7 +65,7 @@ def reserve(request: Request, room: Room, usher: Usher, allowed: Mask, endings: 
 def endings(scene: Scene, needs: Needs, started: Sequence[Ending]) -> Iterator[Ending]:
     """Of the jobs that run and those just placed, soonest first."""
     times: list[tuple[float, JobState | Ending]] = [(each.time, each) for each in started]
-    times += ((scene.now + state.remaining(scene.now), state) for state in scene.running.values())
+    times += ((scene.now + state.remaining_upper(scene.now), state) for state in scene.running.values())
     for time, each in sorted((pair for pair in times if pair[0] < math.inf), key=lambda pair: pair[0]):
         yield each if isinstance(each, Ending) else Ending(time, held_seats(scene, needs, each))
 

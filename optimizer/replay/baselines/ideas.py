@@ -15,6 +15,7 @@ class Offers(NamedTuple):
     down: Mask  # it would have to be launched
     fullness: Floats
     finish: Floats  # the time at which the job is expected to end there
+    finish_upper: Floats
     cost: Floats  # expected, with restarts, and with the boot of a node that is down
     deadline: float
 
@@ -48,7 +49,7 @@ def _fullest(offers: Offers) -> Sequence[Floats | Mask]:
 
 
 def _on_time(offers: Offers) -> Sequence[Floats | Mask]:
-    return np.maximum(offers.finish - offers.deadline, 0), *_fullest(offers)
+    return np.maximum(offers.finish_upper - offers.deadline, 0), *_fullest(offers)
 
 
 def _cheapest(offers: Offers) -> Sequence[Floats | Mask]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulations.standing import Role, Standing, standing
-from formulations.standing.times import HOUR, expected_run, finishes
+from formulations.standing.times import HOUR, MAX_STRETCH, expected_run, finishes
 from instances.errors import InputError, quote
 from instances.jobs import Job
 from optimizer.replay.scene import JobState, Scene
@@ -47,15 +47,20 @@ class Need:
 
 
 class Request(NamedTuple):
-    """A pending job. `runs` is its expected seconds on each kind of node: infinite where it could not finish."""
+    """A pending job. `runs` is its expected seconds on each kind of node: infinite where it could not finish.
+
+    `uppers` are the same by its upper run time.
+    """
 
     state: JobState
     need: Need
     runs: Floats
     shortest: float
+    uppers: Floats
+    shortest_upper: float
 
-    def run_on(self, nodes: Indices) -> Floats:
-        return self.runs[self.need.basis.cluster.kind_index[nodes]]
+    def run_on(self, nodes: Indices, *, upper: bool = False) -> Floats:
+        return (self.uppers if upper else self.runs)[self.need.basis.cluster.kind_index[nodes]]
 
 
 class Needs:
@@ -75,16 +80,23 @@ class Needs:
         return self._known[key]
 
     def request(self, state: JobState) -> Request:
-        job, need, left = state.job, self.of(state.job), state.left(self._scene.now)
-        basis, runs = need.basis, []
+        scene = self._scene
+        job, need, left = state.job, self.of(state.job), state.left(scene.now)
+        basis, runs, uppers = need.basis, [], []
         for kind in basis.cluster.kinds:
-            hours = left * basis.runtime(job, kind.node.gpu_type if job.uses_gpus else None)
+            gpu_type = kind.node.gpu_type if job.uses_gpus else None
+            hours = left * basis.runtime(job, gpu_type)
             if not (job.uses_gpus or job.never_ends):
                 hours /= kind.node.cpu_speed
             rate = kind.node.interruptions_per_hour * job.replicas
             suits = kind.index in need.kinds and finishes(job, hours, rate)
             runs.append(HOUR * expected_run(job, hours, rate) if suits else np.inf)
-        return Request(state, need, np.array(runs), min(runs, default=np.inf))
+            uppers.append(runs[-1])
+            if suits and (caution := scene.caution(job, gpu_type)) > 1:
+                hours *= state.left_upper(scene.now, caution) / left
+                uppers[-1] = HOUR * min(expected_run(job, hours, rate), MAX_STRETCH * hours)
+        shortest, shortest_upper = min(runs, default=np.inf), min(uppers, default=np.inf)
+        return Request(state, need, np.array(runs), shortest, np.array(uppers), shortest_upper)
 
     def _need(self, job: Job) -> Need:
         basis = standing(self._scene.instance.model_copy(update={"jobs": (job,)}))

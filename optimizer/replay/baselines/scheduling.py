@@ -98,7 +98,7 @@ class _Shift:
         for seat in seats:
             self._room.take(seat)
         job = request.state.job
-        finish = self._usher.finish(request, np.array([seat.node for seat in seats])).max()
+        finish = self._usher.finish(request, np.array([seat.node for seat in seats]), upper=True).max()
         self._started[job.name] = ending = Ending(math.inf if job.never_ends else finish, seats)
         if job.queue in self._held:
             self._count(self._held[job.queue], seats)
@@ -117,7 +117,7 @@ class _Shift:
         return self._reserved and self._usher.seats(self._room, request, self._allowed(request)) is not None
 
     def _too_long(self, request: Request) -> bool:
-        return self._reservation is not None and self.scene.now + request.shortest > self._reservation.time
+        return self._reservation is not None and self.scene.now + request.shortest_upper > self._reservation.time
 
     def _allowed(self, request: Request) -> Mask:
         """The nodes on which it could finish, within its queue's quotas."""

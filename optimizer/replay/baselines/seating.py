@@ -17,11 +17,11 @@ class Usher:
         self._prices = np.array([node.price / HOUR for node in nodes], float)
         self._boots = np.array([node.boot_time for node in nodes], float)
 
-    def finish(self, request: Request, nodes: Indices) -> Floats:
+    def finish(self, request: Request, nodes: Indices, *, upper: bool = False) -> Floats:
         scene = self._scene
         down = scene.state[nodes] == NodeState.DOWN
         ready = np.where(down, scene.now + self._boots[nodes], np.maximum(scene.ready_at[nodes], scene.now))
-        return ready + request.run_on(nodes)
+        return ready + request.run_on(nodes, upper=upper)
 
     def seats(self, room: Room, request: Request, allowed: Mask) -> list[Seat] | None:
         """For all replicas or none. A gang tries its groups in the order of their best nodes. `room` is unchanged."""
@@ -58,5 +58,6 @@ class Usher:
         down = room.down[nodes]
         cost = self._prices[nodes] * (request.run_on(nodes) * part.share[nodes] + down * self._boots[nodes])
         finish, fullness = self.finish(request, nodes), room.fullness(nodes, self._gpus)
-        offers = Offers(down, fullness, finish, cost.round(9), deadline_of(request))
+        latest = finish if request.state.job.runtime_upper is None else self.finish(request, nodes, upper=True)
+        offers = Offers(down, fullness, finish, latest, cost.round(9), deadline_of(request))
         return nodes[np.lexsort(self._taste(offers)[::-1])]

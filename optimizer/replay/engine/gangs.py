@@ -23,13 +23,13 @@ class Gangs:
         self.counts: Counter[str] = Counter()
         self.egress = 0.0
         self.active: set[str] = set()  # those with seats whose start, end or repair is still to come
-        self._room, self._speeds = Room(scene), Speeds(scene.instance)
+        self._room, self._speeds = Room(scene), Speeds(scene)
 
     def arrive(self, job: Job) -> Life:
         now, stated = self.agenda.now, job
         if job.true_runtime is not None or job.running or job.promised:
             stated = revised(job, true_runtime=None, running=None, promised=None)
-        life = self.lives[job.name] = Life(JobState(stated, len(self.lives), now, now), job.true_runtime)
+        life = self.lives[job.name] = Life(JobState(stated, len(self.lives), now, now), stated, job.true_runtime)
         self.scene.pending[job.name] = life.state
         self.agenda.changed = True
         return life
@@ -39,7 +39,7 @@ class Gangs:
         life, running = self.arrive(job), job.running
         assert running is not None
         state, life.inherited, life.start = life.state, True, 0.0
-        state.has_started = True
+        state.has_started, life.states_remaining = True, running.remaining is not None
         if running.exiting:
             del self.scene.pending[job.name]
             self._end(life)
@@ -49,6 +49,10 @@ class Gangs:
             done = 0.0 if running.remaining is None else 1 - running.remaining / runtime
             state.done = life.true_done = done
             life.saved = (done - running.since_checkpoint / runtime,) * 2
+            if running.remaining_upper is not None:
+                state.caution = max(1.0, done + running.remaining_upper / runtime)
+            elif life.states_remaining:
+                state.caution = 1.0
         state.unsaved, state.starts_at = running.since_checkpoint, 0.0
         if job.damaged:
             self.await_repair(life, self.scene.instance.replay.repair_within)
@@ -112,6 +116,19 @@ class Gangs:
         else:
             state.queued, self.scene.pending[state.name] = self.agenda.now, state
 
+    def restate(self, life: Life, job: Job) -> None:
+        """The scheduler is told other run times. The seconds of work done, and the truth, stay as they are."""
+        state, scene = life.state, self.scene
+        self.settle(life)
+        scale = scene.seconds_on(state.job.runtime, life.gpu_type) / scene.seconds_on(job.runtime, life.gpu_type)
+        state.job, state.done, life.furthest = job, state.done * scale, life.furthest * scale
+        life.saved = life.saved[0] * scale, life.saved[1]
+        if life.seats:
+            crowding = state.pace / life.runtimes[0] if life.runtimes[0] else 1.0
+            life.runtimes = self._speeds.runtimes(life, len(state.replicas))
+            state.pace, state.caution = crowding * life.runtimes[0], scene.caution(job, life.gpu_type)
+            scene.changed_nodes.update(state.nodes)
+
     def await_repair(self, life: Life, seconds: float) -> None:
         """If it is still damaged once the first epoch from then on is over, it gives up its seats."""
         life.stint += 1
@@ -127,9 +144,9 @@ class Gangs:
         life.seats, life.gpu_type = seats, self._speeds.gpu_type(seats)
         life.gpus = sum(seat.gpus for seat in seats)
         life.price = sum(seat.part * nodes[seat.node].price for seat in seats) / HOUR
-        life.runtimes = self._speeds.runtimes(state.job, life.true_runtime, seats, len(replicas))
+        life.runtimes = self._speeds.runtimes(life, len(replicas))
         state.replicas, state.nodes = tuple(replicas), tuple(seat.node for seat in seats)
-        state.pace = life.runtimes[0]
+        state.pace, state.caution = life.runtimes[0], self.scene.caution(state.job, life.gpu_type)
         self.scene.pending.pop(state.name, None)
         self.scene.running[state.name] = state
         self.active.add(state.name)

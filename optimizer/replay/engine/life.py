@@ -22,13 +22,16 @@ class Life:
     """The figures hold as of `settled`, and are brought up to date only when something happens to the job."""
 
     state: JobState
+    given: Job  # as `state.job`, but never with a prediction
     true_runtime: Any
     inherited: bool = False  # it ran before the replay began
+    states_remaining: bool = False
     seats: Sequence[Seat] = ()
     runtimes: tuple[float, float] = (math.inf, math.inf)  # stated and true, on its seats with no neighbours
     true_pace: float = math.inf
     true_done: float = 0.0
     saved: tuple[float, float] = (0.0, 0.0)  # `done`, stated and true, at the last checkpoint
+    furthest: float = 0.0  # the most that `done` had reached when work was lost
     settled: float = 0.0
     stint: int = 0  # counts its changes of seats, to tell outdated events
     due: float = math.inf  # its true end, if nothing changes
@@ -80,6 +83,7 @@ class Life:
         self.checkpoint()
 
     def lose_unsaved_work(self) -> None:
+        self.furthest = max(self.furthest, self.state.done)
         self.state.done, self.true_done = self.saved
         self.useful, self.lost = self.useful - self.at_risk, self.lost + self.at_risk
         self.fruitless_stops += 1

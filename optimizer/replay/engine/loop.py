@@ -1,10 +1,10 @@
 """Runs the clock: events as they fall due, and a decision at each epoch that follows a change."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from instances.errors import quote
 from instances.instance import Instance
@@ -29,11 +29,20 @@ class Progress(NamedTuple):
     jobs: int
 
 
+class Adviser(Protocol):
+    """Brings what the scene predicts up to date, before each decision."""
+
+    def advise(self) -> None: ...
+
+    def notes(self) -> Iterable[str]: ...
+
+
 class Engine:
     def __init__(self, instance: Instance, scheduler: Scheduler, *, epoch: float, seed: int, verify: bool) -> None:
         self.scene, self.agenda, self.timeline = Scene(instance, epoch), Agenda(epoch), Timeline(epoch)
         self.gangs = Gangs(self.scene, self.agenda, seed)
         self._instance, self._scheduler, self._verify = instance, scheduler, verify
+        self.advisers: list[Adviser] = []
         self._next_epoch = 0.0  # the first in which nothing has been decided
         self._last_active = 0.0
         for stock_out in instance.replay.stock_outs:
@@ -117,6 +126,8 @@ class Engine:
 
     def _decide(self) -> None:
         scene, agenda = self.scene, self.agenda
+        for adviser in self.advisers:
+            adviser.advise()
         epoch = scene.epoch() if self._verify else None
         agenda.changed, scene.alarm = False, math.inf
         self._next_epoch = agenda.epoch_from(instant(scene.now + scene.epoch_length / 2))

@@ -1,37 +1,42 @@
 """How long a job takes where it is, and what it must fetch first. Times are seconds."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
 from formulations.standing.cluster import Cluster
 from formulations.standing.times import slowing
-from instances.fields import FOREVER, NEVER
-from instances.instance import Instance, columns_of
+from instances.fields import NEVER
+from instances.instance import columns_of
 from instances.jobs import Job
+from optimizer.replay.engine.life import Life
 from optimizer.replay.engine.room import Seat
+from optimizer.replay.scene import Scene
 
 TAKING_TURNS = 2.0  # the slowdown of a pair that should never have shared a device
 
 
 class Speeds:
-    def __init__(self, instance: Instance) -> None:
-        self._instance, self._policy = instance, instance.policy
+    def __init__(self, scene: Scene) -> None:
+        instance = scene.instance
+        self._instance, self._policy, self._on_type = instance, instance.policy, scene.seconds_on
         self._cluster = Cluster(instance, columns_of(instance)[0], ())
 
     def gpu_type(self, seats: Iterable[Seat]) -> str | None:
         return next((self._instance.nodes[seat.node].gpu_type for seat in seats if seat.gpus), None)
 
-    def runtimes(self, job: Job, true_runtime: Any, seats: Sequence[Seat], size: int) -> tuple[float, float]:
-        """Of the whole job on these seats, with no neighbours: as stated, and in truth."""
+    def runtimes(self, life: Life, size: int) -> tuple[float, float]:
+        """Of the whole job on its seats, with no neighbours: as the scheduler is told, and in truth."""
+        job, seats = life.given, life.seats
         factor = slowing(job, job.replicas, size)
         if not job.uses_gpus:
             factor /= min(self._instance.nodes[seat.node].cpu_speed for seat in seats)
         if by_spread := self._policy.spread_slowdown if job.spread_slowdown is None else job.spread_slowdown:
             factor *= by_spread[min(self._cluster.spread(seat.replica.node for seat in seats), len(by_spread) - 1)]
         gpu_type = self.gpu_type(seats)
-        return factor * self._on_type(job.runtime, gpu_type), factor * self._truly(job, true_runtime, gpu_type)
+        told = self._on_type(life.state.job.runtime, gpu_type)
+        return factor * told, factor * self._truly(job, life.true_runtime, gpu_type)
 
     def crowding(self, seat: Seat, neighbours: Iterable[Seat]) -> float:
         """What each neighbour costs a share adds up, as in the `interference` objective."""
@@ -56,14 +61,6 @@ class Speeds:
                     egress += copies.size / parts / 1e9 * link.price
             slowest = max(slowest, seconds)
         return slowest, egress
-
-    def _on_type(self, runtime: Any, gpu_type: str | None) -> float:
-        if runtime == FOREVER:
-            return math.inf
-        if isinstance(runtime, dict):
-            return float(runtime[gpu_type]) if gpu_type in runtime else self._on_type(None, gpu_type)
-        known = self._instance.gpu_types.get(gpu_type or "")
-        return float(self._policy.runtime if runtime is None else runtime) / (known.speed if known else 1.0)
 
     def _truly(self, job: Job, true_runtime: Any, gpu_type: str | None) -> float:
         """On a type that a map of true times omits, the job is as far from its stated time as on the others."""

@@ -49,7 +49,10 @@ def figures(engine: Engine, jobs: Sequence[Job], ending: Ending) -> dict[str, An
         "fairness": _fairness(lives, now),
         "counts": Counts(jobs=len(jobs), never_started=sum(each.start is None for each in results.values()), **counts),
         "queues": tuple(queues),
-        "notes": tuple(_notes(list(results.values()), ending)),
+        "notes": (
+            *_notes(list(results.values()), ending),
+            *(note for each in engine.advisers for note in each.notes()),
+        ),
         "timeline": engine.timeline.moments(bill),
         "jobs": tuple(results.values()),
     }

@@ -37,9 +37,9 @@ class Line:
     def __len__(self) -> int:
         return len(self._entries)
 
-    def add(self, state: JobState, seconds: float) -> None:
+    def add(self, state: JobState, seconds: float, upper: float) -> None:
         job = state.job
-        latest = math.inf if job.deadline is None or not job.sla_weight else job.deadline - seconds
+        latest = math.inf if job.deadline is None or not job.sla_weight else job.deadline - upper
         oldest, shortest, due = ((by, state.order, job.name) for by in (state.arrived - job.waited, seconds, latest))
         self._entries[job.name] = oldest, shortest, due
         for order, entry in zip(self._orders, self._entries[job.name], strict=True):
@@ -97,7 +97,10 @@ class Backlog:
     def _join(self, state: JobState) -> None:
         likeness, self._waiting[state.name] = self._meet(state), state.queued
         seconds = likeness.need.least_hours(state.job) * HOUR * state.left(self._scene.now)
-        self.lines.setdefault(likeness, Line()).add(state, seconds)
+        upper = seconds
+        if state.job.runtime_upper is not None:
+            upper = likeness.need.least_hours(self._scene.job_now(state), upper=True) * HOUR
+        self.lines.setdefault(likeness, Line()).add(state, seconds, upper)
 
     def _leave(self, name: str) -> None:
         if self._waiting.pop(name, None) is not None:

@@ -64,8 +64,9 @@ class Need:
             self._admitted[too_risky] = np.isin(self._kind, kinds)
         return self._admitted[too_risky]
 
-    def least_hours(self, job: Job) -> float:
-        return min((self._basis.runtime(job, each) for each in self._types), default=0.0)
+    def least_hours(self, job: Job, *, upper: bool = False) -> float:
+        runtime = self._basis.runtime_upper if upper else self._basis.runtime
+        return min((runtime(job, each) for each in self._types), default=0.0)
 
     def seats(self, room: Room) -> Ints:
         """How many replicas each node has room for."""
