@@ -57,6 +57,14 @@ class AppliedRatio(_Part):
     loosened: bool = Field(default=False, exclude_if=not_)
 
 
+class AppliedCase(_Part):
+    """The epoch's load and queue, and the `case` of `policy.when` that they pick: from 0, or None if none holds."""
+
+    case: int | None = None
+    load: float
+    queue: float
+
+
 class Eviction(_Part):
     """A running job that is stopped for the placed jobs in `for`."""
 
@@ -108,6 +116,7 @@ class Plan(Decisions):
     instance: str = ""
     status: Literal["optimal", "feasible"] = "feasible"
     ranking: Ranking | None = Field(default=None, exclude_if=lambda ranking: ranking is None)
+    when: AppliedCase | None = Field(default=None, exclude_if=not_)
     waiting: tuple[Waiting, ...] = ()
     unrepaired: tuple[Waiting, ...] = Field(default=(), exclude_if=not_)
     unmet_limits: tuple[UnmetLimit, ...] = Field(default=(), exclude_if=not_)

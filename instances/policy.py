@@ -1,5 +1,6 @@
 """What makes one plan better than another."""
 
+from collections.abc import Mapping
 from operator import not_
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -10,6 +11,7 @@ from instances.fields import EMPTY, PER_KEY, SINGLE, Amount, Duration, Factor, M
 
 Tier = Literal["disruption", "missed", "waiting"]
 DEFAULT_RANKING: tuple[Tier, ...] = get_args(Tier)
+MAX_CASES = 100
 
 
 def _in_default_order(ranking: tuple[Tier, ...]) -> tuple[Tier, ...]:
@@ -85,6 +87,57 @@ Limit = Annotated[RatioLimit, Tag(PER_KEY)] | Annotated[NonNegative, Tag(SINGLE)
 Limits = dict[Annotated[Name, AfterValidator(_known_limit)], Limit]
 
 
+def joined_limits(absolute: dict[str, float], ratios: dict[str, RatioLimit]) -> dict[str, Limit]:
+    """As `Policy.limits` holds them."""
+    return absolute | {name: each.model_copy(update={"at_most": absolute.get(name)}) for name, each in ratios.items()}
+
+
+def _known_objective(name: str) -> str:
+    if name not in OBJECTIVES:
+        hint = suggestion(name, OBJECTIVES) or "; the objectives are " + ", ".join(OBJECTIVES)
+        raise ValueError(f"unknown objective{hint}")
+    return name
+
+
+def _absolute(limits: Mapping[str, Limit]) -> dict[str, float]:
+    caps = {name: each.at_most if isinstance(each, RatioLimit) else each for name, each in limits.items()}
+    return {name: cap for name, cap in caps.items() if cap is not None}
+
+
+def _ratios(limits: Mapping[str, Limit]) -> dict[str, RatioLimit]:
+    return {name: each for name, each in limits.items() if isinstance(each, RatioLimit)}
+
+
+class Case(Model):
+    """What changes in an epoch whose load and queue, as shares of the cluster's GPUs, are at least these."""
+
+    load: Annotated[NonNegative, Field(le=1)] = 0.0
+    queue: NonNegative = 0.0
+    ranking: Ranking | None = None
+    weights: dict[Annotated[Name, AfterValidator(_known_objective)], NonNegative] = EMPTY
+    limits: Annotated[Limits, AfterValidator(_no_ratio_of_counts)] = EMPTY
+    wait: Duration | None = None
+    idle: Duration | None = None
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if not (self.load or self.queue):
+            raise ValueError("needs a load or a queue above 0; what always holds belongs in the policy itself")
+        return self
+
+    @property
+    def absolute_limits(self) -> dict[str, float]:
+        return _absolute(self.limits)
+
+
+def _all_reachable(cases: tuple[Case, ...]) -> tuple[Case, ...]:
+    for later, case in enumerate(cases):
+        for earlier, other in enumerate(cases[:later]):
+            if other.load <= case.load and other.queue <= case.queue:
+                raise ValueError(f"[{later}] can never apply, since [{earlier}] holds whenever it does; put it first")
+    return cases
+
+
 class Transfer(Model):
     """Fetching over one distance: bytes a second (None is instant), and the price of a GB."""
 
@@ -106,15 +159,39 @@ class Policy(Model):
     sharing_slowdown: Factor = 1.0
     transfer: tuple[Transfer, ...] = ()
     balance_in: Name = "node"
+    when: Annotated[tuple[Case, ...], Field(max_length=MAX_CASES), AfterValidator(_all_reachable)] = ()
 
     @property
     def absolute_limits(self) -> dict[str, float]:
-        caps = {name: each.at_most if isinstance(each, RatioLimit) else each for name, each in self.limits.items()}
-        return {name: cap for name, cap in caps.items() if cap is not None}
+        return _absolute(self.limits)
 
     @property
     def ratio_limits(self) -> dict[str, RatioLimit]:
-        return {name: each for name, each in self.limits.items() if isinstance(each, RatioLimit)}
+        return _ratios(self.limits)
+
+    def case_at(self, load: float, queue: float) -> int | None:
+        """The first case of `when` that holds."""
+        return next((at for at, case in enumerate(self.when) if load >= case.load and queue >= case.queue), None)
+
+    def in_case(self, index: int | None) -> Self:
+        """With that case in place, and no `when`. Weights and limits go name by name."""
+        if index is None:
+            return self.model_copy(update={"when": ()}) if self.when else self
+        case = self.when[index]
+        given = {name: value for name in ("ranking", "wait", "idle") if (value := getattr(case, name)) is not None}
+        limits = joined_limits(self.absolute_limits | case.absolute_limits, self.ratio_limits | _ratios(case.limits))
+        weights = self.weights.model_copy(update=case.weights)
+        return self.model_copy(update=given | {"weights": weights, "limits": limits, "when": ()})
+
+    def capped(self, caps: Mapping[str, float]) -> Self:
+        """With absolute limits no higher than these, in every case."""
+
+        def lowered(limits: Mapping[str, Limit], added: Mapping[str, float]) -> dict[str, Limit]:
+            own = {name: min(cap, caps.get(name, cap)) for name, cap in _absolute(limits).items()}
+            return joined_limits({**added, **own}, _ratios(limits))
+
+        cases = tuple(case.model_copy(update={"limits": lowered(case.limits, {})}) for case in self.when)
+        return self.model_copy(update={"limits": lowered(self.limits, caps), **({"when": cases} if cases else {})})
 
     def to_document(self) -> dict[str, Any]:
         """Plain data, with the fields that it was given."""

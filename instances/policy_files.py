@@ -6,7 +6,7 @@ from typing import Any
 from instances.decoding import decode, read_file
 from instances.errors import InputError, from_source
 from instances.instance import Instance
-from instances.policy import Limit, Policy, RatioLimit
+from instances.policy import Case, Policy, joined_limits
 from instances.presets import located
 from instances.validation import validated
 from instances.writing import save
@@ -37,9 +37,10 @@ def to_policy(document: object) -> Policy:
 
 
 def policy_document(policy: Policy) -> dict[str, Any]:
-    """The trade that a policy makes: its ranking, weights and ratio limits. The rest is left to each epoch."""
+    """The trade that a policy makes: its ranking, weights, ratio limits and cases. The rest is left to each epoch."""
     ratios = {name: each.model_dump(exclude={"at_most"}) for name, each in policy.ratio_limits.items()}
-    return {"ranking": list(policy.ranking), "weights": dict(policy.weights), "limits": ratios}
+    cases = {"when": policy.to_document()["when"]} if policy.when else {}
+    return {"ranking": list(policy.ranking), "weights": dict(policy.weights), "limits": ratios, **cases}
 
 
 def save_policy(path: str | Path, policy: Policy) -> None:
@@ -51,15 +52,30 @@ def with_policy(instance: Instance, policy: Policy) -> Instance:
     """The instance with the fields that `policy` was given in place of its own. Weights and limits go name by name.
 
     Ratio limits belong together, so a policy that has `limits` replaces them all. It never lifts an absolute limit,
-    except by giving another.
+    except by giving another. Its `when` replaces the instance's; without one, what it gives holds in every case.
     """
-    own, given = instance.policy, {name: getattr(policy, name) for name in policy.model_fields_set}
+    return instance.model_copy(update={"policy": laid_over(instance.policy, policy)})
+
+
+def laid_over(own: Policy, policy: Policy) -> Policy:
+    given = {name: getattr(policy, name) for name in policy.model_fields_set}
     given["weights"] = own.weights.model_copy(update=policy.weights.model_dump(exclude_unset=True))
     if "limits" in given:
         given["limits"] = joined_limits(own.absolute_limits | policy.absolute_limits, policy.ratio_limits)
-    return instance.model_copy(update={"policy": own.model_copy(update=given)})
+    if own.when and "when" not in given:
+        given["when"] = tuple(_overruled(case, policy) for case in own.when)
+    return own.model_copy(update=given)
 
 
-def joined_limits(absolute: dict[str, float], ratios: dict[str, RatioLimit]) -> dict[str, Limit]:
-    """As `Policy.limits` holds them."""
-    return absolute | {name: each.model_copy(update={"at_most": absolute.get(name)}) for name, each in ratios.items()}
+def _overruled(case: Case, policy: Policy) -> Case:
+    given, weighed = policy.model_fields_set, policy.weights.model_fields_set
+    fields = dict(case) | dict.fromkeys(given & {"ranking", "wait", "idle"})
+    fields["weights"] = {name: weight for name, weight in case.weights.items() if name not in weighed}
+    if "limits" in given:
+        fields["limits"] = {k: cap for k, cap in case.absolute_limits.items() if k not in policy.absolute_limits}
+    return Case(**{name: value for name, value in fields.items() if value != Case.model_fields[name].default})
+
+
+def in_its_case(instance: Instance) -> Instance:
+    """Held to the case that applies now, for trials that change its nodes or jobs and must be scored alike."""
+    return instance.model_copy(update={"policy": instance.policy_in_force}) if instance.policy.when else instance

@@ -8,7 +8,7 @@ from formulations.problem import Assignment
 from formulations.standing import standing
 from instances.bulk import constructed
 from instances.instance import Instance
-from instances.plan import Bounds, Plan, Waiting
+from instances.plan import AppliedCase, Bounds, Plan, Waiting
 from optimizer.explain.reasons import Backdrop, waiting_reasons
 from solvers.record import OPTIMAL_GAP, Record
 
@@ -47,4 +47,6 @@ class Planner:
                 score=bound if bound or not figures.score else None,
             ),
         )
+        if instance.policy.when:
+            values["when"] = AppliedCase(case=instance.case, **instance.pressure._asdict())
         return Checked(constructed(Plan, list(values), list(values.values()))[0], figures)

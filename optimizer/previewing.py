@@ -52,7 +52,7 @@ def compare(
     """None if it was stopped: a search that was cut short had less than the same effort."""
     stop, laid = stop or threading.Event(), with_policy(instance, candidate)
     old = _solved(instance, seconds, stop)
-    new = old if laid.policy == instance.policy else _solved(laid, seconds, stop)
+    new = old if laid.policy_in_force == instance.policy_in_force else _solved(laid, seconds, stop)
     return None if stop.is_set() else judged(instance, old, laid, new)
 
 
@@ -107,7 +107,7 @@ def _is_the_policys_doing(instance: Instance, old: Plan, laid: Instance, new: Pl
     if kept.tiers != found.tiers:  # a tier that both policies rank can differ only by the luck of the search
         own = evaluate(instance, old)
         return found.tiers < kept.tiers and own.goals < back.goals
-    if instance.policy.ranking != laid.policy.ranking and back.tiers > evaluate(instance, old).tiers:
+    if instance.policy_in_force.ranking != laid.policy_in_force.ranking and back.tiers > evaluate(instance, old).tiers:
         return kept.score - new.score > _slack(new) + _TOLERANCE
     return kept.score - new.score > _slack(old) + _slack(new) + _TOLERANCE
 

@@ -93,14 +93,14 @@ def solve(
     )
 
     def report(record: Record) -> None:
-        if _hooks and not instance.policy.ratio_limits:  # those hold only at the end
+        if _hooks and not instance.policy_in_force.ratio_limits:  # those hold only at the end
             _hooks.on_draft(partial(_draft, instance, lowered, record, earlier, solver, started))
         if on_progress:
             on_progress(_progress(record, time.monotonic() - started))
 
     settled, gap = None, OPTIMAL_GAP if gap is None else gap
     try:
-        if ratios := {name: each.limit for name, each in instance.policy.ratio_limits.items()}:
+        if ratios := {name: each.limit for name, each in instance.policy_in_force.ratio_limits.items()}:
             settled = solve_within_ratios(solver, lowered.problem, ratios, budget, gap, earlier, report)
         record = settled.record if settled else catalogue.run(solver, lowered.problem, budget, gap, earlier, report)
     except TaskError as error:
@@ -184,7 +184,7 @@ def _plan(instance: Instance, lowered: Lowered, record: Record, settled: Settled
     plan, figures = Planner(instance, lowered, record).plan(record.assignment)
     if not settled or figures.unmet_limits:
         return plan
-    ratios = tuple(_applied(*each, settled, figures) for each in sorted(instance.policy.ratio_limits.items()))
+    ratios = tuple(_applied(*each, settled, figures) for each in sorted(instance.policy_in_force.ratio_limits.items()))
     proved = settled.leasts_proved and not any(each.loosened for each in ratios)
     return plan.model_copy(update={"ratio_limits": ratios, "status": plan.status if proved else "feasible"})
 

@@ -37,7 +37,7 @@ def amended(
     if waits or any(new is not old for new, old in zip(jobs, instance.jobs, strict=True)):
         changes["jobs"] = tuple(jobs)
     if not settings.moves and any(job.elastic or job.movable for job in jobs):
-        changes["policy"] = instance.policy.model_copy(update={"limits": {**instance.policy.limits, "moves": 0.0}})
+        changes["policy"] = instance.policy.capped({"moves": 0.0})
     if not changes:
         return reading
     pods_left = {job.name: reading.pods[job.name] for job in jobs}

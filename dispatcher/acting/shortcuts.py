@@ -18,7 +18,8 @@ _NO_CHANGES = {"evictions": 0.0, "moves": 0.0}
 def shortcuts(waiting: Sequence[Start], reading: Reading, spoken_for: Collection[str]) -> list[Start]:
     """For those that can start now, on the same type of GPU at no higher price, and on no node that is spoken for."""
     instance = reading.instance
-    if instance.policy.limits.keys() - _NO_CHANGES.keys():  # such as `spend`, which only a whole plan can be held to
+    policy = instance.policy_in_force
+    if policy.limits.keys() - _NO_CHANGES.keys():  # such as `spend`, which only a whole plan can be held to
         return []
     planned = {start.name: [instance.nodes_by_name[each.node] for each in start.replicas] for start in waiting}
     held = {*spoken_for, *(node.name for nodes in planned.values() for node in nodes)}
@@ -27,7 +28,7 @@ def shortcuts(waiting: Sequence[Start], reading: Reading, spoken_for: Collection
         for node in instance.nodes
         if node.state != "launchable"
     ]
-    policy = instance.policy.model_copy(update={"reservations": False, "limits": _NO_CHANGES})
+    policy = policy.model_copy(update={"reservations": False, "limits": _NO_CHANGES})
     now = instance.model_copy(update={"nodes": nodes, "jobs": tuple(_jobs(instance, planned)), "policy": policy})
     found = starts_of(solving.solve(now, solver="greedy", time_limit=_SECONDS), replace(reading, instance=now))
     return [

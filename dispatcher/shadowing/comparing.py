@@ -114,7 +114,7 @@ def _narrowed(instance: Instance, chosen: Mapping[str, object]) -> Instance:
         if job.running or job.name in chosen
     ]
     nodes = [node for node in instance.nodes if node.state != "launchable"]
-    policy = instance.policy.model_copy(update={"reservations": False})
+    policy = instance.policy_in_force.model_copy(update={"reservations": False})
     return instance.model_copy(update={"jobs": jobs, "nodes": nodes, "policy": policy})
 
 
@@ -127,7 +127,7 @@ def _pinned(job: Job, running: Running, contested: bool) -> Job:
     running = running.model_copy(update={"exiting": False, "replicas": tuple(replica for _, replica in held)})
     fixed: dict[str, object] = {"preemptible": False, "movable": False, "value": None, "elastic": None}
     if not any(demand.uses_gpus for demand, _ in held) and job.uses_gpus:
-        fixed |= {"runtime": None, "gpu_types": ()}
+        fixed |= {"runtime": None, "runtime_upper": None, "gpu_types": ()}
     return job.model_copy(update={**fixed, "running": running, "roles": roles, "replicas": len(held)})
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from instances.errors import InputError
 from instances.front import Front
 from instances.instance import Instance
-from instances.policy import Policy, RatioLimit, Weights
-from instances.policy_files import joined_limits
+from instances.policy import Policy, RatioLimit, Weights, joined_limits
 from optimizer.explain.words import joined
 from optimizer.fronts.choosing import pick
 from optimizer.fronts.trades import Trader
@@ -20,7 +19,7 @@ def adopt(instance: Instance, front: Front, index: int | str = "knee") -> Policy
     """The instance's policy, changed so that a solve chooses that plan of the front. `index` is as for `pick`."""
     if front.instance and front.instance != instance.digest:
         raise InputError(f"the front was made for another instance: this one is {instance.digest}")
-    return adopted(instance.policy, front, index)
+    return adopted(instance.policy_in_force, front, index)
 
 
 def adopted(base: Policy, front: Front, index: int | str = "knee") -> Policy:

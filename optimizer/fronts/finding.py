@@ -18,6 +18,8 @@ from instances.errors import InputError, counted, quote, suggestion
 from instances.front import DECIMALS, Front, FrontSolverInfo, point_of, remaining_ranking, tradeable
 from instances.instance import Instance
 from instances.plan import SolverInfo
+from instances.policy import Policy
+from instances.policy_files import with_policy
 from optimizer.fronts.choosing import extremes, knee
 from optimizer.fronts.drafting import Drafter, level_plans, time_to_keep, undominated_plans
 from optimizer.planning import Checked, Planner
@@ -106,7 +108,7 @@ def pareto(
 
     def write(assignment: Assignment) -> Checked:
         by = SolverInfo(name=solver, seconds=seconds())
-        return planner.plan(assignment, instance=digest, ranking=asked.policy.ranking, solver=by)
+        return planner.plan(assignment, instance=digest, ranking=asked.policy_in_force.ranking, solver=by)
 
     stopped = cache(time.monotonic)  # when that was first seen
 
@@ -145,12 +147,12 @@ def check_settings(solver: str, device: str, max_plans: int | None) -> None:
 
 def for_trading(instance: Instance, objectives: Sequence[str]) -> Instance:
     """With the front's ranking, which the score and the reasons go by."""
-    policy = instance.policy
+    policy = instance.policy_in_force
     if ignored := [name for name in policy.ratio_limits if name not in objectives]:
         _log.warning(f"policy.limits: a front is not held to the ratio on {' or '.join(ignored)}")
     if (ranking := remaining_ranking(policy.ranking, objectives)) == policy.ranking:
         return instance
-    return instance.model_copy(update={"policy": policy.model_copy(update={"ranking": ranking})})
+    return with_policy(instance, Policy(ranking=ranking))
 
 
 def _front(archive: Archive, drafter: Drafter, gap_seconds: float) -> Front:

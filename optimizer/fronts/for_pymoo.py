@@ -48,7 +48,7 @@ class PlacementProblem(GenomeProblem):
         self._planner, self._sparer = Planner(asked, lowered, archive.record), Sparer(lowered.problem, objectives)
         self._fields = {
             "instance": instance.digest,
-            "ranking": asked.policy.ranking,
+            "ranking": asked.policy_in_force.ranking,
             "solver": SolverInfo(name="pymoo"),
         }
         if (first := self.plan(self.seeds[0])).unmet_limits:

@@ -42,7 +42,16 @@ def outcome(epoch: Standing, plan: Plan) -> list[str]:
 def _headline(epoch: Standing, plan: Plan) -> RenderableType:
     unmet = (text(unmet_limit(limit), "red") for limit in plan.unmet_limits)
     ratios = map(ratio_limit, plan.ratio_limits)
-    return Group(*(text(line, "bold") for line in outcome(epoch, plan)), *unmet, *ratios, status(plan))
+    return Group(
+        *(text(line, "bold") for line in outcome(epoch, plan)), *unmet, *ratios, *map(text, case(plan)), status(plan)
+    )
+
+
+def case(plan: Plan) -> list[str]:
+    if plan.when is None:
+        return []
+    which = "no case of policy.when" if plan.when.case is None else f"policy.when[{plan.when.case}]"
+    return [f"At a load of {percent(plan.when.load)} and a queue of {percent(plan.when.queue)}, {which} applies."]
 
 
 def ratio_limit(applied: AppliedRatio) -> Text:

@@ -69,7 +69,7 @@ def _incomparable(cause: str, waiting: Judgement) -> _Finding:
 
 def _why_unlike(base: Side, other: Side) -> str | None:
     """Scores and tiers compare if they add up the same things at the same weights. Limits only rule plans out."""
-    policies = [side.instance.policy.model_dump(exclude={"limits", "reservations"}) for side in (base, other)]
+    policies = [side.instance.policy_in_force.model_dump(exclude={"limits", "reservations"}) for side in (base, other)]
     if policies[0] != policies[1]:
         return "The policies differ"
     jobs, others = base.instance.jobs_by_name, other.instance.jobs_by_name

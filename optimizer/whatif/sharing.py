@@ -21,7 +21,7 @@ def shared(instances: Sequence[Instance], results: Sequence[Solved]) -> list[Sol
 
 def _better(instance: Instance, own: Plan, lent: Plan, lent_wins_ties: bool = False) -> Plan:
     """`own`'s bounds hold for any better plan, but that on the score only while the tiers are level."""
-    if own.unmet_limits or instance.policy.ratio_limits:
+    if own.unmet_limits or instance.policy_in_force.ratio_limits:
         return own
     try:
         old, new = evaluate(instance, own), evaluate(instance, lent)

@@ -12,6 +12,7 @@ from instances.errors import InputError
 from instances.importers.prices import Offer
 from instances.instance import Instance
 from instances.plan import Plan
+from instances.policy_files import in_its_case
 from optimizer.batches import Runner
 from optimizer.solving import check_amounts
 from optimizer.whatif.buying import as_node, new_domain, unknown_types, unused_name
@@ -73,7 +74,8 @@ def gpu_worth(
     ]
     if not added:
         raise InputError("no node has GPUs, and no price catalogue offers any")
-    larger = [instance.model_copy(update={"nodes": (*instance.nodes, node)}) for _, node in added]
+    held = in_its_case(instance)
+    larger = [held.model_copy(update={"nodes": (*instance.nodes, node)}) for _, node in added]
     effort = Effort(work_limit=work_limit, seed=seed)
     with runner or Runner() as runner:
         [first] = runner.map(attempt, [Trial(instance, effort)])
@@ -139,15 +141,15 @@ def _addition(like: str, node: Node, before: tuple[Instance, Plan], after: tuple
 
 
 def _in_money(instance: Instance, plan: Plan) -> float:
-    weights = dict(instance.policy.weights)
-    return plan.score + sum(weights[name] * plan.objectives[name] for name in instance.policy.ranking)
+    weights = dict(instance.policy_in_force.weights)
+    return plan.score + sum(weights[name] * plan.objectives[name] for name in instance.policy_in_force.ranking)
 
 
 def _gap(instance: Instance, plan: Plan) -> float | None:
     """How much better in money the best plan may be. The score's bound says nothing until every tier is proved."""
     if plan.bounds.score is None or plan.unmet_limits:
         return None
-    open_tiers = [name for name in instance.policy.ranking if plan.objectives[name] > _NOTHING]
+    open_tiers = [name for name in instance.policy_in_force.ranking if plan.objectives[name] > _NOTHING]
     if plan.status != "optimal" and open_tiers:
         one_level = len(standing(instance).tiers(["waiting"])) == 1
         reached = (plan.bounds.waiting or 0.0) >= plan.objectives["waiting"] - _NOTHING

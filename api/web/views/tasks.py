@@ -52,8 +52,8 @@ def front(context: Context, instance: bytes, answer: bytes, named: dict[str, Any
     from optimizer.report.front.view import overview
 
     outline, epoch = _shelved(answer).outline, loaded(instance)
-    policy = epoch.policy if named is None else with_policy(epoch, to_policy(named)).policy
-    current = landing(outline, epoch.policy, policy) | {"name": name or "the instance's own"}
+    policy = (epoch if named is None else with_policy(epoch, to_policy(named))).policy_in_force
+    current = landing(outline, epoch.policy_in_force, policy) | {"name": name or "the instance's own"}
     return _packed(overview(outline) | {"current": current})
 
 

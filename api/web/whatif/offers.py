@@ -32,8 +32,8 @@ def offers(instance: Instance) -> dict[str, Any]:
         "pending": len(pending),
         "demands": _groups("queue", "queue", (job.queue for job in pending), "job"),
         "queues": list(instance.queues)[:_MOST_NAMES],
-        "weights": dict(instance.policy.weights),
-        "tiers": instance.policy.ranking,
+        "weights": dict(instance.policy_in_force.weights),
+        "tiers": instance.policy_in_force.ranking,
     }
 
 

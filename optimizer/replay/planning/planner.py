@@ -7,6 +7,7 @@ from instances.plan import Decisions
 from instances.policy import Policy
 from optimizer.errors import LimitError
 from optimizer.replay.planning.backlog import Backlog, is_flexible
+from optimizer.replay.planning.cases import Cases
 from optimizer.replay.planning.excerpt import Excerpts
 from optimizer.replay.planning.holding import Holding
 from optimizer.replay.planning.queues import Accounts
@@ -42,15 +43,23 @@ class Planner:
         if scene is not self._scene:
             self._begin(scene)
         self._backlog.update(self._placed)
+        if (policy := self._cases.now()) is not self._policy:
+            self._follow(scene, policy)
         decisions = self._decisions(scene)
+        self._cases.look_again_after(decisions)
         self._placed = [placement.job for placement in decisions.placements]
         return decisions
 
     def _begin(self, scene: Scene) -> None:
         warm_up(evolution=self._solver in catalogue.EVOLUTIONARY)
-        self._scene, self._policy = scene, self._given_policy or scene.instance.policy
-        self._backlog, self._excerpts, self._placed = Backlog(scene, self._policy), Excerpts(scene), []
-        queues, policy = scene.instance.queues.values(), self._policy
+        self._scene, policy = scene, self._given_policy or scene.instance.policy
+        self._cases, plain = Cases(scene, policy), policy.in_case(None)
+        self._backlog, self._excerpts, self._placed = Backlog(scene, plain), Excerpts(scene), []
+        self._follow(scene, plain)
+
+    def _follow(self, scene: Scene, policy: Policy) -> None:
+        """What was held back under another case is offered again."""
+        queues, self._policy = scene.instance.queues.values(), policy
         self._ranks_vary = any(queue.guaranteed for queue in queues)
         spans_cluster = policy.reservations or policy.limits or policy.weights.balance
         self._indivisible = bool(spans_cluster or self._ranks_vary or any(queue.max_types for queue in queues))
@@ -86,7 +95,7 @@ class Planner:
 
     def _whole(self, scene: Scene, starts: int) -> Decisions:
         epoch = scene.epoch()
-        if self._given_policy:
+        if self._given_policy or epoch.policy.when:
             epoch = epoch.model_copy(update={"policy": self._policy})
         return self._solved(epoch, starts)
 

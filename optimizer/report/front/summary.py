@@ -28,7 +28,7 @@ def front_summary(instance: Instance, front: Front, picked: int | None, adopted:
     if picked is not None:
         parts.append(section(f"Point {picked}", summary(instance, front.plans[picked])))
     if adopted is not None:
-        parts.append(section(f"Point {adopted} as a policy", text(in_words(instance.policy, front, adopted))))
+        parts.append(section(f"Point {adopted} as a policy", text(in_words(instance.policy_in_force, front, adopted))))
     return spaced(parts)
 
 

@@ -43,7 +43,7 @@ def overview(front: Front) -> dict[str, Any]:
 
 def detail(instance: Instance, front: Front, index: int, plan: Plan) -> dict[str, Any]:
     """What `overview` leaves out of one point, whose whole plan is `plan`."""
-    document = policy_document(adopted(instance.policy, front, index))
+    document = policy_document(adopted(instance.policy_in_force, front, index))
     return _point(instance, front, index, plan) | {"document": document, "fates": fates(instance, [plan])}
 
 
@@ -53,10 +53,10 @@ def _objective(front: Front, name: str, values: list[float]) -> dict[str, Any]:
 
 
 def _point(instance: Instance, front: Front, index: int, plan: Plan) -> dict[str, Any]:
-    policy = policy_document(adopted(instance.policy, front, index))
+    policy = policy_document(adopted(instance.policy_in_force, front, index))
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     return {
         "outcome": " ".join(outcome(standing(instance), plan)),
-        "trade": in_words(instance.policy, front, index),
+        "trade": in_words(instance.policy_in_force, front, index),
         "policy": yaml.dump(policy, Dumper=dumper, sort_keys=False).rstrip(),
     }

@@ -44,6 +44,10 @@ class PlanView:
             "optimal": plan.status == "optimal",
             "status": summary.status(plan).plain,
             "unmet": list(map(unmet_limit, plan.unmet_limits)),
-            "proof": [*figures.proved(epoch, plan), *(summary.ratio_limit(each).plain for each in plan.ratio_limits)],
+            "proof": [
+                *figures.proved(epoch, plan),
+                *summary.case(plan),
+                *(summary.ratio_limit(each).plain for each in plan.ratio_limits),
+            ],
             "objectives": [list(map(str, row)) for row in figures.objective_rows(epoch, plan)],
         }

@@ -9,7 +9,7 @@ from instances.errors import InputError, quote, suggestion
 from instances.instance import Instance
 from instances.jobs import Job
 from instances.plan import Plan
-from instances.policy import LIMITS, RatioLimit
+from instances.policy import LIMITS
 from optimizer.report.words import number
 
 NOTHING_WAITS, DEADLINES = "nothing-waits", "deadlines"
@@ -36,11 +36,7 @@ class Target:
     def imposed_on(self, instance: Instance) -> Instance:
         if self.deadlines and not any(map(self.must_start, standing(instance).pending.values())):
             raise InputError(f"target: {DEADLINES} asks for nothing, since no pending job has a deadline")
-        limits = dict(instance.policy.limits)
-        for name, limit in self.limits.items():
-            cap, own = min(limit, instance.policy.absolute_limits.get(name, math.inf)), limits.get(name)
-            limits[name] = own.model_copy(update={"at_most": cap}) if isinstance(own, RatioLimit) else cap
-        return instance.model_copy(update={"policy": instance.policy.model_copy(update={"limits": limits})})
+        return instance.model_copy(update={"policy": instance.policy_in_force.capped(self.limits)})
 
     def must_start(self, job: Job) -> bool:
         return not job.value and (self.limits.get("waiting") == 0 or self.is_due(job))

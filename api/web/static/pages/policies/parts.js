@@ -29,7 +29,9 @@ export function asText(policy) {
   const lines = Object.entries(policy).flatMap(([key, value]) =>
     isMap(value) && Object.keys(value).length
       ? [`${key}:`, ...Object.entries(value).map(([name, each]) => `  ${name}: ${spelt(each)}`)]
-      : [`${key}: ${spelt(value)}`],
+      : key === "when" && value.length
+        ? ["when:", ...value.map((each) => `  - ${spelt(each)}`)]
+        : [`${key}: ${spelt(value)}`],
   );
   return lines.join("\n") || "{}";
 }
