@@ -6,16 +6,20 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from benchmarks import replay_study
 from benchmarks.inputs import AbsentError
 from benchmarks.replay_study import Document, Speeds, Submission
 from benchmarks.rows import Cells, Run, Section
 from instances.instance import Instance
+from instances.jobs import Job
 from instances.reading import to_instance
 from optimizer.learn.history import Finished
+from optimizer.learn.runtimes import Estimates, fit
 
-UNKNOWN, MEDIAN, PREDICTED, LEARNING, KNOWN = "unknown", "global median", "predicted", "predicted, learning on", "known"
-TOLD = (UNKNOWN, MEDIAN, PREDICTED, LEARNING, KNOWN)
+TOLD = ("unknown", "global median", "global quantiles, revised", "predicted", "predicted, learning on", "known")
+UNKNOWN, MEDIAN, POOLED, PREDICTED, LEARNING, KNOWN = TOLD
 COLUMNS = ("load", "run times", "bill", "gap closed", "missed deadlines", "gap closed", "mean waiting", "gap closed")
 _LEAST_GAP = 0.02  # of the figure with unknown run times. A share of less would be noise.
 
@@ -33,6 +37,25 @@ class Outcome(NamedTuple):
     missed: float
     waiting: float  # hours
     unfinished: float = 0
+
+
+class Pooled:
+    """A model that takes all jobs alike: the median and 0.9 quantile of the past ones that ran at least as long."""
+
+    usable, notes = True, ()
+
+    def __init__(self, history: Sequence[Finished]) -> None:
+        self._seconds = np.sort([job.seconds for job in history])
+
+    def predict(self, jobs: Sequence[Job]) -> Estimates:
+        return self.remaining(jobs, [0.0] * len(jobs))
+
+    def remaining(self, jobs: Sequence[Job], elapsed: Sequence[float]) -> Estimates:
+        seconds, ran = self._seconds, np.array(elapsed)
+        shorter = np.minimum(np.searchsorted(seconds, ran), len(seconds) - 1)
+        wholes = (seconds[shorter + (level * (len(seconds) - shorter)).astype(int)] for level in (0.5, 0.9))
+        likely, upper = (np.where(whole > ran, whole - ran, ran) for whole in wholes)
+        return Estimates(likely, upper, [None] * len(jobs))
 
 
 def split(trace: Sequence[Submission], span: float = replay_study.FORTNIGHT) -> tuple[list[Finished], list[Submission]]:
@@ -61,15 +84,15 @@ def setting(
     document: Document, stretch: Sequence[Submission], models: Sequence[Speeds], history: Sequence[Finished], told: str
 ) -> tuple[Instance, dict[str, Any]]:
     """The instance, and the arguments of `simulate`."""
-    from optimizer.learn.runtimes import fit
-
     if told == KNOWN:
         return to_instance(document), {}
     document = untold(document, stretch, models)
     if told == MEDIAN:
         document["policy"] = {"runtime": median(job.seconds for job in history)}
-    learning = {"learned": fit(history), "learn": told == LEARNING} if told in (PREDICTED, LEARNING) else {}
-    return to_instance(document), learning
+    if told in (UNKNOWN, MEDIAN):
+        return to_instance(document), {}
+    model = Pooled(history) if told == POOLED else fit(history)
+    return to_instance(document), {"learned": model, "learn": told == LEARNING}
 
 
 def replayed(trial: Trial) -> Outcome:

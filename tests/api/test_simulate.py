@@ -205,3 +205,15 @@ def test_a_report_draws_offline_and_names_stay_text(berth, page):  # noqa: F811
         assert MARKUP in [words.strip() for words in page.locator(place).all_text_contents()]
     assert page.locator("b").count() == 0
     assert (faults, requests) == ([], [address])
+
+
+def test_learning_is_asked_for_by_flags_and_its_notes_are_shown(berth):
+    from optimizer.learn.runtimes import fit
+
+    untold = write("untold.json", PAIR | {"jobs": [{"name": "a", "gpus": 1, "true_runtime": "2h"}]})
+    shown = berth(
+        "simulate", untold, "--learned", write("m.json", fit([]).to_document()), "--learn", "--forecast", *FIFO
+    )
+    for note in ("had no predicted run time", "the learned model", "the jobs that ended", "history to forecast"):
+        assert note in " ".join(shown.out.split())
+    assert untold in berth("simulate", untold, "--learned", untold, *FIFO).err
