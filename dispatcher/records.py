@@ -54,6 +54,7 @@ class Record(_Part):
     mode: str
     planned: bool
     policy: str | None = None
+    predicted: tuple[str, ...] = ()
     lost_before: int = 0
     seconds: dict[str, float] = {}
     bound: tuple[BoundPod, ...] = ()
@@ -108,6 +109,7 @@ def record_document(epoch: Epoch, mode: Mode, lost_before: int) -> Object:
         "mode": mode,
         "planned": epoch.plan is not None,
         **({"policy": epoch.policy} if epoch.policy else {}),
+        **({"predicted": sorted(epoch.reading.predicted)} if epoch.reading.predicted else {}),
         "lost_before": lost_before,
         "seconds": epoch.seconds,
         "bound": [_about(pod, node=node, job=job) for pod, node, job in epoch.bound],

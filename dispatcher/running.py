@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dispatcher.active_policy import ActivePolicy
 from dispatcher.cluster.api import Api
@@ -22,6 +22,9 @@ from dispatcher.telling.summaries import decisions, log_line
 from instances.errors import InputError
 from instances.importers.kubernetes.objects import DEVICE_CLAIM, POD, Kind, Object, key_of
 from instances.importers.kubernetes.reader import Reader
+
+if TYPE_CHECKING:
+    from dispatcher.learning.student import Student
 
 _TICK = 0.25
 _STUCK_SECONDS = 300.0  # beyond the time limit, for one epoch
@@ -43,9 +46,12 @@ class Parts(NamedTuple):
     lease: Lease | None = None
     notices: Notices | None = None
     policy: ActivePolicy | None = None
+    student: "Student | None" = None
 
     def take_up_policy(self) -> str | None:
-        """Between epochs, so that none sees two. Returns its name."""
+        """Between epochs, so that none sees two, and likewise what has been learned. Returns its name."""
+        if self.student:
+            self.student.brief()
         self.planner.policy, self.reader.policy = (self.policy and self.policy.current) or (None, None)
         return self.planner.policy
 
@@ -154,13 +160,13 @@ class Loop:
         return Cycle(api, mirror, reader, planner, self._settings)
 
     def _epoch(self) -> Epoch:
-        _, mirror, _, planner, metrics, journal, _, notices, _ = self._parts
+        _, mirror, _, planner, metrics, journal, _, notices, _, student = self._parts
         self._pace.begin()
         policy = self._parts.take_up_policy()
         planner.leisure = mirror.changed if self._pace.at_leisure and not self._stop.is_set() else None
         self._began = time.monotonic()
         try:
-            with notices.hushed() if notices else nullcontext():
+            with notices.hushed() if notices else nullcontext(), student.hushed() if student else nullcontext():
                 epoch = self._cycle.run(self._stop)
         finally:
             self._began = None

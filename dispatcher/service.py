@@ -28,6 +28,7 @@ _PATIENCE = {401: 3.0, 403: 3.0, 404: 0.0}
 _USUAL_PATIENCE = 30.0
 _FLUSH_SECONDS = 3.0
 _FLUSH_SECONDS_ONCE = 60.0
+_FIT_SECONDS_ONCE = 120.0
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +83,8 @@ class Service:
         journal = None if options.data is None else Journal(options.data, *kept, metrics, options.dry_run)
         reader = Reader(self._settings, options.shadow or options.scheduler_name)
         parts = Parts(api, mirror, reader, planner, metrics, journal, policy=ActivePolicy(server) if server else None)
+        if self._settings.learning.is_on:
+            parts = self._with_student(parts)
         if options.metrics:
             self._serve(parts, *options.metrics)
         if api.dry_run:
@@ -89,7 +92,17 @@ class Service:
         namespace = options.lease_namespace or api.namespace
         lease = Lease(api, namespace, options.scheduler_name, self._settings.dispatch.lease_seconds)
         exits.callback(lambda: lease.close(release=self._loop is None or self._loop.is_settled()))
+        if parts.student:
+            parts.student.may_save = lease.is_held
         return parts._replace(lease=lease, notices=Notices(api, mirror, options.scheduler_name, metrics))
+
+    def _with_student(self, parts: Parts) -> Parts:
+        from dispatcher.learning.student import Student
+
+        followed = self._options.shadow or self._options.scheduler_name
+        student = Student(parts.mirror, self._settings, followed, parts.metrics.learning())
+        student.may_save = lambda: not self._options.dry_run  # it may have been given a live dispatcher's file
+        return parts._replace(reader=student.reader, student=student)
 
     def _run(self, parts: Parts, exits: ExitStack) -> None:
         exits.callback(self._flush, parts)
@@ -98,6 +111,10 @@ class Service:
         if self._options.shadow is None:
             self._loop = Loop(parts, self._stop, self._show)
         parts.mirror.start()
+        if parts.student:
+            exits.callback(parts.student.close)
+            if not self._options.once:
+                parts.student.start()
         threading.Thread(target=self._warm_up, args=[parts.planner], name="warm-up", daemon=True).start()
         if parts.policy:
             exits.callback(parts.policy.close)
@@ -106,6 +123,8 @@ class Service:
             return
         gc.freeze()  # or each full collection scans every module, in the middle of some epoch
         log.info("%s", self._greeting(parts))
+        if parts.student and self._options.once:
+            parts.student.study(wait=_FIT_SECONDS_ONCE)
         if self._loop is None:
             self._follow(parts)
         elif self._options.once:

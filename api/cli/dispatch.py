@@ -55,6 +55,18 @@ def dispatch(
         str | None,
         typer.Option(metavar="NAME", help="Where the leader's Lease is. Default: the pod's, or the kubeconfig's."),
     ] = None,
+    predict: Annotated[
+        bool, typer.Option("--predict", help="Learn run times from the pods that succeed, for those that state none.")
+    ] = False,
+    forecast: Annotated[
+        bool, typer.Option("--forecast", help="Keep free room usable by the sizes of pod that have been arriving.")
+    ] = False,
+    learned: Annotated[
+        str | None, typer.Option(metavar="FILE", help="As --predict, starting from this model of `berth learn`.")
+    ] = None,
+    history: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Keep what is learned here, across restarts and leaders.")
+    ] = None,
 ) -> None:
     """Schedule a Kubernetes cluster's pods, beside its default scheduler.
 
@@ -70,11 +82,16 @@ def dispatch(
         raise InputError("--shadow cannot be given with --once: it follows a scheduler until it is stopped")
     if server is None and (server_token_file is not None or server_ca is not None):
         raise InputError("--server-token-file and --server-ca are of use only with --server")
+    if "" in (learned, history):
+        raise InputError(f"{'--learned' if learned == '' else '--history'}: needs the name of a file")
     address = None if metrics is None else _address(metrics)
 
     from instances.importers.kubernetes.settings import load_settings
 
     settings = load_settings(config)
+    asked = {"predict": predict, "forecast": forecast, "model": learned, "history": history}
+    if given := {name: value for name, value in asked.items() if value}:
+        settings = settings.model_copy(update={"learning": settings.learning.model_copy(update=given)})
 
     from dispatcher.service import Options, Service
 

@@ -23,6 +23,11 @@ epochs:
   existingClaim: ""         # keeps saved epochs beyond a pod's life; ReadWriteMany, since replicas share it
   sizeLimit: 2Gi            # of the emptyDir that is used otherwise
 
+learning:                   # see docs/kubernetes/learning.md; the history is kept beside the epochs
+  predict: false            # run times, for the pods that state none
+  forecast: false           # the sizes of pod to come
+  modelConfigMap: ""        # a ConfigMap whose `model` is a file from `berth learn`, to predict by at first
+
 service:                    # a `berth serve` of the chart's own, which the dispatcher then asks: see docs/service.md
   enabled: false
   replicas: 1               # more need a database

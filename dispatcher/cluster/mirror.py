@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from dispatcher.cluster.api import Api, ApiError
@@ -94,6 +95,10 @@ class Mirror:
             for kind in self._shown.keys() - self._copies.keys():
                 self._copies[kind] = dict(self._shown[kind])
             return dict(self._copies)
+
+    def still(self) -> AbstractContextManager[object]:
+        """Meanwhile nothing changes, and no list is half taken in. It holds up the watches."""
+        return self._lock
 
     def get(self, kind: Kind, key: str) -> Object | None:
         return self._shown[kind].get(key)

@@ -161,7 +161,7 @@ def _as_epoch(burst: Burst, reading: Reading, duel: Contest, plan: Plan | None) 
     jobs = {key_of(pod): name for name, pods in reading.pods.items() for pod in pods}
     return Epoch(
         burst.began,
-        Reading(duel.instance, reading.pods, reading.refused),
+        Reading(duel.instance, reading.pods, reading.refused, predicted=reading.predicted),
         plan,
         bound=[Bound(burst.pods[key], node, jobs.get(key, key)) for key, node in burst.nodes.items() if node],
         waits=[Wait(burst.pods[key], _TURNED_AWAY, True) for key, node in burst.nodes.items() if not node],

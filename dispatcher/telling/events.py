@@ -45,8 +45,9 @@ class Event(NamedTuple):
 
 
 def placements(epoch: Epoch) -> Iterator[Event]:
+    reading = epoch.reading
     try:
-        grounds = Grounds(epoch.reading.instance, epoch.plan) if epoch.plan and epoch.bound else None
+        grounds = Grounds(reading.instance, epoch.plan, reading.predicted) if epoch.plan and epoch.bound else None
     except InvalidPlanError:
         grounds = None
     ended = epoch.began + sum(epoch.seconds.values())

@@ -1,6 +1,6 @@
 """Why a plan put a job where it did, from the checker's figures. Nothing is solved again, so thousands cost little."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from formulations.checker import evaluate
 from formulations.standing import standing
@@ -15,7 +15,8 @@ from optimizer.report.words import duration, percent, score_gap
 
 
 class Grounds:
-    def __init__(self, instance: Instance, plan: Plan) -> None:
+    def __init__(self, instance: Instance, plan: Plan, predicted: Collection[str] = ()) -> None:
+        self._predicted = predicted
         self._standing, self._terms = standing(instance), evaluate(instance, plan).jobs
         self._entries = {entry.job: entry for entry in (*plan.placements, *plan.resizes, *plan.moves)}
         self._proof = proof(plan)
@@ -59,7 +60,8 @@ class Grounds:
             text += f", {margin} {'before' if on_time(job, terms.finish) else 'after'} its deadline"
         if terms.cost:
             text += f", at a cost of {number(terms.cost)}"
-        yield f"It gives no run time; by the default, it {text}." if job.runtime is None else f"It {text}."
+        basis = "earlier runs" if job.name in self._predicted else "the default" if job.runtime is None else None
+        yield f"It gives no run time; by {basis}, it {text}." if basis else f"It {text}."
 
     def _data(self, job: Job, node: Node) -> Iterator[str]:
         for name in job.datasets:

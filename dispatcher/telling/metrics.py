@@ -44,11 +44,34 @@ class _Census:
                     del self._seen[labels]
 
 
+class LearningMetrics:
+    """Only a dispatcher that learns has these."""
+
+    def __init__(self, counter: Callable[..., Counter], gauge: Callable[..., Gauge]) -> None:
+        self.predicting = gauge("predicting", "1 if a model of run times is in use.")
+        self.jobs_predicted = gauge("jobs_predicted", "Jobs of the last epoch whose run times were predicted.")
+        self.checked = counter("predictions_checked", "Runs that ended, against their upper run time.", "result")
+        self.coverage = gauge("prediction_coverage_ratio", "The share of recent runs within their upper run time.")
+        self.error = gauge("prediction_error_factor", "By what factor recent predictions were typically out.")
+        self.runs = counter("runs_seen", "Pods and gangs that have ended.", "result")
+        self.history_runs = gauge("history_runs", "Runs in the history.")
+        self.refits = counter("refits", "Fits of the model of run times.", "result")
+        self.saves = counter("history_saves", "Attempts to write the history.", "result")
+        self.expected_shapes = gauge("expected_shapes", "Shapes of pod in the forecast; 0 with no forecast.")
+        self.coverage.set(math.nan)
+        self.error.set(math.nan)
+        for result in ("covered", "overran"):
+            self.checked.labels(result)
+        for each in (self.refits, self.saves):
+            each.labels("failed")
+
+
 class Metrics:
     def __init__(self) -> None:
         disable_created_metrics()  # they would double the series
         self.registry = CollectorRegistry()
         self._server: ThreadingHTTPServer | None = None
+        self._learning: LearningMetrics | None = None
         ProcessCollector(registry=self.registry)
         counter, gauge = self._counter, self._gauge
         self._epochs = counter("epochs", "Epochs run.")
@@ -81,7 +104,13 @@ class Metrics:
         self._score_gap.set(math.nan)
         self._waiting_gap.set(math.nan)
 
+    def learning(self) -> LearningMetrics:
+        self._learning = self._learning or LearningMetrics(self._counter, self._gauge)
+        return self._learning
+
     def observe(self, epoch: Epoch) -> None:
+        if self._learning:
+            self._learning.jobs_predicted.set(len(epoch.reading.predicted))
         self._epochs.inc()
         self._last_epoch.set(epoch.began)
         for step, seconds in epoch.seconds.items():

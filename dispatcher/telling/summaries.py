@@ -21,7 +21,14 @@ def headline(epoch: Epoch, dry_run: bool = False) -> str:
 
 def log_line(epoch: Epoch) -> str:
     steps = ", ".join(f"{step} {seconds:.2f}" for step, seconds in epoch.seconds.items() if seconds >= 0.005)
-    return f"{headline(epoch)}. Took {sum(epoch.seconds.values()):.2f} s" + (f" ({steps})" if steps else "")
+    took = f"Took {sum(epoch.seconds.values()):.2f} s" + (f" ({steps})" if steps else "")
+    return ". ".join((headline(epoch), *_learned(epoch), took))
+
+
+def _learned(epoch: Epoch) -> list[str]:
+    parts = [f"predicted run times for {counted(len(jobs), 'job')}"] if (jobs := epoch.reading.predicted) else []
+    parts += ["a forecast of the pods to come"] if epoch.reading.instance.expected else []
+    return [f"Planned with {' and '.join(parts)}"] if parts and epoch.plan else []
 
 
 def decisions(epoch: Epoch, dry_run: bool = False) -> str:
@@ -30,6 +37,7 @@ def decisions(epoch: Epoch, dry_run: bool = False) -> str:
         waiting[wait.reason.message].append(key_of(wait.pod))
     lines = [
         f"{headline(epoch, dry_run)}." if epoch.bound or epoch.evicted or epoch.waits else "No pod is waiting.",
+        *(f"{words}." for words in _learned(epoch)),
         *_section("Bind" if dry_run else "Bound", sorted((key_of(each.pod), each.node) for each in epoch.bound)),
         *_section("Evict" if dry_run else "Evicted", sorted((key_of(each.pod), each.cause) for each in epoch.evicted)),
         *_section("Waiting", sorted((_some(keys), message) for message, keys in waiting.items())),

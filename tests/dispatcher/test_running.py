@@ -1,6 +1,7 @@
 import logging
 import re
 import threading
+import time
 from contextlib import contextmanager
 from urllib.request import ProxyHandler, build_opener
 
@@ -11,14 +12,18 @@ from api.cli import app
 from dispatcher.cluster.lease import LEASE, PAUSED
 from dispatcher.cycle import Cycle
 from dispatcher.pacing import Pace
+from dispatcher.records import read_journal
 from dispatcher.service import Options, Service
+from formulations.checker import check
 from instances.errors import InputError
 from instances.importers.kubernetes.objects import POD
 from instances.importers.kubernetes.settings import Settings
+from tests.dispatcher.pasts import PAST, ended, history_file, read_history, seconds_of
 from tests.dispatcher.scripted import in_turn, scripted, write_kubeconfig
 from tests.kube.objects import node, pod
 
 KEY = "berth/berth"
+MERGE = "application/merge-patch+json"
 QUICK = Settings.model_validate({"dispatch": {"lease_seconds": 4}})
 
 
@@ -63,6 +68,32 @@ def test_a_dry_run_writes_nothing_and_a_real_one_does_what_it_said(cluster):
     assert cluster.node_of("default/small") == "box"
     assert cluster.get(POD, "default/large")["status"]["conditions"][0]["status"] == "False"
     assert not cluster.get(LEASE, KEY)["spec"].get("holderIdentity")
+
+
+def test_what_has_finished_is_learned_once_and_kept_for_the_next_dispatcher(cluster, tmp_path):
+    path = history_file(tmp_path)
+    settings = Settings.model_validate({"learning": {"predict": True, "forecast": True, "history": str(path)}})
+    cluster.create(node("box", 2))
+    for name in ("done", "evicted"):
+        cluster.run(cluster.create(pod(name, node="box", restartPolicy="Never")))
+    cluster.patch(POD, "default/evicted", {"metadata": {"finalizers": ["test.example/kept"]}})
+    cluster.request("DELETE", cluster.path(POD, "default/evicted"))
+    for name in ("done", "evicted"):
+        status = ended(pod(name), time.time() - 700, 600)["status"]
+        cluster.request("PATCH", f"{cluster.path(POD, f'default/{name}')}/status", {"status": status}, MERGE)
+    cluster.create(pod("long-x7k2p", labels={"berth/user": "slow"}, restartPolicy="Never"))
+    pages = []
+    for options in ({"once": True, "data": str(tmp_path / "journal")}, {"once": True}):
+        Service(Options(str(cluster.kubeconfig), **options), settings, pages.append).run()
+        settings = Settings.model_validate({"learning": {"history": str(path)}})
+    cluster.patch(POD, "default/evicted", {"metadata": {"finalizers": None}})
+    assert "Planned with predicted run times for 1 job and a forecast" in pages[0]
+    (entry,) = read_journal(tmp_path / "journal")
+    instance = entry.instance()
+    assert check(instance, entry.plan()).valid
+    assert instance.expected
+    assert 4 * 3600 < seconds_of(instance.jobs_by_name["default/long-x7k2p"].runtime) < 16 * 3600
+    assert len(read_history(path).learner) == len(PAST) + 1
 
 
 def test_sigterm_hands_over_to_a_standby_that_knows_what_was_bound(cluster, caplog):
@@ -129,7 +160,15 @@ def test_a_server_that_is_not_there_or_turns_us_away_is_an_error(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flags", ["--metrics=x:y", "--metrics=70000", "--scheduler-name=a/b", "--lease-namespace=A", "--shadow=x --once"]
+    "flags",
+    [
+        "--metrics=x:y",
+        "--history=",
+        "--metrics=70000",
+        "--scheduler-name=a/b",
+        "--lease-namespace=A",
+        "--shadow=x --once",
+    ],
 )
 def test_bad_flags_are_named(flags, tmp_path):
     result = CliRunner().invoke(app, ["dispatch", f"--kubeconfig={tmp_path / 'none'}", *flags.split()])

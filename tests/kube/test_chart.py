@@ -86,6 +86,19 @@ def test_the_command_runs_with_the_charts_arguments_and_answers_its_probes(clust
     assert "forbidden" not in berth.output.lower()
 
 
+def test_learning_is_off_until_the_values_turn_it_on():
+    def spec_with(*values):
+        return one("Deployment", render("berth", "berth", *values))["spec"]["template"]["spec"]
+
+    spec = spec_with("learning.predict=true", "learning.forecast=true", "learning.modelConfigMap=fitted")
+    (container,) = spec["containers"]
+    added = set(container["args"]) - set(spec_with()["containers"][0]["args"])
+    files = {"--learned=/etc/berth-model/model", "--history=/var/lib/berth/history.json.gz"}
+    assert added == {"--predict", "--forecast", *files}
+    assert {"name": "model", "mountPath": "/etc/berth-model", "readOnly": True} in container["volumeMounts"]
+    assert {"name": "model", "configMap": {"name": "fitted", "optional": True}} in spec["volumes"]
+
+
 def test_the_init_containers_command_runs():
     (container,) = one("Deployment", render("berth", "berth"))["spec"]["template"]["spec"]["initContainers"]
     subprocess.run([sys.executable, *container["command"][1:]], check=True)

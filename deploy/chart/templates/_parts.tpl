@@ -64,6 +64,9 @@ volumeMounts:
   {{- if include "berth.serverTokenSecret" . }}
   - {name: server-token, mountPath: /etc/berth-token, readOnly: true}
   {{- end }}
+  {{- if (.Values.learning).modelConfigMap }}
+  - {name: model, mountPath: /etc/berth-model, readOnly: true}
+  {{- end }}
   {{- if .Values.serverCaSecret }}
   - {name: server-ca, mountPath: /etc/berth-ca, readOnly: true}
   {{- end }}

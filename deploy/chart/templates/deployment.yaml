@@ -43,6 +43,20 @@ spec:
             - --server-ca=/etc/berth-ca/ca.crt
             {{- end }}
             {{- end }}
+            {{- with .Values.learning }}
+            {{- if .predict }}
+            - --predict
+            {{- end }}
+            {{- if .forecast }}
+            - --forecast
+            {{- end }}
+            {{- if .modelConfigMap }}
+            - --learned=/etc/berth-model/model
+            {{- end }}
+            {{- if and (or .predict .forecast .modelConfigMap) (not (dig "learning" "history" "" $.Values.config)) }}
+            - --history=/var/lib/berth/history.json.gz
+            {{- end }}
+            {{- end }}
             {{- if eq .Values.mode "dry-run" }}
             - --dry-run
             {{- else if eq .Values.mode "shadow" }}
@@ -75,6 +89,9 @@ spec:
         - {name: scratch, emptyDir: {}}
         {{- with include "berth.serverTokenSecret" . }}
         - {name: server-token, secret: {secretName: {{ quote . }}, items: [{key: token, path: token}]}}
+        {{- end }}
+        {{- with (.Values.learning).modelConfigMap }}
+        - {name: model, configMap: {name: {{ quote . }}, optional: true}}
         {{- end }}
         {{- with .Values.serverCaSecret }}
         - {name: server-ca, secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}}

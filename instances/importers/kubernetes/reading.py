@@ -47,3 +47,4 @@ class Reading:
     pods: Mapping[str, tuple[Object, ...]]  # by job, one for each replica in rank order; a lost replica's is unbound
     refused: Mapping[str, Reason]  # by key: our pending pods that are in no job. Gated ones are not listed
     closed: Mapping[str, str] = field(default_factory=dict)  # nodes cordoned for what can't be read on them, and why
+    predicted: frozenset[str] = frozenset()  # the jobs whose run times are not their own word

@@ -84,6 +84,22 @@ class Dispatch(Model):
     pool_backoff: Duration = 1800.0  # how long a pool is left out after a launch has timed out
 
 
+class Learning(Model):
+    predict: bool = False
+    forecast: bool = False
+    model: Name | None = None  # a file, as is `history`
+    history: Name | None = None
+    quantile: Annotated[float, Field(strict=True, ge=0.5, le=0.99)] = 0.9
+
+    @property
+    def predicts(self) -> bool:
+        return self.predict or self.model is not None
+
+    @property
+    def is_on(self) -> bool:
+        return self.predicts or self.forecast or self.history is not None
+
+
 class Settings(Model):
     topology: tuple[Name, ...] | None = None  # None: the usual labels, as far as the nodes have them
     gpu_types: dict[Name, GpuType] = EMPTY
@@ -94,6 +110,7 @@ class Settings(Model):
     queues: dict[Name, Queue] = EMPTY
     policy: Policy = Policy().model_copy(update=_POLICY_DEFAULTS)
     dispatch: Dispatch = Dispatch()
+    learning: Learning = Learning()
 
     @field_validator("policy")
     @classmethod

@@ -9,7 +9,7 @@ from instances.importers.kubernetes.objects import Object
 from instances.jobs import Job
 from instances.limits import MAX_SECONDS
 
-_RUNNING_STEP = 60  # seconds between new figures for a running pod, of which there are thousands
+RUNNING_STEP = 60  # seconds between new figures for a running pod, of which there are thousands
 
 
 class Times(NamedTuple):
@@ -40,7 +40,7 @@ def at_time(job: Job, times: Times, now: float, speed: float = 1.0, gpu_type: st
         progress = {"since_checkpoint": _unsaved(job, times, ran, now), "remaining": _left(job, ran, speed, gpu_type)}
         changes["running"] = revised(job.running, **progress)
         if times.started is not None or times.checkpointed is not None:
-            until = min(until, now + min(_RUNNING_STEP, max(1.0, ran)))
+            until = min(until, now + min(RUNNING_STEP, max(1.0, ran)))
     return revised(job, **changes) if changes else job, until
 
 

@@ -1,14 +1,16 @@
 """The epochs that the service or the dispatcher saved, oldest first."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from instances.bulk import revised
 from instances.decoding import decode, read_file
 from instances.errors import InputError, from_source, quote
 from instances.instance import Instance
+from instances.jobs import Job
 from instances.journal_layout import ENTRY_NAME, INSTANCE, RECORD, VERSION
 from instances.reading import load, parse, parse_plan
 from instances.validation import validated
@@ -44,6 +46,7 @@ class _Record(_Part):
     mode: str
     lost_before: int = 0
     bound: tuple[_Binding, ...] = ()
+    predicted: tuple[str, ...] = ()
 
 
 def journal_entries(folder: Path) -> list[Path]:
@@ -61,7 +64,7 @@ def journal_snapshots(folder: Path, notes: list[str]) -> Iterator[Snapshot]:
                 record = validated(_Record, decode(read_file(entry / RECORD)))
                 if record.version != VERSION:
                     raise InputError(f"version: is {record.version}, and this Berth reads only {VERSION}")
-            instance = load(entry / INSTANCE)
+            instance = _as_stated(load(entry / INSTANCE), set(record.predicted))
         except InputError:
             if entry.exists():
                 raise
@@ -70,6 +73,18 @@ def journal_snapshots(folder: Path, notes: list[str]) -> Iterator[Snapshot]:
         yield Snapshot(record.began, instance, {pod.job: pod.node for pod in record.bound if record.mode == "live"})
     if lost:
         notes.append(f"The dispatcher failed to save {lost:,} more; a job that came and went meanwhile is missing.")
+
+
+def _as_stated(instance: Instance, predicted: Collection[str]) -> Instance:
+    """The dispatcher's predictions are neither a job's own word, nor evidence of when it ended."""
+
+    def plain(job: Job) -> Job:
+        running = job.running and revised(job.running, remaining=None, remaining_upper=None)
+        return revised(job, runtime=None, runtime_upper=None, running=running)
+
+    if not predicted:
+        return instance
+    return instance.model_copy(update={"jobs": [plain(job) if job.name in predicted else job for job in instance.jobs]})
 
 
 def store_snapshots(folder: Path | None, url: str | None, label: str | None, notes: list[str]) -> Iterator[Snapshot]:

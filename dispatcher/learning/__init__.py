@@ -1,0 +1,1 @@
+"""Learns from the pods that come and go, and tells each epoch what it has learned."""
