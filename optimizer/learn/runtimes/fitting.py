@@ -1,22 +1,162 @@
-"""From history to a model."""
+"""From history to a model. Each method is tried on the newest jobs, and the simplest that no other beats is kept."""
 
-from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from instances.collector import collector_paused
+from instances.errors import InputError, counted, quote
 from optimizer.learn.history import Finished
-from optimizer.learn.runtimes.model import RuntimeModel
+from optimizer.learn.runtimes.boosting import Forest, boosted
+from optimizer.learn.runtimes.curves import MEDIAN, SHORTEST, Floats, Integers, at_level, pinball
+from optimizer.learn.runtimes.features import PLAIN_METHODS, Inputs, inputs_of, plain_curves
+from optimizer.learn.runtimes.model import BOOSTING, DEFAULT, METHODS, RuntimeModel, Score
+from optimizer.learn.runtimes.recent import Recent, latest_windows, summaries_as_of
+from optimizer.learn.runtimes.records import Records, cleaned
+from optimizer.learn.runtimes.speeds import STATED, Speeds, learned_speeds, medians_by
 
-FEWEST_JOBS = 50
+FEWEST_JOBS, MOST_JOBS = 50, 20_000
+QUANTILES = (0.5, 0.999)
+STRETCHES = (0.5, 5.0)
+DEFAULT_SECONDS = 3600.0
+
+_CHECKED_SHARE = 0.2
+_FEWEST_KNOWN = 10  # jobs that had ended when one began, for it to be an example
+_FEWEST_EXAMPLES = 200
+_MARGIN = 0.99
+_TRUSTED_CHECKS = 50  # with this many, the upper quantile moves halfway to where the check wants it
+_TIE = 1e-6
 
 
-def fit(history: Iterable[Finished], *, quantile: float = 0.9) -> RuntimeModel:
-    groups = defaultdict(list)
-    for job in history:
-        for key in {"", job.user or job.queue or ""}:
-            groups[key].append(job.seconds * job.speed)
-    if (count := len(groups[""])) < FEWEST_JOBS:
-        return RuntimeModel(quantile, (f"Too little history: {count} of the {FEWEST_JOBS} jobs needed.",), count, {})
-    times = {key: np.quantile(each, [0.5, quantile]).tolist() for key, each in groups.items() if len(each) >= 5}
-    return RuntimeModel(quantile, (), count, times)
+class _Check(NamedTuple):
+    logs: Floats
+    curves: dict[str, Floats]
+
+
+def fit(history: Iterable[Finished], *, quantile: float = 0.9, default: float = DEFAULT_SECONDS) -> RuntimeModel:
+    """A model to keep and use as it is. It declines unless it beats taking every job to run for `default` seconds."""
+    check_terms(quantile, default)
+    with collector_paused():
+        jobs, notes = cleaned(history, MOST_JOBS)
+        return fitted(Records.of(jobs), notes, quantile, default, kept_up=False)
+
+
+def check_terms(quantile: float, default: float) -> None:
+    if not QUANTILES[0] <= quantile <= QUANTILES[1]:
+        raise InputError(f"quantile: must be from {QUANTILES[0]} to {QUANTILES[1]}, not {quote(quantile)}")
+    if not 0 <= default < np.inf:
+        raise InputError(f"default: must be a number of seconds, 0 or more, not {quote(default)}")
+
+
+def fitted(records: Records, notes: list[str], quantile: float, default: float, *, kept_up: bool) -> RuntimeModel:
+    """A model that is `kept_up` will be told of each job as it ends, so it may trust the latest ones more."""
+    whole = np.flatnonzero(~records.cut_short)
+    if cut := len(records.jobs) - len(whole):
+        notes = [*notes, f"Took the times of {counted(cut, 'job')} that did not run to the end as lower bounds."]
+    declined = RuntimeModel(quantile, len(records.jobs), tuple(notes))
+    if len(whole) < FEWEST_JOBS:
+        few = f"{counted(len(whole), 'job')} ran to the end, and {FEWEST_JOBS} are needed"
+        return replace(declined, notes=(*notes, f"Too little history to predict run times: {few}."))
+
+    newest = whole[-round(_CHECKED_SHARE * len(whole)) :]
+    earlier_speeds, speeds = _speeds(records, newest)
+    check = _check(earlier_speeds.applied(records), newest, kept_up)
+    constant = np.full(len(newest), np.log(max(default, SHORTEST)))
+    scores = {DEFAULT: score_of(check.logs, constant, constant, quantile)} | {
+        method: score_of(check.logs, curves[:, MEDIAN], at_level(curves, quantile), quantile)
+        for method, curves in check.curves.items()
+    }
+    method = _chosen(scores)
+    model = replace(declined, notes=(*notes, *_verdict(method, scores, default)), checked=len(newest), scores=scores)
+    if method == DEFAULT:
+        return model
+    records, size = speeds.applied(records), len(records.jobs)
+    return replace(
+        model,
+        method=method,
+        stretch=_stretch(check.curves[method], check.logs, quantile),
+        speeds=speeds,
+        recent=Recent.of(latest_windows(records), size),
+        forest=_forest(records, size, kept_up) if method == BOOSTING else None,
+    )
+
+
+def score_of(logs: Floats, median: Floats, upper: Floats, quantile: float) -> Score:
+    figures = np.abs(logs - median), pinball(logs - upper, quantile), logs <= upper + _TIE
+    return Score(*(round(float(each.mean()), 5) for each in figures))
+
+
+def examples(records: Records, first: int, kept_up: bool) -> tuple[Inputs, Integers]:
+    """Of that many of the oldest jobs, those that can be learned from, each as it looked before it began.
+
+    A model that is not kept up is used long after its last job, so each example is denied some of the latest.
+    """
+    known = records.known
+    if not kept_up:
+        denied = np.random.default_rng(0).integers(1 + round(_CHECKED_SHARE * first), size=len(known))
+        known = np.maximum(known - denied, np.minimum(known, _FEWEST_KNOWN))
+    jobs = _teachable(records, first)
+    return inputs_of(summaries_as_of(records, jobs, known[jobs]), records.gpus[jobs], known[jobs]), jobs
+
+
+def _teachable(records: Records, first: int) -> Integers:
+    whole_known = np.append(0, np.cumsum(~records.cut_short))[records.known[:first]]
+    return np.flatnonzero(whole_known >= _FEWEST_KNOWN)
+
+
+def _forest(records: Records, first: int, kept_up: bool) -> Forest:
+    inputs, jobs = examples(records, first, kept_up)
+    return boosted(inputs, records.logs[jobs], records.cut_short[jobs])
+
+
+def _check(records: Records, newest: Integers, kept_up: bool) -> _Check:
+    """Each job is predicted from those that had ended when it began; or, if hardly any had, from the older part."""
+    older = int(newest[0])
+    known = records.known[newest] if kept_up else np.minimum(records.known[newest], older)
+    known = np.where(np.isin(newest, _teachable(records, len(records.jobs))), known, older)
+    summaries = summaries_as_of(records, newest, known)
+    curves = {method: plain_curves(summaries, method) for method in PLAIN_METHODS}
+    if len(_teachable(records, older)) >= _FEWEST_EXAMPLES:
+        curves[BOOSTING] = _forest(records, older, kept_up).curves(inputs_of(summaries, records.gpus[newest], known))
+    return _Check(records.logs[newest], curves)
+
+
+def _chosen(scores: dict[str, Score]) -> str:
+    """By the pinball losses of the median and of the upper quantile together. The median must beat the default."""
+    chosen, least = DEFAULT, np.inf
+    for method, (error, upper_loss, _) in scores.items():
+        if error < _MARGIN * scores[DEFAULT].error and (loss := error / 2 + upper_loss) < _MARGIN * least:
+            chosen, least = method, loss
+    return chosen
+
+
+def _verdict(method: str, scores: dict[str, Score], default: float) -> list[str]:
+    if method == DEFAULT:
+        return [f"On the newest jobs no prediction was closer than the default of {default:,.0f} s, so none is made."]
+    if method == BOOSTING:
+        return []
+    why = "did no better on the newest jobs" if BOOSTING in scores else "needs more history"
+    return [f"Gradient boosting {why}, so run times are predicted by {METHODS[method]}."]
+
+
+def _stretch(curves: Floats, logs: Floats, quantile: float) -> float:
+    """How much farther from the median the upper quantile had to be, to cover its share of the checked jobs."""
+    median = curves[:, MEDIAN]
+    needs = (logs - median) / np.maximum(at_level(curves, quantile) - median, _TIE)
+    needed = np.clip(np.quantile(needs, quantile, method="weibull"), *STRETCHES)
+    return round(float(needed ** (len(logs) / (len(logs) + _TRUSTED_CHECKS))), 4)
+
+
+def _speeds(records: Records, newest: Integers) -> tuple[Speeds, Speeds]:
+    """Those that the older jobs teach, and that all do; or the stated ones, if those suit the newest jobs better."""
+    earlier = learned_speeds(records, int(newest[0]))
+    if any(earlier) and _MARGIN * _scatter(earlier.applied(records), newest) > _scatter(records, newest):
+        return STATED, STATED
+    return earlier, learned_speeds(records, len(records.jobs))
+
+
+def _scatter(records: Records, newest: Integers) -> float:
+    """How far those jobs are from the medians of their kinds."""
+    return float(np.abs(records.logs - medians_by(records.kind, records.logs)[records.kind])[newest].mean())

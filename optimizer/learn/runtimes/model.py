@@ -1,55 +1,123 @@
-"""A fitted model."""
+"""A fitted model: what it predicts, and how it did on its own check."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from instances.decoding import decode, read_file
-from instances.errors import InputError, from_source
+from instances.collector import collector_paused
+from instances.errors import counted
 from instances.jobs import Job
+from optimizer.learn.runtimes.boosting import Forest
+from optimizer.learn.runtimes.curves import LEVELS, LONGEST, MEDIAN, SHORTEST, Floats, at_level, having_run, stretched
+from optimizer.learn.runtimes.features import inputs_of, plain_curves
+from optimizer.learn.runtimes.kinds import kinds_of
+from optimizer.learn.runtimes.recent import Recent
+from optimizer.learn.runtimes.speeds import STATED, Speeds
+
+DEFAULT, BOOSTING = "default", "boosting"
+METHODS = {
+    DEFAULT: "the default run time",
+    "global": "the median of all recent jobs",
+    "user": "each user's recent median",
+    "kind": "each kind of job's recent median",
+    BOOSTING: "gradient boosting",
+}
+_FARTHEST_LOG = 50.0
 
 
 class Estimates(NamedTuple):
-    median: np.ndarray
-    upper: np.ndarray
+    """For each job: whole seconds at speed 1, or NaN; and the speeds of GPU types, where they are not as stated."""
+
+    median: Floats
+    upper: Floats
     speeds: Sequence[Mapping[str, float] | None]
 
 
-@dataclass(frozen=True)
+class Score(NamedTuple):
+    """On the logarithms of run times: the median's mean absolute `error`, and the upper quantile's `pinball` loss."""
+
+    error: float
+    pinball: float
+    coverage: float
+
+
+@dataclass(frozen=True, eq=False)
 class RuntimeModel:
+    """Of `jobs` jobs. `scores` are each method's on the newest `checked` of them, having learned from the others."""
+
     quantile: float
-    notes: tuple[str, ...]
     jobs: int
-    times: Mapping[str, Sequence[float]]
+    notes: tuple[str, ...]
+    method: str = DEFAULT
+    checked: int = 0
+    scores: Mapping[str, Score] = field(default_factory=dict)
+    stretch: float = 1.0
+    speeds: Speeds = field(default=STATED, repr=False)
+    recent: Recent = field(default_factory=lambda: Recent.of({}, 0), repr=False)
+    forest: Forest | None = field(default=None, repr=False)
 
     @property
     def usable(self) -> bool:
-        return bool(self.times)
+        return self.method != DEFAULT
+
+    @property
+    def summary(self) -> tuple[str, ...]:
+        """Lines for a person: the method, and how each did. `notes` has the rest."""
+        lines = [f"Predicts by {METHODS[self.method]}, from {counted(self.jobs, 'job')}."] if self.usable else []
+        if self.scores:
+            lines.append(f"Checked on the newest {counted(self.checked, 'job')}, having learned from the older ones:")
+        for method, (error, _, coverage) in self.scores.items():
+            upper = "" if method == DEFAULT else f"; {coverage:.0%} ended within its {self.quantile:g} quantile"
+            lines.append(f"  {METHODS[method]}: off by a factor of {np.exp(error):,.2f} on average{upper}")
+        if any(self.speeds):
+            whose = ["all jobs"] * bool(self.speeds.everyone)
+            whose += [f"{counted(len(self.speeds.by_work), 'kind')} of job"] * bool(self.speeds.by_work)
+            lines.append(f"GPU types' speeds differ from the stated ones for {' and for '.join(whose)}.")
+        return tuple(lines)
 
     def predict(self, jobs: Sequence[Job]) -> Estimates:
-        rest = self.times.get("", (np.nan, np.nan))
-        both = np.array([self.times.get(job.user or job.queue or "", rest) for job in jobs]).reshape(-1, 2)
-        return Estimates(both[:, 0], both[:, 1], [None] * len(jobs))
+        """How long each runs in all. Whatever run time it states is not looked at."""
+        curves, speeds = self._curves(jobs)
+        return Estimates(_whole(_exp(curves[:, MEDIAN])), _whole(_exp(at_level(curves, self.quantile))), speeds)
 
-    def remaining(self, jobs: Sequence[Job], elapsed: Sequence[float]) -> Estimates:
-        median, upper, speeds = self.predict(jobs)
+    def remaining(self, jobs: Sequence[Job], elapsed: Sequence[float] | Floats) -> Estimates:
+        """How much longer each runs, given that it has run for `elapsed` seconds at speed 1 and has not ended."""
         ran = np.asarray(elapsed, float)
-        return Estimates(np.maximum(median - ran, ran), np.maximum(upper - ran, 4 * ran), speeds)
+        if ran.shape != (len(jobs),):
+            raise ValueError(f"elapsed must have one time for each of the {counted(len(jobs), 'job')}")
+        ran = np.clip(np.nan_to_num(ran), 0, LONGEST)
+        curves, speeds = self._curves(jobs)
+        logs = np.log(np.maximum(ran, np.exp(-_FARTHEST_LOG)))
+        median, upper = (_whole(_exp(having_run(curves, logs, level)) - ran) for level in (0.5, self.quantile))
+        return Estimates(median, np.maximum(median, upper), speeds)
 
     def to_document(self) -> dict[str, Any]:
-        return {"quantile": self.quantile, "notes": list(self.notes), "jobs": self.jobs, "times": dict(self.times)}
+        from optimizer.learn.runtimes.documents import of_model
+
+        return of_model(self)
+
+    def _curves(self, jobs: Sequence[Job]) -> tuple[Floats, list[Mapping[str, float] | None]]:
+        if not self.usable:
+            return np.full((len(jobs), len(LEVELS)), np.nan), [None] * len(jobs)
+        with collector_paused():
+            kinds, kind = kinds_of(jobs)
+            summaries = self.recent.summaries(kinds)
+            speeds = [self.speeds.of(each) for each in kinds]
+        if self.forest is None:
+            curves = plain_curves(summaries, self.method)
+        else:
+            curves = self.forest.curves(inputs_of(summaries, np.array([each.gpus for each in kinds]), self.recent.seen))
+        on_gpus = zip(jobs, kind.tolist(), strict=True)
+        return stretched(curves, self.stretch)[kind], [
+            speeds[at] if speeds[at] and job.uses_gpus else None for job, at in on_gpus
+        ]
 
 
-def to_model(document: Any) -> RuntimeModel:
-    try:
-        return RuntimeModel(**document)
-    except TypeError:
-        raise InputError("is not a model of run times") from None
+def _exp(logs: Floats) -> Floats:
+    return np.exp(np.minimum(logs, _FARTHEST_LOG))
 
 
-def load_model(path: str | Path) -> RuntimeModel:
-    with from_source(path):
-        return to_model(decode(read_file(path)))
+def _whole(seconds: Floats) -> Floats:
+    return np.clip(seconds, SHORTEST, LONGEST).round()

@@ -1,0 +1,97 @@
+"""How long each group's latest jobs ran. A summary is a row of a few figures, all that a model keeps of the jobs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from optimizer.learn.runtimes.curves import LEVELS, Floats, Integers
+from optimizer.learn.runtimes.kinds import GROUPINGS, Kind, groups_of
+from optimizer.learn.runtimes.records import Records
+
+WINDOW = 64
+COUNT, SEEN, LAST, LATELY = range(4)  # SEEN is the place in history of the last; LATELY, the median of the last few
+CURVE = slice(4, None)
+WIDTH = 4 + len(LEVELS)
+_FEW = 5
+_DECIMALS = 7
+
+
+@dataclass(frozen=True)
+class Recent:
+    """`rows` has a summary for each group at its place, and at the end an empty one, after `seen` jobs in all."""
+
+    places: Mapping[str, int]
+    rows: Floats
+    seen: int
+
+    @classmethod
+    def of(cls, windows: Mapping[str, tuple[int, Sequence[float]]], seen: int) -> "Recent":
+        return cls({}, np.zeros((1, WIDTH)), 0).updated(windows, seen)
+
+    def updated(self, windows: Mapping[str, tuple[int, Sequence[float]]], seen: int) -> "Recent":
+        """`windows` has, for the groups that changed, the place of the last job and the latest logs, oldest first."""
+        places = dict(self.places)
+        changed = [places.setdefault(group, len(places)) for group in windows]
+        padded = np.full((len(windows), WINDOW), np.inf)
+        for row, (_, logs) in zip(padded, windows.values(), strict=True):
+            row[: len(logs)] = logs[::-1]
+        rows = np.concatenate([self.rows, np.zeros((len(places) - len(self.places), WIDTH))])
+        rows[changed] = _summaries(padded, np.array([last for last, _ in windows.values()], np.intp)).round(_DECIMALS)
+        return Recent(places, rows, seen)
+
+    def summaries(self, kinds: Sequence[Kind]) -> Floats:
+        """By kind, grouping and figure."""
+        place = self.places.get
+        found = np.array([place(group, -1) for kind in kinds for group in groups_of(kind)], np.intp)
+        return self.rows[found.reshape(-1, len(GROUPINGS))]
+
+
+def latest_windows(records: Records) -> dict[str, tuple[int, Sequence[float]]]:
+    windows: dict[str, tuple[int, Sequence[float]]] = {}
+    for column in records.group.T:
+        members = _by_group(records, column)
+        ends = np.flatnonzero(np.diff(column[members], append=-1)) + 1
+        logs = records.logs[members].tolist()
+        for start, end in zip([0, *ends.tolist()], ends.tolist(), strict=False):
+            last = int(members[end - 1])
+            windows[records.groups[column[last]]] = last, logs[max(start, end - WINDOW) : end]
+    return windows
+
+
+def summaries_as_of(records: Records, jobs: Integers, known: Integers) -> Floats:
+    """For each of `jobs`, grouping and figure: what `Recent` held when only the first `known` jobs had ended."""
+    size = len(records.jobs)
+    summaries = np.zeros((len(jobs), len(GROUPINGS), WIDTH))
+    for grouping, column in enumerate(records.group.T):
+        members = _by_group(records, column)
+        keys = column[members] * size + members
+        start, end = (np.searchsorted(keys, column[jobs] * size + before) for before in (0, known))
+        some = np.flatnonzero(end > start)
+        ends, first, each = np.unique(end[some], return_index=True, return_inverse=True)
+        back = ends[:, None] - 1 - np.arange(WINDOW)
+        windows = np.where(back >= start[some[first], None], records.logs[members][np.maximum(back, 0)], np.inf)
+        summaries[some, grouping] = _summaries(windows, members[ends - 1])[each]
+    return summaries
+
+
+def _by_group(records: Records, column: Integers) -> Integers:
+    """The jobs that ran to their end, by group and then in order of ending."""
+    whole = np.flatnonzero(~records.cut_short)
+    return whole[np.argsort(column[whole], kind="stable")]
+
+
+def _summaries(windows: Floats, last: Integers) -> Floats:
+    """A window has its newest first, and is padded with infinity."""
+    count = np.isfinite(windows).sum(axis=1)
+    lately = _quantiles(windows[:, :_FEW], np.minimum(count, _FEW), np.array([0.5]))
+    return np.column_stack([count, last, windows[:, 0], lately, _quantiles(windows, count, LEVELS)])
+
+
+def _quantiles(windows: Floats, count: Integers, levels: Floats) -> Floats:
+    """The next of n runs falls below the k-th shortest with chance k / (n + 1), whatever their distribution."""
+    ordered, top = np.sort(windows), count[:, None] - 1
+    place = np.clip(levels * (top + 2) - 1, 0, top)
+    below = place.astype(np.intp)
+    low, high = (np.take_along_axis(ordered, at, axis=1) for at in (below, np.minimum(below + 1, top)))
+    return low + (high - low) * (place - below)
