@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from optimizer.fronts.adoption import adopt
     from optimizer.fronts.finding import pareto
     from optimizer.fronts.for_pymoo import pymoo_problem
+    from optimizer.learn.appraising import learn_runtimes
+    from optimizer.learn.filling import with_predictions
+    from optimizer.learn.runtimes import load_model
+    from optimizer.learn.tuning import tune
     from optimizer.replay.comparing import compare_replays
     from optimizer.replay.replaying import simulate
     from optimizer.solving import LimitError, solve
@@ -29,7 +33,9 @@ __all__ = [
     "adopt",
     "compare_replays",
     "gpu_worth",
+    "learn_runtimes",
     "load",
+    "load_model",
     "pareto",
     "pymoo_problem",
     "read_prices",
@@ -38,7 +44,9 @@ __all__ = [
     "solve",
     "sweep",
     "sweep_replays",
+    "tune",
     "whatif",
+    "with_predictions",
 ]
 
 # Imported on first use, so that commands which solve nothing don't wait for the compiler to load.
@@ -49,12 +57,16 @@ _HOMES = {
     "Runner": "optimizer.batches",
     "simulate": "optimizer.replay.replaying",
     "compare_replays": "optimizer.replay.comparing",
+    "tune": "optimizer.learn.tuning",
     "sweep": "optimizer.whatif.sweeping",
     "sweep_replays": "optimizer.whatif.sweeping",
     "size": "optimizer.whatif.sizing",
     "gpu_worth": "optimizer.whatif.worth",
     "read_prices": "instances.importers.prices",
     "load": "instances.reading",
+    "learn_runtimes": "optimizer.learn.appraising",
+    "load_model": "optimizer.learn.runtimes",
+    "with_predictions": "optimizer.learn.filling",
     "adopt": "optimizer.fronts.adoption",
     "pareto": "optimizer.fronts.finding",
     "pymoo_problem": "optimizer.fronts.for_pymoo",

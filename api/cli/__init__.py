@@ -16,11 +16,13 @@ from api.cli import (
     export,
     generate,
     importing,
+    learn,
     pareto,
     serve,
     simulate,
     solve,
     studies,
+    tune,
     whatif,
 )
 from api.cli.terminal import BAD_INPUT, BROKEN_PIPE, complain
@@ -40,6 +42,8 @@ for command in (
     pareto.pareto,
     whatif.whatif,
     simulate.simulate,
+    tune.tune,
+    learn.learn,
     check.check,
     explain.explain,
     export.export,

@@ -113,11 +113,11 @@ def simulate(
     from optimizer.report import replay as shown
 
     schedulers = known_schedulers([*(scheduler or [BERTH]), *(NAMES if baselines else ())])
-    policies = _policies(policy or ())
+    policies = read_policies(policy or ())
     scenarios = [each for text in scenario or () for each in scenario_options.from_text(text)]
     learning = {"learned": None if learned is None else _model(learned), "learn": learn, "forecast": forecast}
     window = {"start": start, "length": length, "runtimes": runtimes, "label": label}
-    instance = _instance(file, {"cluster": cluster, "format": format, **window})
+    instance = read_replayed(file, {"cluster": cluster, "format": format, **window})
     if BERTH in schedulers and ray is None:
         from api.cli.progress import get_ready
 
@@ -157,7 +157,7 @@ def seconds_of(text: str, flag: str) -> float:
     return value
 
 
-def _policies(sources: Sequence[str]) -> dict[str, "Policy"]:
+def read_policies(sources: Sequence[str]) -> dict[str, "Policy"]:
     from instances.policy_files import parse_policy
     from instances.presets import located
 
@@ -176,7 +176,7 @@ def _model(source: str) -> "RuntimeModel":
         return to_model(decode(files.read_bytes(source)))
 
 
-def _instance(source: str, trace_flags: Mapping[str, str | None]) -> "Instance":
+def read_replayed(source: str, trace_flags: Mapping[str, str | None]) -> "Instance":
     """A file is read once, since it may be a pipe."""
     from instances.doubts import in_a_replay
     from instances.importers.traces.reading import is_saved, is_trace
