@@ -98,7 +98,7 @@ class Instance(Model):
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What is legal but probably a mistake."""
-        return (*vars(self).get("_notes", ()), *doubts(self, vars(self)["_written"]))
+        return (*notes_of(self), *doubts(self, vars(self)["_written"]))
 
     @cached_property
     def digest(self) -> str:
@@ -119,6 +119,11 @@ class Instance(Model):
 def columns_of(instance: Instance) -> tuple[Columns[Node], Columns[Job]]:
     columns: tuple[Columns[Node], Columns[Job]] = vars(instance)["_columns"]
     return columns
+
+
+def notes_of(instance: Instance) -> tuple[str, ...]:
+    """What was filled in for its author."""
+    return tuple(vars(instance).get("_notes", ()))
 
 
 def with_jobs(instance: Instance, jobs: Sequence[Job], notes: Sequence[str]) -> Instance:

@@ -7,31 +7,35 @@ import secrets
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from instances.errors import InputError
 from instances.front import Front
-from instances.instance import Instance
 from instances.plan import Plan
-from instances.policy import Policy
 
 _DESCRIPTOR_FOLDERS = (Path("/dev/fd"), Path("/proc/self/fd"))
 _STANDARD_STREAMS = {Path("/dev/stdout"): 1, Path("/dev/stderr"): 2}
 
 
-def save(path: str | Path, content: Instance | Plan | Front | Policy) -> None:
+class Writable(Protocol):
+    """An instance, a plan, a front, a policy or a learned model."""
+
+    def to_document(self) -> dict[str, Any]: ...
+
+
+def save(path: str | Path, content: Writable) -> None:
     """Write YAML if the name ends in `.yaml` or `.yml` and JSON otherwise, gzipped if `.gz` follows."""
     as_yaml = Path(path).name.lower().removesuffix(".gz").endswith((".yaml", ".yml"))
     write_atomically(path, to_yaml(content) if as_yaml else to_json(content))
 
 
-def to_json(content: Instance | Plan | Front | Policy) -> bytes:
+def to_json(content: Writable) -> bytes:
     if isinstance(content, Plan | Front):
         return content.model_dump_json().encode() + b"\n"
     return json.dumps(content.to_document(), ensure_ascii=False).encode() + b"\n"
 
 
-def to_yaml(content: Instance | Plan | Front | Policy) -> bytes:
+def to_yaml(content: Writable) -> bytes:
     import yaml  # slow to import, and seldom needed
 
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)

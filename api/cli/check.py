@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from api.cli import files
-from api.cli.options import AsJson, InstanceFile, PolicyFile
+from api.cli.options import AsJson, InstanceFile, LearnedFile, PolicyFile
 from api.cli.terminal import INVALID_PLAN, show
 
 
@@ -13,6 +13,7 @@ def check(
         str, typer.Argument(metavar="PLAN", help="The plan or the front, from Berth or from anywhere else.")
     ],
     policy: PolicyFile = None,
+    learned: LearnedFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Check that a plan or a front is valid and that its figures are right.
@@ -24,12 +25,12 @@ def check(
       berth check epoch.yaml plan.json
       berth check epoch.yaml front.json
     """
-    files.require_one_stdin(file, plan, policy)
+    files.require_one_stdin(file, plan, policy, learned)
 
     from instances.front import Front
     from optimizer.report.verdict import check_result, front_verdict, verdict
 
-    instance = files.read_instance(file, policy)
+    instance = files.read_instance(file, policy, learned)
     stated = files.read_plan_or_front(plan)
     result = check_result(instance, stated)
     if as_json:

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from api.cli import files
-from api.cli.options import AsJson, InstanceFile, PolicyFile, Seed, WorkLimit, non_negative
+from api.cli.options import AsJson, InstanceFile, LearnedFile, PolicyFile, Seed, WorkLimit, non_negative
 from api.cli.terminal import show
 
 
@@ -19,6 +19,7 @@ def explain(
     work_limit: WorkLimit = None,
     seed: Seed = 0,
     policy: PolicyFile = None,
+    learned: LearnedFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Say why a job waits, or why it runs where it does.
@@ -30,8 +31,8 @@ def explain(
     Example:
       berth explain epoch.yaml train --plan plan.json
     """
-    files.require_one_stdin(file, plan, policy)
-    instance = files.read_instance(file, policy)
+    files.require_one_stdin(file, plan, policy, learned)
+    instance = files.read_instance(file, policy, learned)
     given = None if plan is None else files.read_plan(plan)
 
     from api.cli.progress import get_ready

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from api.cli import files
-from api.cli.options import InstanceFile, PolicyFile, WorkLimit, non_negative
+from api.cli.options import InstanceFile, LearnedFile, PolicyFile, WorkLimit, non_negative
 from api.cli.terminal import complain, tell
 from instances.errors import InputError, from_source
 
@@ -31,6 +31,7 @@ def export(
     ] = 5.0,
     work_limit: WorkLimit = None,
     policy: PolicyFile = None,
+    learned: LearnedFile = None,
 ) -> None:
     """Write the mixed-integer model, for any other solver.
 
@@ -41,10 +42,10 @@ def export(
     Example:
       berth export epoch.yaml --output epoch.mps
     """
-    files.require_one_stdin(file, policy)
-    target = files.writable(output, file, policy)
+    files.require_one_stdin(file, policy, learned)
+    target = files.writable(output, file, policy, learned)
     format = format or _format_of(target)
-    instance = files.read_instance(file, policy)
+    instance = files.read_instance(file, policy, learned)
 
     from api.cli.progress import get_ready, watched
     from instances.writing import write_atomically

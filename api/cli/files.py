@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from instances.front import Front
     from instances.instance import Instance
     from instances.plan import Plan
+    from optimizer.learn.runtimes import RuntimeModel
 
 STREAM = "-"
 
@@ -26,7 +27,9 @@ def read_bytes(source: str) -> bytes:
     return sys.stdin.buffer.read(MAX_BYTES + 1) if source == STREAM else read_file(source)
 
 
-def parse_instance(data: bytes, source: str, policy: str | None = None, *, replayed: bool = False) -> "Instance":
+def parse_instance(
+    data: bytes, source: str, policy: str | None = None, learned: str | None = None, *, replayed: bool = False
+) -> "Instance":
     from instances.doubts import in_a_replay
     from instances.reading import parse
 
@@ -38,12 +41,24 @@ def parse_instance(data: bytes, source: str, policy: str | None = None, *, repla
 
         with from_source(name_of(policy)):
             instance = with_policy(instance, parse_policy(read_bytes(located(policy))))
+    if learned is not None:
+        from optimizer.learn.filling import with_predictions
+
+        instance = with_predictions(instance, read_model(learned))
     warn(in_a_replay(instance.warnings) if replayed else instance.warnings)
     return instance
 
 
-def read_instance(source: str, policy: str | None = None) -> "Instance":
-    return parse_instance(read_bytes(source), source, policy)
+def read_instance(source: str, policy: str | None = None, learned: str | None = None) -> "Instance":
+    return parse_instance(read_bytes(source), source, policy, learned)
+
+
+def read_model(source: str) -> "RuntimeModel":
+    from instances.decoding import decode
+    from optimizer.learn.runtimes import to_model
+
+    with from_source(name_of(source)):
+        return to_model(decode(read_bytes(source)))
 
 
 def read_plan(source: str) -> "Plan":

@@ -44,4 +44,10 @@ PolicyFile = Annotated[
         "--policy", metavar="POLICY", help="A file or a preset, such as thrifty, to lay over the instance's policy."
     ),
 ]
+LearnedFile = Annotated[
+    str | None,
+    typer.Option(
+        "--learned", metavar="MODEL", help="A model from `berth learn`: predict the run times of jobs that state none."
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the JSON document alone, in place of the summary.")]

@@ -8,7 +8,7 @@ import typer
 
 from api.cli import files
 from api.cli.choosing import Wishes, deliver, require_pickable
-from api.cli.options import AsJson, InstanceFile, PolicyFile, Seed, Threads, TimeLimit, WorkLimit
+from api.cli.options import AsJson, InstanceFile, LearnedFile, PolicyFile, Seed, Threads, TimeLimit, WorkLimit
 from api.cli.terminal import BAD_INPUT, complain
 from instances.errors import InputError, from_source
 
@@ -35,6 +35,7 @@ def pareto(
         int | None, typer.Option(min=1, metavar="N", help="Thin the front evenly to this many.")
     ] = None,
     policy: PolicyFile = None,
+    learned: LearnedFile = None,
     saved: Annotated[
         str | None, typer.Option("--front", metavar="FRONT", help="Read this saved front, and solve nothing.")
     ] = None,
@@ -60,21 +61,21 @@ def pareto(
       berth pareto epoch.yaml --objectives cost,completion --output front.json --report front.html
       berth pareto epoch.yaml --front front.json --pick knee --output plan.json --adopt policy.yaml
     """
-    files.require_one_stdin(file, policy, saved)
-    targets = _targets({"output": output, "adopt": adopt, "report": report}, as_json, file, policy, saved)
+    files.require_one_stdin(file, policy, learned, saved)
+    targets = _targets({"output": output, "adopt": adopt, "report": report}, as_json, file, policy, learned, saved)
     names = None if objectives is None else _names(objectives)
     if saved is not None:
         _require_no_settings(context)
-        instance = files.read_instance(file, policy)
+        instance = files.read_instance(file, policy, learned)
         front = _read(instance, saved, names)
         require_pickable(pick, front.objectives, len(front.plans))
     elif names is None:
         raise InputError("say what to trade, as in --objectives cost,completion, or give a saved front with --front")
     else:
         require_pickable(pick, names, max_plans)
-        instance, front = find(file, policy, names, {name: context.params[name] for name in _SETTINGS})
+        instance, front = find(file, policy, names, {name: context.params[name] for name in _SETTINGS}, learned)
     kept = saved or (targets["output"] if pick is None else None)
-    command = _command(file, policy, kept) if kept not in (None, files.STREAM, files.STDOUT) else None
+    command = _command(file, policy, learned, kept) if kept not in (None, files.STREAM, files.STDOUT) else None
     title = Path(files.name_of(file)).name
     deliver(instance, front, Wishes(**targets, pick=pick, as_json=as_json, title=title, command=command))
 
@@ -116,10 +117,12 @@ def _read(instance: "Instance", source: str, names: tuple[str, ...] | None) -> "
     return front
 
 
-def find(file: str, policy: str | None, names: tuple[str, ...], settings: dict[str, Any]) -> tuple["Instance", "Front"]:
+def find(
+    file: str, policy: str | None, names: tuple[str, ...], settings: dict[str, Any], learned: str | None = None
+) -> tuple["Instance", "Front"]:
     data = files.read_bytes(file)
     started = time.monotonic()
-    instance = files.parse_instance(data, file, policy)
+    instance = files.parse_instance(data, file, policy, learned)
     reading = time.monotonic() - started
 
     from api.cli.progress import announce_compiling, watched
@@ -138,6 +141,9 @@ def find(file: str, policy: str | None, names: tuple[str, ...], settings: dict[s
         raise typer.Exit(BAD_INPUT) from None
 
 
-def _command(file: str, policy: str | None, front: str) -> str:
+def _command(file: str, policy: str | None, learned: str | None, front: str) -> str:
     instance = f"./{file}" if file.startswith("-") and file != files.STREAM else file
-    return shlex.join(["berth", "pareto", instance, *(("--policy", policy) if policy else ()), "--front", front])
+    flags = {"--policy": policy, "--learned": learned, "--front": front}
+    return shlex.join(
+        ["berth", "pareto", instance, *(word for pair in flags.items() if pair[1] for word in pair if word)]
+    )

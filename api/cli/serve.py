@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from api.cli import files
 from api.cli import serve_options as given
 from api.cli.terminal import tell
 from instances.errors import InputError
@@ -66,6 +67,9 @@ def serve(
     max_time_limit: Annotated[float, _option("SECONDS", "The longest time_limit that a request may ask.")] = 3600,
     max_work_limit: Annotated[float, _option("UNITS", "The largest work_limit that a request may ask.")] = 3600,
     body_timeout: Annotated[float, _option("SECONDS", "How long a body may stall.")] = 30,
+    learned: Annotated[
+        str | None, _option("MODEL", "A model from `berth learn`, for the requests that say learned=true.")
+    ] = None,
     log_format: Annotated[
         LogFormat, typer.Option(help="auto is text on a terminal, and otherwise JSON.")
     ] = LogFormat.auto,
@@ -82,6 +86,7 @@ def serve(
     from api.http.server import Server, address_of, is_loopback, listen
     from api.http.settings import Settings
     from api.http.watching.logs import start_logging
+    from instances.writing import to_json
 
     folder, url = given.store(data, database, database_file)
     settings = Settings(
@@ -100,6 +105,7 @@ def serve(
         max_time_limit=given.positive("--max-time-limit", max_time_limit),
         max_work_limit=given.positive("--max-work-limit", max_work_limit),
         body_timeout=given.positive("--body-timeout", body_timeout),
+        learned=None if learned is None else to_json(files.read_model(learned)),
     )
     if no_auth and settings.tokens is not None:
         raise InputError("--no-auth: cannot be given with tokens, from --tokens or BERTH_TOKENS")

@@ -4,7 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from api.cli import files
-from api.cli.options import AsJson, InstanceFile, PolicyFile, Seed, Threads, TimeLimit, WorkLimit, non_negative
+from api.cli.options import (
+    AsJson,
+    InstanceFile,
+    LearnedFile,
+    PolicyFile,
+    Seed,
+    Threads,
+    TimeLimit,
+    WorkLimit,
+    non_negative,
+)
 from api.cli.terminal import BAD_INPUT, complain, show, tell
 
 if TYPE_CHECKING:
@@ -39,6 +49,7 @@ def solve(
         str | None, typer.Option(metavar="PLAN", help="Start from this plan, and keep it unless a better is found.")
     ] = None,
     policy: PolicyFile = None,
+    learned: LearnedFile = None,
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="PLAN", help="Write the plan here.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -50,8 +61,8 @@ def solve(
     Example:
       berth solve epoch.yaml --time-limit 2 --output plan.json
     """
-    files.require_one_stdin(file, previous, policy)
-    target = None if output is None else files.writable(output, file, policy)
+    files.require_one_stdin(file, previous, policy, learned)
+    target = None if output is None else files.writable(output, file, policy, learned)
     data = files.read_bytes(file)
     if _may_solve_exactly(solver, data):
         from solvers import workers
@@ -59,7 +70,7 @@ def solve(
         workers.warm()  # it loads while this process does
     earlier = None if previous is None else files.read_plan(previous)
     started = time.monotonic()
-    instance = files.parse_instance(data, file, policy)
+    instance = files.parse_instance(data, file, policy, learned)
     reading = time.monotonic() - started
 
     from api.cli.progress import get_ready, watched

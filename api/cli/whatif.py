@@ -9,7 +9,7 @@ from api.cli import files
 from api.cli import scenario_options as change
 from api.cli.batches import RayAddress, Resume, Workers, running
 from api.cli.epochs import Data, Database, Sources
-from api.cli.options import AsJson, Seed, non_negative
+from api.cli.options import AsJson, LearnedFile, Seed, non_negative
 from api.cli.reporting import CsvFile, Outputs, ReportFile, ResultFile
 from api.cli.terminal import tell, warn
 from instances.errors import InputError, counted, from_source, printable
@@ -51,6 +51,7 @@ def whatif(
     quota: change.Quota = None,
     policy: change.Policy = None,
     scenario: change.Scenarios = None,
+    learned: LearnedFile = None,
     data: Data = None,
     database: Database = None,
     solver: Solver = "auto",
@@ -82,8 +83,8 @@ def whatif(
       berth whatif epoch.yaml scenarios.yaml --report whatif.html
     """
     named = [base, *(others or ())]
-    files.require_one_stdin(*named)
-    reads = [*named, *filter(change.is_file, [*(scenario or ()), *(policy or ())])]
+    files.require_one_stdin(*named, learned)
+    reads = [*named, *filter(change.is_file, [*([learned] if learned else ()), *(scenario or ()), *(policy or ())])]
     outputs = Outputs.checked(output, csv, report, as_json, reads=reads, jobs_csv=jobs_csv)
     sources = Sources(data, database)
     instance = files.parse_instance(sources.read(base), base)
@@ -91,6 +92,7 @@ def whatif(
     alternatives += [each for text in scenario or () for each in change.from_text(text)]
     flags = {"add": add, "remove": remove, "lose": lose, "price": price, "risk": risk, "demand": demand}
     alternatives += change.from_flags(flags | {"quota": quota, "policy": policy})
+    model = None if learned is None else files.read_model(learned)
     folder = None if save is None else _folder(save)
 
     from optimizer.whatif.comparing import whatif as compare
@@ -104,7 +106,10 @@ def whatif(
             work_limit=work_limit,
             seed=seed,
             runner=runner,
+            learned=model,
         )
+    if model is not None and (filled := comparison.scenarios[0].instance):
+        warn([note for note in filled.warnings if note not in instance.warnings])
     if folder is not None:
         _save(comparison, folder, reads)
     _deliver(comparison, outputs, files.name_of(base))

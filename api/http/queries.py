@@ -22,7 +22,10 @@ Label = Annotated[str, Field(max_length=MAX_LABEL, pattern=LINE, description="A 
 Stored = Annotated[
     str | None, Field(pattern=DIGEST, description="The digest of a stored instance, in place of the body's.")
 ]
-_OF_THE_SERVICE = {"label", "keep", "policy", "instance", "epoch"}
+Learned = Annotated[
+    bool, Field(description="Predict the run times of jobs that state none, by the model of `berth serve --learned`.")
+]
+_OF_THE_SERVICE = {"label", "keep", "policy", "instance", "epoch", "learned"}
 
 
 class Strict(BaseModel):
@@ -39,6 +42,7 @@ class _Query(Strict):
         examples=["active"],
     )
     instance: Stored = None
+    learned: Learned = False
 
     def options(self, most: float) -> dict[str, Any]:
         """The solver's own arguments. The guard refuses a time limit over `most`, but the default may be over it."""
@@ -96,6 +100,7 @@ class WhatIfQuery(_Query):
 
 class CheckQuery(BaseModel):
     instance: Stored = None
+    learned: Learned = False
 
 
 class PageQuery(Strict):

@@ -23,3 +23,4 @@ class Settings:
     queue: int | None = None  # requests that may wait, of each kind. By default it follows from the workers
     queue_bytes: int = 512 * 2**20
     worker_memory_bytes: int = 2**30  # a worker that is larger after a task is replaced
+    learned: bytes | None = field(default=None, repr=False)  # a model's file, for the requests that ask for it

@@ -68,11 +68,11 @@ class Client:
     def pareto(self, instance: Document, objectives: Sequence[str] | str, **options: Any) -> Front:
         return self._work(Front, "/v1/pareto", instance, options | {"objectives": objectives})
 
-    def check(self, instance: Document, plan: Document) -> "CheckResult":
+    def check(self, instance: Document, plan: Document, **options: Any) -> "CheckResult":
         """`plan` may be a front."""
         from optimizer.report.verdict import CheckResult
 
-        return self._work(CheckResult, "/v1/check", instance, {}, plan=plan)
+        return self._work(CheckResult, "/v1/check", instance, options, plan=plan)
 
     def explain(self, instance: Document, job: str, *, plan: "Document | None" = None, **options: Any) -> "Explanation":
         from optimizer.explain import Explanation

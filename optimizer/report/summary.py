@@ -5,7 +5,7 @@ from rich.text import Text
 
 from formulations.standing import Standing, standing
 from instances.collector import collector_paused
-from instances.instance import Instance
+from instances.instance import Instance, notes_of
 from instances.plan import AppliedRatio, Plan
 from optimizer.report import capacity, changes, figures, starts, waiting
 from optimizer.report.jobs import gpus_asked, gpus_held
@@ -42,8 +42,14 @@ def outcome(epoch: Standing, plan: Plan) -> list[str]:
 def _headline(epoch: Standing, plan: Plan) -> RenderableType:
     unmet = (text(unmet_limit(limit), "red") for limit in plan.unmet_limits)
     ratios = map(ratio_limit, plan.ratio_limits)
+    notes = (text(f"{note[0].upper()}{note[1:]}.") for note in notes_of(epoch.instance))
     return Group(
-        *(text(line, "bold") for line in outcome(epoch, plan)), *unmet, *ratios, *map(text, case(plan)), status(plan)
+        *(text(line, "bold") for line in outcome(epoch, plan)),
+        *unmet,
+        *ratios,
+        *notes,
+        *map(text, case(plan)),
+        status(plan),
     )
 
 

@@ -17,6 +17,7 @@ from optimizer.whatif.trials import Effort, Solved, Trial, attempt
 
 if TYPE_CHECKING:
     from optimizer.batches import Runner
+    from optimizer.learn.runtimes import RuntimeModel
 
 Alternative = Instance | Scenario | str | Mapping[str, Instance]
 
@@ -38,14 +39,19 @@ def whatif(
     runner: "Runner | None" = None,
     on_progress: Callable[[int, int], None] | None = None,
     stop: threading.Event | None = None,
+    learned: "RuntimeModel | None" = None,
 ) -> Comparison:
     """The base, which is called `name`, against scenarios, phrases, whole instances or `{name: instance}`.
 
     The limit is for each solve. Unless it is a `time_limit`, the result repeats exactly, on any `runner`; with none,
     this process solves them in turn, and `stop` cuts each search short. `on_progress` is told how many solves are
-    done, and of how many.
+    done, and of how many. `learned` predicts run times after the changes, so that they cover GPU types that are added.
     """
     cases = [_Case(name, base), *(case for index, other in enumerate(others, 1) for case in _cases(base, other, index))]
+    if learned is not None:
+        from optimizer.learn.filling import with_predictions
+
+        cases = [case._replace(instance=with_predictions(case.instance, learned)) for case in cases]
     effort = Effort(solver, time_limit, work_limit, seed)
     solved = _solve_all([case.instance for case in cases], effort, runner, on_progress, stop)
     sides = [Side(case.instance, solved[case.instance.digest]) for case in cases]

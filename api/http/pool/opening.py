@@ -3,18 +3,22 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Generic, NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from api.http.bodies import Envelope, assembled, decoded, known_nodes, parts_of
 from api.http.pool.context import Context
 from instances.collector import collector_paused
-from instances.decoding import GZIP_MARK, unzipped
+from instances.decoding import GZIP_MARK, decode, unzipped
 from instances.errors import Flaw, InputError
 from instances.instance import Instance
 from instances.policy_files import to_policy, with_policy
 from instances.reading import to_instance
 from instances.store import pack
 from instances.writing import to_json
+
+if TYPE_CHECKING:
+    from optimizer.learn.runtimes import RuntimeModel
 
 _STARTS_AS_JSON = re.compile(rb'\s*\{\s*"')
 
@@ -25,6 +29,7 @@ class Asked(NamedTuple):
     policy: dict[str, Any] | None = None  # to lay over the instance's own
     stored: bytes | None = None  # a packed instance, in place of the body's
     keep: bool = True
+    learned: bytes | None = None  # a model's file, to predict the run times that the instance leaves out
 
 
 class Opened(NamedTuple, Generic[Envelope]):
@@ -41,9 +46,14 @@ def opened(context: Context, asked: Asked, envelope: type[Envelope]) -> Opened[E
         request = assembled(document, parts, envelope, asked.stored)
         if asked.policy is not None and not laid:
             request.instance = with_policy(request.instance, to_policy(asked.policy))
+        stated = request.instance
+        if asked.learned is not None:
+            request.instance = _predicted(stated, asked.learned)
     context.held += request, document
 
     def packed() -> bytes:
+        if request.instance is not stated:
+            return pack(to_json(request.instance))
         if asked.policy is None and asked.stored:
             return asked.stored
         if asked.policy is None and bare:
@@ -52,6 +62,19 @@ def opened(context: Context, asked: Asked, envelope: type[Envelope]) -> Opened[E
         return pack((plain and known_nodes.encode(parts["instance"])) or to_json(request.instance))
 
     return Opened(request, packed)
+
+
+def _predicted(instance: Instance, model: bytes) -> Instance:
+    from optimizer.learn.filling import with_predictions
+
+    return with_predictions(instance, _model(model))
+
+
+@lru_cache(maxsize=1)
+def _model(file: bytes) -> "RuntimeModel":
+    from optimizer.learn.runtimes import to_model
+
+    return to_model(decode(file))
 
 
 def _within(body: bytes, most: int) -> bytes:

@@ -15,6 +15,7 @@ from api.http.errors import Failure
 from api.http.openapi import SCHEMA
 from api.http.pool import tasks
 from api.http.queries import DIGEST
+from instances.errors import Flaw, InputError
 from instances.front import Front
 from instances.instance import Instance
 from instances.plan import Plan
@@ -105,3 +106,11 @@ def _unpacked(packed: bytes) -> Iterator[bytes]:
     with gzip.open(io.BytesIO(packed)) as file:
         while chunk := file.read(_CHUNK):
             yield chunk
+
+
+def model_for(request: Request, learned: bool) -> bytes | None:
+    """It is the caller's choice, since a plan made with a model fails the check against the instance as it was sent."""
+    model: bytes | None = request.app.state.settings.learned
+    if learned and model is None:
+        raise InputError([Flaw.at(("query", "learned"), "the service has no model; start it with --learned MODEL")])
+    return model if learned else None

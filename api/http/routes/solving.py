@@ -9,7 +9,7 @@ from api.http.attending import Call
 from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest, receive
 from api.http.pool import tasks
 from api.http.queries import CheckQuery, ExplainQuery, ParetoQuery, SolveQuery
-from api.http.routes.documents import body_of, refusals, stored
+from api.http.routes.documents import body_of, model_for, refusals, stored
 from api.http.routes.policies import applied, resolve
 from instances.instance import Instance
 from instances.store import new_id, now
@@ -73,7 +73,8 @@ async def check_plan(request: Request, query: Annotated[CheckQuery, Query()]) ->
     body = await receive(request, "quick")
     call = Call(request)
     instance = await stored(request, "instance", query.instance) if query.instance else None
-    done = await call.run(tasks.check, tasks.Asked(body, stored=instance), "quick")
+    asked = tasks.Asked(body, stored=instance, learned=model_for(request, query.learned))
+    done = await call.run(tasks.check, asked, "quick")
     request.app.state.metrics.phases("check", call.phases)
     return call.answer(done)
 
@@ -100,7 +101,8 @@ async def _taken(
     call, options = Call(request), query.options(request.app.state.settings.max_time_limit)
     policy = await resolve(request, query.policy)
     instance = await stored(request, "instance", query.instance) if query.instance else None
-    asked = tasks.Asked(body, options, policy.policy if policy else None, instance, getattr(query, "keep", False))
+    keep, model = getattr(query, "keep", False), model_for(request, query.learned)
+    asked = tasks.Asked(body, options, policy.policy if policy else None, instance, keep, model)
     return call, asked, f"{policy.name}@{policy.version}" if policy else applied(request)
 
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from api.http.bodies import ParetoRequest, SolveRequest, receive
 from api.http.pool import tasks
 from api.http.queries import ParetoRunQuery, SolveRunQuery
-from api.http.routes.documents import body_of, refusals, stored
+from api.http.routes.documents import body_of, model_for, refusals, stored
 from api.http.routes.policies import resolve
 from api.http.routes.runs import accepted
 from api.http.runs import planning
@@ -55,7 +55,9 @@ async def _start(
     options, body = query.options(state.settings.max_time_limit), await receive(request, LANE)
     policy = await resolve(request, query.policy)
     packed = await stored(request, "instance", query.instance) if query.instance else None
-    asked = tasks.Asked(body, options, policy.policy if policy else None, packed)
+    asked = tasks.Asked(
+        body, options, policy.policy if policy else None, packed, learned=model_for(request, query.learned)
+    )
     vetted = await state.pool.run(vet, asked, lane="quick")
     settings: dict[str, Any] = options | {"policy": policy and f"{policy.name}@{policy.version}"}
     if "objectives" in options:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from api.http.bodies import WhatIfRequest, receive
 from api.http.pool import tasks
 from api.http.queries import WhatIfQuery
-from api.http.routes.documents import body_of, refusals, stored
+from api.http.routes.documents import body_of, model_for, refusals, stored
 from api.http.routes.history import get_epoch
 from api.http.routes.policies import resolve
 from api.http.routes.runs import accepted
@@ -32,7 +32,8 @@ async def start_whatif(request: Request, query: Annotated[WhatIfQuery, Query()])
     state = request.app.state
     options, body = query.options(state.settings.max_time_limit), await receive(request, LANE)
     policy = await resolve(request, query.policy)
-    asked = tasks.Asked(body, options, policy.policy if policy else None, await _base(request, query))
+    base, model = await _base(request, query), model_for(request, query.learned)
+    asked = tasks.Asked(body, options, policy.policy if policy else None, base, learned=model)
     vetted, names = await state.pool.run(whatif.vet, asked, lane="quick")
     named = {"epoch": query.epoch, "policy": policy and f"{policy.name}@{policy.version}", "scenarios": names}
     run = await state.runs.start(
