@@ -41,7 +41,7 @@ def tune(
     goal: Goal = None,
     output: Output = None,
     policy: Start = None,
-    budget: Budget = 60_000,
+    budget: Budget = 40_000,
     held_out: HeldOut = 0.3,
     epoch: simulate.Epoch = "60",
     seed: Seed = 0,

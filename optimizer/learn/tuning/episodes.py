@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from instances.bulk import revised
@@ -10,17 +11,22 @@ from instances.jobs import Job
 from optimizer.replay.engine.life import is_endless
 
 _MOST_WINDOWS = 6
+_SLIGHT, _MOST_THINNED = 0.03, 10  # of the smallest jobs, which make that share of the work, as few as one in ten stay
+
+
+class Sample(NamedTuple):
+    """The part of a job's work that an episode holds, and how many jobs it stands for."""
+
+    part: float = 1.0
+    jobs: int = 1
 
 
 class Episode(NamedTuple):
-    """Arrivals cease at `length`. Only the jobs in `judged` count for times and deadlines.
-
-    For each of them it has the part of the job's work that the episode holds.
-    """
+    """Arrivals cease at `length`. Only the jobs in `judged` count for times and deadlines."""
 
     instance: Instance
     length: float
-    judged: Mapping[str, float]
+    judged: Mapping[str, Sample]
     seed: int
 
 
@@ -47,34 +53,53 @@ def stretch(instance: Instance, start: float, seed: int) -> Episode:
     own = [job for job in instance.jobs if job.arrives >= start]
     endless = [_unplaced(job) for job in instance.jobs if job.arrives < start and is_endless(job, job.true_runtime)]
     length = max(job.arrives for job in own) - start
-    return Episode(_from(start, instance, [*endless, *own]), length, {job.name: 1.0 for job in own}, seed)
+    return Episode(_from(start, instance, [*endless, *own]), length, {job.name: Sample() for job in own}, seed)
 
 
 def windows(instance: Instance, end: float, size: int, seed: int) -> list[Episode]:
     """Of about `size` arrivals each, spread evenly. Each has a seed of its own, which every policy meets."""
-    times = sorted(job.arrives for job in instance.jobs)
+    kept = _thinned(instance, min(len(instance.jobs) // (size * _MOST_WINDOWS), _MOST_THINNED))
+    times = sorted(job.arrives for job in instance.jobs if job.name in kept)
     cuts = max(len(times) // size, 1)
     edges = sorted({times[len(times) * cut // cuts] for cut in range(cuts)} | {end})
     count = min(len(edges) - 1, _MOST_WINDOWS)
     chosen = [int((at + 0.5) * (len(edges) - 1) / count) for at in range(count)]
-    return [_window(instance, edges[at], edges[at + 1], seed + at) for at in chosen]
+    return [_window(instance, kept, edges[at], edges[at + 1], seed + at) for at in chosen]
 
 
-def _window(instance: Instance, start: float, end: float, seed: int) -> Episode:
+def _thinned(instance: Instance, step: int) -> dict[str, int]:
+    """The jobs that stay, each with the number that it stands for. Most jobs are slight, and cost as much to replay."""
+    kept = dict.fromkeys(instance.jobs_by_name, 1)
+    ending = [job for job in instance.jobs if _length(job, instance) < math.inf]
+    if step < 2 or not ending:
+        return kept
+    work = {job.name: sum(d.replicas * (d.gpus or 1) for d in job.demands) * _length(job, instance) for job in ending}
+    order, most = sorted(work, key=work.__getitem__), _SLIGHT * sum(work.values())
+    slight = {
+        name for name, total in zip(order, accumulate(map(work.__getitem__, order)), strict=True) if total <= most
+    }
+    for due in (False, True):
+        line = [job for job in ending if job.name in slight and (job.deadline is not None) == due]
+        for at, job in enumerate(sorted(line, key=lambda job: job.arrives)):
+            kept[job.name] = 0 if at % step else min(step, len(line) - at)
+    return {name: count for name, count in kept.items() if count}
+
+
+def _window(instance: Instance, kept: Mapping[str, int], start: float, end: float, seed: int) -> Episode:
     """The work that would fall between the two if no job waited, with that of the jobs under way at the start.
 
     So the cluster is as full as it was, and one long job does not make the whole bill. The scheduler is still told how
     long each job has to go, and a policy that delays work has to do all of it later.
     """
     jobs, judged = [], {}
-    for job in instance.jobs:
+    for job in map(instance.jobs_by_name.__getitem__, kept):
         length = _length(job, instance)
         if job.arrives >= end or (job.arrives < start and job.arrives + length <= start):
             continue
         inside = min(job.arrives + length, end) - max(job.arrives, start)
         is_cut = job.arrives + length > end
         if job.arrives >= start:
-            judged[job.name] = inside / length if is_cut and length < math.inf else 1.0
+            judged[job.name] = Sample(inside / length if is_cut and length < math.inf else 1.0, kept[job.name])
         if is_cut or job.arrives < start:
             left = 1 - max(start - job.arrives, 0) / length
             stated = {name: _scaled(getattr(job, name), left) for name in ("runtime", "runtime_upper")}

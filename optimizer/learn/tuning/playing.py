@@ -22,8 +22,9 @@ def played(match: tuple[Episode, Policy], *, epoch: float, forecast: bool) -> Ou
 
 
 def outcome_of(episode: Episode, replay: Replay) -> Outcome:
-    jobs, judged = episode.instance.jobs_by_name, [each for each in replay.jobs if each.name in episode.judged]
-    ends = {each.name: _end(each, episode.judged[each.name]) for each in judged}
+    jobs, samples = episode.instance.jobs_by_name, episode.judged
+    judged = [each for each in replay.jobs if each.name in samples for _ in range(samples[each.name].jobs)]
+    ends = {each.name: _end(each, samples[each.name].part) for each in judged}
     due = [(ends[each.name], each.deadline) for each in judged if each.deadline is not None]
     waits = [(replay.seconds if each.start is None else each.start) - each.arrives for each in judged] or [0.0]
     takes = [end - each.arrives for each in judged if (end := ends[each.name]) is not None] or [0.0]

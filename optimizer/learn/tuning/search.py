@@ -34,15 +34,13 @@ class Search:
     def run(self, knobs: Sequence[Knob]) -> None:
         arena, random = self._arena, np.random.default_rng(abs(self._seed))
         starts = [flattened(presets.load(name)) for name in presets.names()]
-        self.best = start = arena.ranked([{}, *starts], self._windows)[0]
+        self.best = arena.ranked([{}, *starts], self._windows)[0]
         self._report("presets")
         self._evolve(Sampler(self._history.policy, knobs, random, in_case=False), _POLICY_UNTIL, "weights and ranking")
-        plain = self.best
         self._evolve(Sampler(self._history.policy, knobs, random, in_case=True), _CASE_UNTIL, "load and queue")
         self._try_limits()
-        whole = self.best
         self._prune()
-        self._final([self.best, _without(self.best, _case_of(self.best)) if plain else {}, start, {}, whole])
+        self._final([self.best, _without(self.best, _case_of(self.best)), *starts, {}])
 
     def _evolve(self, sampler: Sampler, until: float, stage: str) -> None:
         idle = 0

@@ -18,7 +18,7 @@ from optimizer.learn.tuning.playing import played
 from optimizer.learn.tuning.results import Outcome, Progress, Stretch, Tuning, Verdict
 from optimizer.learn.tuning.search import Search
 
-BUDGET, HELD_OUT = 60_000, 0.3
+BUDGET, HELD_OUT = 40_000, 0.3
 FEWEST_EARLIER, FEWEST_LATER = 50, 20  # jobs
 LEAST_GAIN = 0.01
 _ROUGH = 500  # jobs: with fewer held out, luck is a large part of any gain
