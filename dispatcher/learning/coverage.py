@@ -27,7 +27,7 @@ class Coverage:
         for run, median, upper, speeds in zip(runs, *model.predict(list(map(_job, runs))), strict=True):
             if not math.isnan(median + upper):
                 took = run.seconds * ((speeds or {}).get(run.gpu_type or "") or run.speed)
-                found.append(bool(took <= math.ceil(upper)))
+                found.append(bool(took <= upper))
                 self._factors.append(math.exp(abs(math.log(took / max(median, 1.0)))))
         self._covered += found
         return found

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import zlib
 from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
@@ -42,8 +43,9 @@ class _Saved(Model):
 
 class History:
     def __init__(self, settings: Settings) -> None:
-        self._terms = {"quantile": settings.learning.quantile}
-        self.learner, self.forecaster = Learner(**self._terms), Forecaster()
+        self._terms = {"quantile": settings.learning.quantile, "default": settings.policy.runtime}
+        self.learner = Learner(quantile=settings.learning.quantile, default=settings.policy.runtime)
+        self.forecaster = Forecaster()
         self.ended: dict[str, float] = {}  # by UID: when the pod was last known to be there
         self.arrived: dict[str, float] = {}
         self.unsaved = False
@@ -90,7 +92,9 @@ class History:
         if new and isinstance(news, Arrival):
             self.forecaster.observe(news.job, news.at)
         elif new and isinstance(news, Run) and news.finished:
-            self.learner.observe(news.finished)
+            # The learner ignores a serial number, but without one it takes like runs that end together for one.
+            serial = zlib.crc32(news.uids[0].encode())
+            self.learner.observe(news.finished._replace(name=f"{news.finished.name}-{serial}"))
             self.unfitted += 1
         return new
 

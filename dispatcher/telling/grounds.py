@@ -56,8 +56,11 @@ class Grounds:
             return
         text = f"should finish in {duration(terms.finish * HOUR)}"
         if job.deadline is not None:
-            margin = duration(abs(job.deadline - terms.finish * HOUR))
-            text += f", {margin} {'before' if on_time(job, terms.finish) else 'after'} its deadline"
+            latest = max(terms.finish, terms.finish_upper)
+            if duration(latest * HOUR) != duration(terms.finish * HOUR):
+                text += f", or at the outside in {duration(latest * HOUR)}"
+            margin = duration(abs(job.deadline - latest * HOUR))
+            text += f", {margin} {'before' if on_time(job, latest) else 'after'} its deadline"
         if terms.cost:
             text += f", at a cost of {number(terms.cost)}"
         basis = "earlier runs" if job.name in self._predicted else "the default" if job.runtime is None else None

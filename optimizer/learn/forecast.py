@@ -33,7 +33,8 @@ class _Shape(NamedTuple):
         return sum(abs(mine - theirs) / max(mine, theirs) for mine, theirs in pairs if mine != theirs)
 
     def expected(self, count: float) -> Expected:
-        return Expected.model_construct(count=count, **self._asdict())
+        """Validated, so that its numbers have the form, and its instance the digest, that they have when read back."""
+        return Expected(count=count, **self._asdict())
 
 
 class _Saved(Model):

@@ -1,5 +1,6 @@
 import json
 import logging
+import re
 import threading
 import time
 
@@ -12,14 +13,18 @@ from dispatcher.learning.history import History, HistoryFile
 from dispatcher.learning.informing import InformedReader, Knowledge
 from dispatcher.learning.runs import Run
 from dispatcher.learning.student import Student
+from dispatcher.telling.grounds import Grounds
 from dispatcher.telling.journal import Journal
 from dispatcher.telling.metrics import Metrics
 from instances.importers.kubernetes.objects import NODE, POD
 from instances.importers.kubernetes.reader import Reader
 from instances.importers.kubernetes.settings import Settings
 from instances.importers.traces.saved import journal_snapshots
+from instances.reading import parse
+from instances.writing import to_json
+from optimizer import solve
 from optimizer.learn.runtimes import fit
-from tests.dispatcher.pasts import PAST, ended, history_file, read_history, running, seconds_of
+from tests.dispatcher.pasts import PAST, ended, history_file, read_history, running, seconds_of, stamp
 from tests.dispatcher.rig import gang
 from tests.kube.objects import node, pod, snapshot
 
@@ -75,6 +80,29 @@ def test_only_our_batch_pods_that_state_no_run_time_get_one(reader):
     short, long = (jobs[name] for name in sorted(reading.predicted))
     assert seconds_of(short.runtime) <= seconds_of(short.runtime_upper) < 3600 < seconds_of(long.runtime)
     assert [jobs[f"default/{name}"].runtime for name in ("long-stated", "service", "theirs")] == [60, None, None]
+
+
+def test_a_pod_is_told_that_its_finish_is_predicted_and_its_deadline_goes_by_the_upper_time(reader):
+    reading = reader.read(
+        snapshot(node("box"), pod("long", annotations={"berth/deadline": stamp(NOW + 60)}, **SLOW)), NOW
+    )
+    plan = solve(reading.instance, solver="greedy")
+    words = Grounds(reading.instance, plan, reading.predicted).of("default/long", "box")
+    assert re.search("by earlier runs, it should finish in .*, or at the outside in .* after its deadline", words)
+
+
+def test_a_server_or_a_journal_reads_back_the_very_instance_that_was_planned(model):
+    student, mirror, _ = student_of(forecast=True)
+    for index in range(30):
+        fresh = pod(f"long-{index}", **SLOW)
+        fresh["metadata"]["creationTimestamp"] = stamp(time.time())
+        mirror.update(POD, running(fresh, NOW - 60) if index < 4 else fresh, deleted=False)
+    student.study()
+    student.brief()
+    student.reader.knowledge = student.reader.knowledge._replace(model=model)
+    reading = student.reader.read(mirror.snapshot(), NOW)
+    assert (len(reading.predicted), len(reading.instance.expected)) == (30, 1)
+    assert parse(to_json(reading.instance)).digest == reading.instance.digest
 
 
 def test_with_nothing_known_or_a_model_that_fails_a_reading_is_the_plain_one(reader, monkeypatch, caplog):
