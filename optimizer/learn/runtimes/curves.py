@@ -17,7 +17,8 @@ SHORTEST, LONGEST = 1.0, 366 * 86_400.0
 LOGITS = np.log(LEVELS / (1 - LEVELS))
 _LEAST_RISE = 1e-3
 _SUREST = 30.0  # a logit past which a float no longer tells the level from 1
-_LEAST_TAIL = 0.25  # so one that outlives its curve goes on for a fifth as long again, however regular its kind
+_OVERDUE_SLOPE = 0.8  # a job that has outlived its curve has an even chance to go on for 74% longer
+_MOST_WIDENING = np.log(2)
 
 
 def at_level(curves: Floats, level: float) -> Floats:
@@ -29,16 +30,16 @@ def level_of(curves: Floats, logs: Floats) -> Floats:
 
 
 def stretched(curves: Floats, factor: float) -> Floats:
-    """With all that is above the median that many times as far from it."""
-    return curves + (factor - 1) * np.maximum(curves - curves[:, MEDIAN, None], 0)
+    """With all that is above the median that many times as far from it, but no time more than doubled."""
+    return curves + np.clip((factor - 1) * (curves - curves[:, MEDIAN, None]), 0, _MOST_WIDENING)
 
 
-def having_run(curves: Floats, logs: Floats, level: float) -> Floats:
-    """That level of the whole run time, among the runs that last longer than `logs`."""
+def having_run(curves: Floats, logs: Floats, level: float, most: float) -> Floats:
+    """That level of the whole time, among the runs that last longer than `logs`. Only an overdue one passes `most`."""
     reached = _logits_of(curves, logs)
     logits = np.log((np.exp(reached) + level) / (1 - level))
-    overdue = logs + np.maximum(_slopes(curves)[:, -1], _LEAST_TAIL) * (logits - reached)
-    return np.where(reached > LOGITS[-1], overdue, np.maximum(_at_logits(curves, logits), logs))
+    overdue = logs + _OVERDUE_SLOPE * (logits - reached)
+    return np.where(reached > LOGITS[-1], overdue, np.clip(_at_logits(curves, logits), logs, np.maximum(most, overdue)))
 
 
 def pinball(errors: Floats, level: float | Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""From history to a model. Each method is tried on the newest jobs, and the simplest that no other beats is kept."""
+"""From history to a model. Each method is tried on the newest jobs, having learned from the older ones."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,7 +10,7 @@ from instances.collector import collector_paused
 from instances.errors import InputError, counted, quote
 from optimizer.learn.history import Finished
 from optimizer.learn.runtimes.boosting import Forest, boosted
-from optimizer.learn.runtimes.curves import MEDIAN, SHORTEST, Floats, Integers, at_level, pinball
+from optimizer.learn.runtimes.curves import MEDIAN, SHORTEST, Floats, Integers, at_level, pinball, stretched
 from optimizer.learn.runtimes.features import PLAIN_METHODS, Inputs, inputs_of, plain_curves
 from optimizer.learn.runtimes.model import BOOSTING, DEFAULT, METHODS, RuntimeModel, Score
 from optimizer.learn.runtimes.recent import Recent, latest_windows, summaries_as_of
@@ -19,14 +19,14 @@ from optimizer.learn.runtimes.speeds import STATED, Speeds, learned_speeds, medi
 
 FEWEST_JOBS, MOST_JOBS = 50, 20_000
 QUANTILES = (0.5, 0.999)
-STRETCHES = (0.5, 5.0)
+STRETCHES = (1.0, 5.0)
 DEFAULT_SECONDS = 3600.0
 
 _CHECKED_SHARE = 0.2
 _FEWEST_KNOWN = 10  # jobs that had ended when one began, for it to be an example
 _FEWEST_EXAMPLES = 200
 _MARGIN = 0.99
-_TRUSTED_CHECKS = 50  # with this many, the upper quantile moves halfway to where the check wants it
+_CLEAR_WIN = 0.95
 _TIE = 1e-6
 
 
@@ -73,10 +73,12 @@ def fitted(records: Records, notes: list[str], quantile: float, default: float, 
     if method == DEFAULT:
         return model
     records, size = speeds.applied(records), len(records.jobs)
+    stretch = _stretch(check.curves[method], check.logs, quantile)
     return replace(
         model,
+        notes=(*model.notes, *_shortfall(stretched(check.curves[method], stretch), check.logs, quantile)),
         method=method,
-        stretch=_stretch(check.curves[method], check.logs, quantile),
+        stretch=stretch,
         speeds=speeds,
         recent=Recent.of(latest_windows(records), size),
         forest=_forest(records, size, kept_up) if method == BOOSTING else None,
@@ -124,10 +126,13 @@ def _check(records: Records, newest: Integers, kept_up: bool) -> _Check:
 
 
 def _chosen(scores: dict[str, Score]) -> str:
-    """By the pinball losses of the median and of the upper quantile together. The median must beat the default."""
+    """By the pinball losses of the median and of the upper quantile together. The median must beat the default.
+
+    One check is noisy, and the richer methods do better on the whole, so a simpler one must win clearly.
+    """
     chosen, least = DEFAULT, np.inf
-    for method, (error, upper_loss, _) in scores.items():
-        if error < _MARGIN * scores[DEFAULT].error and (loss := error / 2 + upper_loss) < _MARGIN * least:
+    for method, (error, upper_loss, _) in reversed(scores.items()):
+        if error < _MARGIN * scores[DEFAULT].error and (loss := error / 2 + upper_loss) < _CLEAR_WIN * least:
             chosen, least = method, loss
     return chosen
 
@@ -137,16 +142,23 @@ def _verdict(method: str, scores: dict[str, Score], default: float) -> list[str]
         return [f"On the newest jobs no prediction was closer than the default of {default:,.0f} s, so none is made."]
     if method == BOOSTING:
         return []
-    why = "did no better on the newest jobs" if BOOSTING in scores else "needs more history"
+    why = "did worse on the newest jobs" if BOOSTING in scores else "needs more history"
     return [f"Gradient boosting {why}, so run times are predicted by {METHODS[method]}."]
 
 
 def _stretch(curves: Floats, logs: Floats, quantile: float) -> float:
-    """How much farther from the median the upper quantile had to be, to cover its share of the checked jobs."""
-    median = curves[:, MEDIAN]
-    needs = (logs - median) / np.maximum(at_level(curves, quantile) - median, _TIE)
-    needed = np.clip(np.quantile(needs, quantile, method="weibull"), *STRETCHES)
-    return round(float(needed ** (len(logs) / (len(logs) + _TRUSTED_CHECKS))), 4)
+    """The least with which the upper quantile covers its share of the checked jobs, or as many as it can."""
+    factors = np.geomspace(*STRETCHES, 41).round(3)
+    covered = np.array([(logs <= at_level(stretched(curves, each), quantile) + _TIE).mean() for each in factors])
+    return float(factors[np.minimum(covered, quantile).argmax()])
+
+
+def _shortfall(curves: Floats, logs: Floats, quantile: float) -> list[str]:
+    covered = (logs <= at_level(curves, quantile) + _TIE).mean()
+    if covered >= quantile - 0.05 - 1 / len(logs):
+        return []
+    within = f"even widened, the {quantile:g} quantile covered {covered:.0%} of them"
+    return [f"The newest jobs ran longer than the older ones foretold: {within}."]
 
 
 def _speeds(records: Records, newest: Integers) -> tuple[Speeds, Speeds]:

@@ -1,7 +1,7 @@
 """What makes jobs alike: the groups that a job is in, from the widest to the narrowest."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -26,7 +26,7 @@ _SERIAL = re.compile(
     r")(?![a-z0-9])",
     re.MULTILINE,
 )
-_DIGITS = b"0123456789"
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class Kind(NamedTuple):
@@ -71,22 +71,35 @@ def _gpus_of_roles(job: Job | Finished) -> float:
     return 0.0 if isinstance(job, Finished) else gpus_of(job)
 
 
-def groups_of(kind: Kind) -> tuple[str, ...]:
-    """One name for each of `GROUPINGS`. Sizes are in thousandths of a GPU."""
-    user, queue, stem, image, gpus = kind
-    size = round(1000 * gpus)
-    program = stem.encode(errors="replace").translate(None, _DIGITS).decode()
-    return (
-        "all",
-        f"size\t{size}",
-        f"queue\t{queue}",
-        f"user\t{user}" if user else f"user\t\t{queue}",
-        f"user and size\t{user}\t{queue}\t{size}",
-        f"program\t{program}\t{image and _repository(image)}",
-        f"kind\t{user}\t{queue}\t{stem}\t{image}\t{size}",
+def groups_of(kinds: Sequence[Kind]) -> list[str]:
+    """The name of each one's group in the first of `GROUPINGS`, then in the second, and so on."""
+    if not kinds:
+        return []
+    users, queues, stems, images, gpus = zip(*kinds, strict=True)
+    sizes = _for_each(gpus, "{:g}".format)
+    owners = [user or f"\t{queue}" for user, queue in zip(users, queues, strict=True)]
+    programs = "\n".join(stems).translate(_NO_DIGITS).split("\n")
+    fields: tuple[list[Sequence[str]], ...] = (
+        [],
+        [sizes],
+        [queues],
+        [owners],
+        [users, queues, sizes],
+        [programs, _for_each(images, _repository)],
+        [users, queues, stems, images, sizes],
     )
+    names: list[str] = []
+    for grouping, columns in zip(GROUPINGS, fields, strict=True):
+        names += map("\t".join, zip([grouping] * len(kinds), *columns, strict=True))
+    return names
+
+
+def _for_each(values: Sequence[Key], change: Callable[[Key], str]) -> list[str]:
+    changed = {value: change(value) for value in set(values)}
+    return list(map(changed.__getitem__, values))
 
 
 def _repository(image: str) -> str:
+    """Without its tag or digest."""
     folder, slash, last = image.partition("@")[0].rpartition("/")
     return folder + slash + last.partition(":")[0]

@@ -95,11 +95,11 @@ class Learner:
     def _told(self, model: RuntimeModel) -> RuntimeModel:
         changed = {}
         kinds, which = kinds_of(self._untold)
+        groups = groups_of(kinds)
         for place, (job, at) in enumerate(zip(self._untold, which.tolist(), strict=True), model.recent.seen):
             if not job.cut_short:
-                kind = kinds[at]
-                log = model.speeds.log_at_speed_1(kind, job.gpu_type, job.seconds, job.speed)
-                for group in groups_of(kind):
+                log = model.speeds.log_at_speed_1(kinds[at], job.gpu_type, job.seconds, job.speed)
+                for group in groups[at :: len(kinds)]:
                     _, logs = self._windows.get(group, (0, ()))
                     self._windows[group] = changed[group] = place, [*logs[1 - WINDOW :], log]
         recent = model.recent.updated(changed, model.recent.seen + len(self._untold))

@@ -10,7 +10,7 @@ from instances.collector import collector_paused
 from instances.errors import counted
 from instances.jobs import Job
 from optimizer.learn.runtimes.boosting import Forest
-from optimizer.learn.runtimes.curves import LEVELS, LONGEST, MEDIAN, SHORTEST, Floats, at_level, having_run, stretched
+from optimizer.learn.runtimes.curves import LEVELS, LONGEST, SHORTEST, Floats, at_level, having_run, stretched
 from optimizer.learn.runtimes.features import inputs_of, plain_curves
 from optimizer.learn.runtimes.kinds import kinds_of
 from optimizer.learn.runtimes.recent import Recent
@@ -80,7 +80,10 @@ class RuntimeModel:
     def predict(self, jobs: Sequence[Job]) -> Estimates:
         """How long each runs in all. Whatever run time it states is not looked at."""
         curves, speeds = self._curves(jobs)
-        return Estimates(_whole(_exp(curves[:, MEDIAN])), _whole(_exp(at_level(curves, self.quantile))), speeds)
+        median, upper = (
+            _whole(_exp(np.minimum(at_level(curves, level), self._most))) for level in (0.5, self.quantile)
+        )
+        return Estimates(median, upper, speeds)
 
     def remaining(self, jobs: Sequence[Job], elapsed: Sequence[float] | Floats) -> Estimates:
         """How much longer each runs, given that it has run for `elapsed` seconds at speed 1 and has not ended."""
@@ -90,13 +93,20 @@ class RuntimeModel:
         ran = np.clip(np.nan_to_num(ran), 0, LONGEST)
         curves, speeds = self._curves(jobs)
         logs = np.log(np.maximum(ran, np.exp(-_FARTHEST_LOG)))
-        median, upper = (_whole(_exp(having_run(curves, logs, level)) - ran) for level in (0.5, self.quantile))
+        median, upper = (
+            _whole(_exp(having_run(curves, logs, level, self._most)) - ran) for level in (0.5, self.quantile)
+        )
         return Estimates(median, np.maximum(median, upper), speeds)
 
     def to_document(self) -> dict[str, Any]:
         from optimizer.learn.runtimes.documents import of_model
 
         return of_model(self)
+
+    @property
+    def _most(self) -> float:
+        """The logarithm of twice the longest recent run: a curve says little of what lies beyond that."""
+        return float(self.recent.rows[:, -1].max() + np.log(2))
 
     def _curves(self, jobs: Sequence[Job]) -> tuple[Floats, list[Mapping[str, float] | None]]:
         if not self.usable:

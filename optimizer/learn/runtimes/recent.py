@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -42,9 +43,8 @@ class Recent:
 
     def summaries(self, kinds: Sequence[Kind]) -> Floats:
         """By kind, grouping and figure."""
-        place = self.places.get
-        found = np.array([place(group, -1) for kind in kinds for group in groups_of(kind)], np.intp)
-        return self.rows[found.reshape(-1, len(GROUPINGS))]
+        found = np.fromiter(map(self.places.get, groups_of(kinds), repeat(-1)), np.intp)
+        return self.rows.take(found.reshape(len(GROUPINGS), -1).T, axis=0)
 
 
 def latest_windows(records: Records) -> dict[str, tuple[int, Sequence[float]]]:

@@ -39,11 +39,11 @@ class Records:
     def of(cls, jobs: Sequence[Finished]) -> "Records":
         """They must be sound, and in order of ending."""
         kinds, kind = kinds_of(jobs)
-        groups, group = coded(name for each in kinds for name in groups_of(each))
+        groups, group = coded(groups_of(kinds))
         seconds, ended, speed, cut_short = np.array([job[-4:] for job in jobs], float).reshape(-1, 4).T
         logs = np.log(np.maximum(seconds * speed, SHORTEST))
         known = np.minimum(np.searchsorted(ended, ended - seconds, "right"), np.arange(len(jobs)))
-        return cls(jobs, kinds, kind, groups, group.reshape(-1, len(GROUPINGS))[kind], logs, known, cut_short > 0)
+        return cls(jobs, kinds, kind, groups, group.reshape(len(GROUPINGS), -1).T[kind], logs, known, cut_short > 0)
 
     @property
     def gpus(self) -> Floats:
