@@ -8,7 +8,18 @@ from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import fronts, held_out, kubernetes, page, philly, prediction_replay, promises, replay, targets
+from benchmarks import (
+    fronts,
+    held_out,
+    kubernetes,
+    page,
+    philly,
+    prediction,
+    prediction_replay,
+    promises,
+    replay,
+    targets,
+)
 from benchmarks.fragmentation import section as fragmentation
 from benchmarks.inputs import DEFAULT_FOLDER, ROOT, Inputs
 from benchmarks.peers import comparison
@@ -28,6 +39,7 @@ SECTIONS = (
     comparison.SECTION,
     replay.SECTION,
     philly.SECTION,
+    prediction.SECTION,
     prediction_replay.SECTION,
     fragmentation.SECTION,
     fragmentation.REFUSALS,

@@ -16,6 +16,7 @@ DEPTH = 4
 TREES = 80
 _BINS = 16
 _ROWS, _COLUMNS = 2048, 20
+_AT_ONCE = 128  # jobs, so that their leaves fit in the cache
 _RATE = 0.1
 _PRIOR = 100  # a leaf with this many jobs moves half as far as they ask
 _LED_BY = (3, 5, 2, 4, 3, 5, 1)  # the level that chooses each tree's questions, in turn
@@ -29,9 +30,12 @@ class Forest(NamedTuple):
     leaves: Floats
 
     def curves(self, inputs: Inputs) -> Floats:
-        moves = np.zeros_like(inputs.start)
-        for asked, thresholds, leaves in zip(*self, strict=True):
-            moves += leaves.take(_leaf(inputs.features, asked, thresholds), axis=0)
+        moves, leaves = np.empty_like(inputs.start), self.leaves.reshape(-1, len(LEVELS))
+        first_leaf = np.arange(len(self.leaves))[:, None] << DEPTH
+        for first in range(0, len(moves), _AT_ONCE):
+            jobs = slice(first, first + _AT_ONCE)
+            leaf = _leaf(inputs.features[:, jobs], self.asked, self.thresholds)
+            moves[jobs] = leaves.take(first_leaf + leaf, axis=0).sum(axis=0)
         return np.sort(inputs.start + inputs.spread * moves)
 
 
@@ -59,9 +63,11 @@ def boosted(inputs: Inputs, logs: Floats, cut_short: NDArray[np.bool_]) -> Fores
 
 
 def _leaf(columns: NDArray[np.float32], asked: Integers, thresholds: Floats) -> NDArray[np.uint8]:
-    leaf = np.zeros(columns.shape[1], np.uint8)
-    for feature, threshold in zip(asked, thresholds.astype(np.float32), strict=True):
-        leaf += leaf + (columns[feature] > threshold)
+    """Each job's, in one tree or in each of several."""
+    answers = (columns[asked] > thresholds.astype(np.float32)[..., None]).view(np.uint8)
+    leaf = answers[..., 0, :]
+    for depth in range(1, DEPTH):
+        leaf = 2 * leaf + answers[..., depth, :]
     return leaf
 
 
