@@ -47,7 +47,8 @@ def learn(
     trace = read_trace(files.name_of(source), format, label=label, data=data)
     for note in trace.notes:
         tell(note)
-    history = of_trace(trace, given and {name: entry.speed for name, entry in given.gpu_types.items()})
+    speeds = None if given is None else {name: entry.speed for name, entry in given.gpu_types.items()}
+    history = of_trace(trace, speeds)
     model = fit(history, quantile=quantile, default=default)
     if target is not None:
         save(target, model)
