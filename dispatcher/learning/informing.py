@@ -1,5 +1,6 @@
 """A reader that adds what has been learned to each reading."""
 
+import heapq
 import logging
 import math
 from collections.abc import Collection, Sequence
@@ -23,6 +24,8 @@ from instances.jobs import Job
 from optimizer.learn.filling import predicted
 from optimizer.learn.runtimes import RuntimeModel
 
+_MOST_RENEWED = 1000  # in one epoch, so that a new model does not hold one up
+
 log = logging.getLogger(__name__)
 
 
@@ -34,6 +37,8 @@ class Knowledge(NamedTuple):
 @dataclass(slots=True)
 class _Prediction:
     basis: object  # what of the job it was made from
+    model: RuntimeModel
+    made: float
     until: float
     times: Fields
     left: Fields
@@ -55,7 +60,8 @@ class InformedReader(Reader):
         super().__init__(settings, scheduler_name)
         self.knowledge = Knowledge()
         self._predictions: dict[str, _Prediction] = {}  # by job
-        self._made_with: tuple[object, object] = None, None
+        self._hardware: object = None
+        self._last: object = None
         self._fault = ""
 
     def read(
@@ -83,22 +89,30 @@ class InformedReader(Reader):
         return replace(reading, instance=informed, predicted=frozenset(filled))
 
     def _filled(self, reading: Reading, model: RuntimeModel, now: float) -> dict[str, Job]:
-        instance, hardware = reading.instance, _hardware(reading.instance)
-        if model is not self._made_with[0] or hardware != self._made_with[1]:
-            self._predictions, self._made_with = {}, (model, hardware)
-        before, self._predictions, stale = self._predictions, {}, []
+        instance = reading.instance
+        if (hardware := _hardware(instance)) != self._hardware:
+            self._predictions, self._hardware = {}, hardware
+        before, self._predictions, new = self._predictions, {}, []
         for job in instance.jobs:
-            if job.runtime is not None or not self._is_batch_work(job, pods := reading.pods[job.name]):
+            if job.runtime is not None:
                 continue
-            known = before.get(job.name)
-            if known and now < known.until and (known.source is job or known.basis == _basis(job, pods)):
+            known, pods = before.get(job.name), reading.pods[job.name]
+            if known and (known.source is job or known.basis == _basis(job, pods)):
                 self._predictions[job.name] = known
-            else:
-                stale.append(job)
-        if stale:
-            self._predict(stale, reading, model, now)
+            elif self._is_batch_work(job, pods):
+                new.append(job)
         jobs = instance.jobs_by_name
+        if wanted := [*new, *(jobs[name] for name in self._due(model, now))]:
+            self._predict(wanted, reading, model, now)
         return {name: each.written_into(jobs[name]) for name, each in self._predictions.items() if each.times}
+
+    def _due(self, model: RuntimeModel, now: float) -> list[str]:
+        """The oldest of those that time or a new model has overtaken. None in an epoch's further readings."""
+        if (model, now) == self._last:
+            return []
+        self._last = model, now
+        due = [name for name, each in self._predictions.items() if each.until <= now or each.model is not model]
+        return heapq.nsmallest(_MOST_RENEWED, due, key=lambda name: self._predictions[name].made)
 
     def _is_batch_work(self, job: Job, pods: Sequence[Object]) -> bool:
         ours = bool(pods) and pods[0]["spec"].get("schedulerName") == self.scheduler_name
@@ -115,11 +129,12 @@ class InformedReader(Reader):
             until = now + min(RUNNING_STEP, max(1.0, ran)) if job.running and start else math.inf
             times = _given(answer, "runtime", "runtime_upper")
             left = _given(answer.running, "remaining", "remaining_upper") if answer.running else {}
-            self._predictions[job.name] = _Prediction(_basis(job, own), until, times, left)
+            self._predictions[job.name] = _Prediction(_basis(job, own), model, now, until, times, left)
 
 
 def _basis(job: Job, pods: Sequence[Object]) -> object:
-    place = job.running and (job.running.replicas, [started(pod) for pod in pods])
+    starts = ((pod.get("status") or {}).get("startTime") for pod in pods)
+    place = job.running and (job.running.replicas, job.running.exiting, *starts)
     return uid_of(pods[0]), job.replicas, job.queue, job.gpu_types, place
 
 

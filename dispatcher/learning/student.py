@@ -38,7 +38,7 @@ class Student:
         if self._file:
             self._file.load()
         self._models = Models(self._settings.model, self._history, metrics) if self._settings.predicts else None
-        self._knowledge = Knowledge(self._models and self._models.current, self._expected())
+        self._knowledge = self._known()
         self._closed, self._between_epochs = threading.Event(), threading.Event()
         self._between_epochs.set()
         self._thread = threading.Thread(target=self._work, name="learning", daemon=True)
@@ -95,7 +95,7 @@ class Student:
         self._take_in()
         if self._models and (self._has_looked or len(self._history.learner)):
             self._models.keep_up(wait)
-        self._knowledge = known = Knowledge(self._models and self._models.current, self._expected())
+        self._knowledge = known = self._known()
         if self._has_looked and self._settings.forecast:
             self._tell_forecast(known.expected)
         self._metrics.predicting.set(known.model is not None)
@@ -116,8 +116,9 @@ class Student:
         if self._models:
             self._models.check([run.finished for run in runs if run.finished])
 
-    def _expected(self) -> tuple[Expected, ...]:
-        return self._history.forecaster.expected(time.time()) if self._settings.forecast else ()
+    def _known(self) -> Knowledge:
+        expected = self._history.forecaster.expected(time.time()) if self._settings.forecast else ()
+        return Knowledge(self._models.current if self._models else None, expected)
 
     def _tell_forecast(self, expected: tuple[Expected, ...]) -> None:
         if bool(expected) != self._forecasts:

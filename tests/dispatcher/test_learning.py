@@ -121,6 +121,15 @@ def test_the_time_left_follows_the_time_run_in_steps_of_a_minute(reader):
     assert later.running.remaining < first.running.remaining <= first.running.remaining_upper
 
 
+def test_a_new_model_renews_only_so_many_jobs_in_an_epoch_and_none_within_one(reader, monkeypatch):
+    monkeypatch.setattr(informing, "_MOST_RENEWED", 2)
+    objects = snapshot(node("box"), *(pod(f"long-{index}", **SLOW) for index in range(3)))
+    old = reader.read(objects, NOW).instance.jobs[0].runtime
+    reader.knowledge = Knowledge(fit([run._replace(seconds=run.seconds / 2) for run in PAST]))
+    readings = [reader.read(objects, NOW + ahead) for ahead in (1, 1, 2)]
+    assert [sum(job.runtime != old for job in each.instance.jobs) for each in readings] == [2, 2, 3]
+
+
 def test_ticking_adds_nothing_to_the_journal_and_a_trace_of_it_has_no_predictions(reader, tmp_path):
     now = time.time()
     objects, journal = snapshot(node("box"), running(pod("long", **SLOW), now - 3600)), Journal(tmp_path)
