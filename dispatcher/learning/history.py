@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -23,6 +23,7 @@ from instances.writing import write_atomically
 from optimizer.learn.forecast import Forecaster
 from optimizer.learn.runtimes import Learner
 
+_KIND = "dispatcher history"
 _OVERLAP = 300.0  # seconds by which two dispatchers' clocks and watches may differ
 _UID_KEPT = 3 * _OVERLAP  # after its pod has gone
 _MOST_RECENT = 50_000
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 class _Saved(Model):
-    kind: Literal["dispatcher history"]
+    kind: str
     version: Version
     saved: float
     runs: dict[str, Any]
@@ -60,6 +61,8 @@ class History:
 
     def take_over(self, document: object, now: float) -> None:
         """Goes on from a saved history, with what has been seen here since it was saved."""
+        if not (isinstance(document, dict) and document.get("kind") == _KIND):
+            raise InputError("is not a history that `berth dispatch` wrote")
         saved = validated(_Saved, document)
         try:
             learner = Learner.from_document(saved.runs | self._terms)
@@ -82,7 +85,7 @@ class History:
     def to_document(self, now: float) -> dict[str, Any]:
         learned = {"runs": self.learner.to_document(), "arrivals": self.forecaster.to_document()}
         pods = {"ended": list(self.ended), "arrived": list(self.arrived)}
-        return {"kind": "dispatcher history", "version": 1, "saved": now, **learned, **pods}
+        return {"kind": _KIND, "version": 1, "saved": now, **learned, **pods}
 
     def _count(self, news: Arrival | Run, now: float) -> bool:
         marks = self.arrived if isinstance(news, Arrival) else self.ended
