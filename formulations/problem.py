@@ -132,6 +132,26 @@ class Sums(NamedTuple):
     group: Ints  # a group costs max(0, the largest of its sums); NONE if it is in none
 
 
+class Leftovers(NamedTuple):
+    """*Probes*: replicas that may come later, by which what a node has left is judged. Smaller ones come first.
+
+    A probe that fits on a node could use its empty devices and, if it is a share, the rest of each device with room for
+    it. Of those, any beyond what the node's free resources feed count half. The node *strands* its free devices' worth,
+    less what each probe could use times its chance.
+    """
+
+    row: Ints  # [node]; NONE if it strands nothing. Empty if no node does
+    chance: Floats  # [row, probe]; at most 1 together
+    appetite: Floats  # [row, resource]; the devices that one unit feeds, or 0 if they need none
+    demand: Ints  # [probe, resource]
+    whole: Ints
+    share: Ints
+
+
+_NO_INTS = np.zeros(0, np.int64)
+NO_LEFTOVERS = Leftovers(_NO_INTS, np.zeros((0, 0)), np.zeros((0, 0)), np.zeros((0, 0), np.int64), _NO_INTS, _NO_INTS)
+
+
 class Costs(NamedTuple):
     """A measure of an assignment: what each primitive adds to it. Arrays may be read-only broadcasts of zero."""
 
@@ -143,6 +163,7 @@ class Costs(NamedTuple):
     fill: Floats  # [node]; per device's worth taken, each device counting at most 1. Never above 0
     tally: Floats  # per unit of its penalty. Never below 0
     group: Floats  # per unit of its cost. Never below 0
+    stranded: Floats = np.broadcast_to(0.0, 1)  # one number: per device's worth stranded. Never below 0
 
 
 class Assignment(NamedTuple):
@@ -171,6 +192,7 @@ class Problem:
     measures: Mapping[str, Costs]  # "waiting", and at least those that have a weight or a limit
     weights: Mapping[str, float]  # the score is the weighted sum of these measures
     limits: Mapping[str, float]  # the excess is the sum of (measure - limit) / max(1, limit) over those unmet
+    leftovers: Leftovers = NO_LEFTOVERS
 
     @property
     def goal_count(self) -> int:

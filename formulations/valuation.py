@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from formulations.leftovers import stranded
 from formulations.problem import (
     AT_MOST,
     COMPANY,
@@ -125,7 +126,8 @@ class Valuation:
         self._check_places()
         self.entry = self._entries()
         self._check_domains()
-        self._check_room()
+        self._free = self._free_room()
+        self._device_fill = problem.nodes.device_fill.copy()
         self.devices_used, self.fill = self._devices()
         self.penalty = self._penalties()
         self._check_causes()
@@ -141,11 +143,17 @@ class Valuation:
         in_use[self.replicas.node] = True
         return in_use
 
+    @cached_property
+    def stranded(self) -> float:
+        spare = np.diff(self.problem.nodes.device_start) - self.devices_used.astype(np.int64)
+        return float(stranded(self.problem, self._free, spare, self._device_fill).sum())
+
     def measure(self, costs: Costs) -> float:
         by_node = costs.node + costs.device * self.devices_used + costs.fill * self.fill
         picked = costs.option[self.option].sum() + costs.entry[self.entry].sum() + by_node[self.in_use].sum()
         grouped = (costs.group[: len(self.group_cost)] * self.group_cost).sum()
-        return float(costs.constant + picked + (costs.tally * self.penalty).sum() + grouped)
+        left_over = costs.stranded[0] and costs.stranded[0] * self.stranded
+        return float(costs.constant + picked + (costs.tally * self.penalty).sum() + grouped + left_over)
 
     def goals(self) -> Floats:
         problem = self.problem
@@ -183,18 +191,19 @@ class Valuation:
             strays = (np.diff(gang[bound], prepend=NONE) == 0) & (np.diff(domain, prepend=NONE) != 0)
             _forbid(strays | (domain == NONE), "levels: job {} is not within one domain", job)
 
-    def _check_room(self) -> None:
+    def _free_room(self) -> Ints:
         room, replicas = self.problem.nodes.room, self.replicas
         demand = self.problem.parts.demand[replicas.part]
         used = np.zeros_like(room)
         np.add.at(used, replicas.node, demand)
         overfills = ((used > room)[replicas.node] & (demand > 0)).any(axis=1) & ~replicas.pinned
         _forbid(overfills, "room: node {} is overfilled", replicas.node)
+        return room - used
 
     def _devices(self) -> tuple[Floats, Floats]:
         """For each node, the devices taken whole or with any fill, and the devices' worth taken."""
         nodes, parts, replicas = self.problem.nodes, self.problem.parts, self.replicas
-        shares, fill = replicas.device != NONE, nodes.device_fill.copy()
+        shares, fill = replicas.device != NONE, self._device_fill
         device = replicas.device[shares]
         np.add.at(fill, device, parts.share[replicas.part[shares]])
         _forbid((fill[device] > DEVICE) & ~replicas.pinned[shares], "devices: device {} is overfilled", device)

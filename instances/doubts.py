@@ -109,6 +109,11 @@ class _Doubter:
                 yield ("queues",), f"the guarantees add up to {guaranteed:,.12g} GPUs, but the nodes have {gpus:,}"
         if instance.slowdowns and self._types.isdisjoint(instance.slowdowns):
             yield from self._gpu_type(("slowdowns",), next(iter(instance.slowdowns)))
+        for index, shape in enumerate(instance.expected):
+            for gpu_type in shape.gpu_types:
+                yield from self._gpu_type(("expected", index, "gpu_types"), gpu_type)
+        if instance.expected and not any(shape.gpus and shape.count for shape in instance.expected):
+            yield ("expected",), "has no effect, since no shape with a count above 0 asks for GPUs"
 
     @cached_property
     def _labels(self) -> Mapping[str, Set[str]]:

@@ -42,6 +42,7 @@ class Weights(Model):
     interference: NonNegative = 1.0
     energy: NonNegative = 0.0
     balance: NonNegative = 0.0
+    stranding: NonNegative = 100.0
 
 
 OBJECTIVES = tuple(Weights.model_fields)

@@ -43,6 +43,8 @@ def _is_plain(problem: Problem, fixed: Flags) -> bool:
     parts, options = problem.parts, problem.options
     if problem.limits or len(problem.tallies.kind) or options.needs_cause.any() or parts.share.any():
         return False
+    if problem.score.stranded.any():
+        return False
     free = np.ones(len(options.level), bool)
     free[problem.templates.fallback[problem.template[fixed]]] = False
     listed = options.part[np.repeat(free, np.diff(options.part_start))]

@@ -14,9 +14,15 @@ def greedy(problem: Problem, seed: int = 0, earlier: Assignment | None = None) -
     walker = Walker(problem, lay_out(problem), seed)
     if earlier is not None:
         resume(walker, earlier)
-    # Where every node will be needed, sparing some would only strand GPUs on the others.
-    fill(walker, make_menu(walker.state, Taste(1, 0, 0.1) if _crowded(walker) else Taste(1, 1, 0.02)))
+    fill(walker, make_menu(walker.state, first_taste(walker)))
     return walker
+
+
+def first_taste(walker: Walker) -> Taste:
+    if walker.problem.score.stranded.any():  # the score itself says what free room is worth
+        return Taste()
+    # Where every node will be needed, sparing some would only strand GPUs on the others.
+    return Taste(1, 0, 0.1) if _crowded(walker) else Taste(1, 1, 0.02)
 
 
 def fill(walker: Walker, menu: Menu) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.fragmentation import peers
+from benchmarks.fragmentation import berth, peers
 from benchmarks.fragmentation.outcome import SIZES, Outcome, check, decisive, outcome
 from benchmarks.fragmentation.workload import Contender, load
 from benchmarks.inputs import AbsentError
@@ -19,7 +19,14 @@ LISTS = ("default", "gpuspec33", "multigpu50", "cpu250")
 SEEDS = 10
 TOLERANCE = 0.3
 
-CONTENDERS: dict[str, Contender] = {"random": peers.at_random, "best fit": peers.best_fit, "FGD": peers.fgd}
+_IN_BATCHES = f"Berth, {berth.BATCH} pods an epoch"
+CONTENDERS: dict[str, Contender] = {
+    "random": peers.at_random,
+    "best fit": peers.best_fit,
+    "FGD": peers.fgd,
+    "Berth, one pod an epoch": berth.one_by_one,
+    _IN_BATCHES: berth.in_batches,
+}
 # In the order of LISTS.
 PUBLISHED = {
     "random": (86.30, 83.87, 81.28, 80.00),
@@ -27,7 +34,7 @@ PUBLISHED = {
     "FGD": (95.23, 87.84, 97.09, 93.20),
 }
 # By contender and list. Any other that has no published figure must reach FGD's, both published and measured.
-AIMS: dict[tuple[str, str], float] = {}
+AIMS: dict[tuple[str, str], float] = {(_IN_BATCHES, "default"): 95.8, (_IN_BATCHES, "gpuspec33"): 91.0}
 
 Outcomes = Mapping[str, Sequence[Outcome]]
 _loaded = cache(load)

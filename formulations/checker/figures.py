@@ -16,6 +16,7 @@ from formulations.checker.job_terms import Sheet, Terms, score_running
 from formulations.checker.layout import Layout
 from formulations.checker.node_terms import node_terms
 from formulations.checker.prospects import missing, score_waiting
+from formulations.checker.stranding import stranding
 from formulations.checker.tables import Tables
 from formulations.problem import Floats, Ints
 from formulations.standing import Change, Standing, Tier, standing
@@ -165,6 +166,7 @@ def _figures(layout: Layout, ledger: _Ledger, soft_rules_missed: float, ranking:
     totals["affinity"] += soft_rules_missed
     totals["fragmentation"] = nodes.fragmentation
     totals["balance"] = nodes.balance
+    totals["stranding"] = stranding(layout)
     totals["interference"] = neighbours.interference(layout)
     totals["unfairness"] = known.fair_share.unfairness(layout.seats) if known.fair_share else 0.0
     limited = {**totals, "spend": nodes.spend}

@@ -15,7 +15,10 @@ from formulations.valuation import totals
 
 
 class Devices:
-    """`used` and `fill` are each node's devices taken whole or with any fill, and its devices' worth taken."""
+    """`used` and `fill` are each node's devices taken whole or with any fill, and its devices' worth taken.
+
+    `spare` and `unused` are what those two leave, and `left` is what is free on each device that has a share.
+    """
 
     def __init__(self, builder: Builder, placements: Placements, in_use: Linear) -> None:
         self._placements, nodes, parts = placements, placements.problem.nodes, placements.problem.parts
@@ -29,7 +32,8 @@ class Devices:
 
         load, pinned_most = self._deal(builder)
         taken = (load.number * (load.amount / DEVICE)).into(load.cell, len(held))
-        shared = self._shared(builder, load) + in_use[self._node] * (held > 0)
+        opened = self._shared(builder, load)
+        shared = opened + in_use[self._node] * (held > 0)
         hold(builder, "device", load, self._capacity - held, pinned_most, shared)
 
         whole = (placements.count * parts.whole[placements.part]).into(placements.node, len(count))
@@ -37,6 +41,9 @@ class Devices:
         builder.at_most_zero("devices", self.used - in_use * count)
         spill = builder.surplus("spill", taken + (held / DEVICE - 1), (pinned_most + held) / DEVICE - 1, integer=False)
         self.fill = whole + (taken + in_use[self._node] * (held / DEVICE) - spill).into(self._node, len(count))
+        self.spare = count - whole - (opened + (held > 0)).into(self._node, len(count))
+        self.unused = count - whole - (taken + held / DEVICE - spill).into(self._node, len(count))
+        self.left = opened + (held > 0) - taken - held / DEVICE
 
     def renumbered(self, device: Ints) -> Ints:
         """Where the model has shares that are on these devices: in their bank, or on the first of the blank ones."""
@@ -71,7 +78,7 @@ class Devices:
         node, share = placements.node[at], self._share[at]
         largest = maxima(node, share, count).astype(np.int64)
         waste = DEVICE % np.maximum(largest, 1)
-        simple = largest > 0
+        simple = (largest > 0) & (not len(placements.problem.leftovers.row))  # which look at each device
         simple[node[1:][(np.diff(node) == 0) & (share[1:] % share[:-1] != 0)]] = False
         simple[node[waste[node] >= share]] = False
         simple[placements.node[(placements.device != NONE) & placements.free & ~placements.pinned]] = False

@@ -7,6 +7,7 @@ import numpy as np
 from formulations.linear.algebra import Linear, groups
 from formulations.linear.builder import Builder, Program
 from formulations.linear.devices import Devices
+from formulations.linear.leftovers import stranded
 from formulations.linear.nodes import keep_room, nodes_in_use
 from formulations.linear.placements import Placements
 from formulations.linear.scope import Scope, whole
@@ -42,6 +43,7 @@ class Model:
         self._in_use = nodes_in_use(builder, placements)
         keep_room(builder, placements, self._in_use)
         self._devices = Devices(builder, placements, self._in_use)
+        self._stranded = stranded(builder, placements, self._devices)
         counts = Counts(builder, placements)
         self._penalty = penalties(builder, placements, counts)
         self._require_causes(counts)
@@ -61,6 +63,7 @@ class Model:
             self._in_use * costs.node + self._devices.used * costs.device + self._devices.fill * costs.fill,
             self._penalty * costs.tally,
             self._group_cost * costs.group[: len(self._group_cost)],
+            self._stranded * costs.stranded,
         )
         return (terms.total() + costs.constant).merged()
 

@@ -81,7 +81,9 @@ def size(problem: Problem, scope: Scope | None = None) -> int:
     places = uses * nodes * np.where(by_device(problem)[part], devices.max(initial=0), 1)
     shares = parts.share[part]
     fills = min(len(np.unique(shares[shares > 0])) * devices.sum(), places[shares > 0].sum() * devices.max(initial=0))
-    return int(len(option) + (places * (1 + np.diff(parts.tie_start)[part])).sum() + fills + len(devices))
+    leftovers, all_devices = problem.leftovers, len(problem.nodes.device_fill)
+    probing = 3 * leftovers.row.size * len(leftovers.share) + 2 * all_devices * len(np.unique(leftovers.share))
+    return int(len(option) + (places * (1 + np.diff(parts.tie_start)[part])).sum() + fills + len(devices) + probing)
 
 
 def _has_choice(problem: Problem) -> Flags:

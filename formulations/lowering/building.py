@@ -12,6 +12,7 @@ from formulations.lowering.evictions import Causes
 from formulations.lowering.forms import Action
 from formulations.lowering.hardware import Hardware
 from formulations.lowering.idling import write_overfilled_idling
+from formulations.lowering.leftovers import asked_by, leftovers, prospects
 from formulations.lowering.levels import Levels
 from formulations.lowering.menu import Menu
 from formulations.lowering.neighbours import Conflict, Neighbours
@@ -27,7 +28,7 @@ from formulations.lowering.terms import Terms
 from formulations.lowering.tiers import decision_costs, tier_columns
 from formulations.lowering.waiting import Waiting
 from formulations.lowering.ways import Ways
-from formulations.problem import NONE, Ints, Options, Parts, Problem, Templates
+from formulations.problem import NO_LEFTOVERS, NONE, Ints, Options, Parts, Problem, Templates
 from formulations.standing import Role, Standing, Tier
 
 
@@ -77,7 +78,8 @@ def build(standing: Standing, requested: Collection[str] = ()) -> tuple[Problem,
         write_balance(standing, levels, roster, hardware, menu, sheet)
     write_overfilled_idling(standing, levels, hardware, ways, menu, sheet)
     sums = SumSheet(standing, roster, hardware, ways, menu, "unfairness" in wanted)
-    room = Room(standing, levels, roster, hardware, ways, menu)
+    expected = prospects(standing) if "stranding" in wanted else []
+    room = Room(standing, levels, roster, hardware, ways, menu, asked_by(expected))
     add_spare_room(standing, levels, hardware, ways, menu, room)
 
     lots, lot, view = ways.lots, menu.part_lot, np.full(len(menu.part_lot), NONE)
@@ -88,6 +90,7 @@ def build(standing: Standing, requested: Collection[str] = ()) -> tuple[Problem,
     tallies, group_costs = sheet.tallies(), sums.group_costs()
     costs = {"option": option_costs, "entry": entry_costs, "tally": sheet.costs(), "group": {"unfairness": group_costs}}
     lengths = {"option": len(tier), "entry": len(allowed), "tally": len(tallies.kind), "group": len(group_costs)}
+    costs["stranded"], lengths["stranded"] = {"stranding": np.ones(1)} if expected else {}, 1
     problem = Problem(
         nodes=room.nodes(),
         views=views,
@@ -123,6 +126,7 @@ def build(standing: Standing, requested: Collection[str] = ()) -> tuple[Problem,
         measures=measures.gathered(policy, wanted, hardware, costs, lengths),
         weights={name: weight for name, weight in policy.weights if weight and name not in policy.ranking},
         limits={name: limit for name, limit in policy.absolute_limits.items() if name not in measures.COUNTED_LIMITS},
+        leftovers=leftovers(standing, expected, hardware, room) if expected else NO_LEFTOVERS,
     )
     action, size = ways.action[menu.way], ways.size[menu.way]
     legend = Legend(standing, roster, levels, neighbours.conflicts, tiers, action, size, ways.roles, lots.role[lot])

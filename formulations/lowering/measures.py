@@ -12,7 +12,8 @@ from instances.policy import OBJECTIVES, Policy
 
 ByMeasure = Mapping[str, Floats]
 
-_ON_REQUEST = ("energy", "balance", "interference", "unfairness")  # Lowered only if weighted, limited or traded.
+# Lowered only if weighted, limited or traded.
+_ON_REQUEST = ("energy", "balance", "interference", "unfairness", "stranding")
 COUNTED_LIMITS = ("evictions", "moves")  # Doing nothing meets them, so they are sums with a hard cap.
 
 

@@ -1,7 +1,7 @@
 """What the nodes have left, and what the parts take of it, in units small enough for 64 bits."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,23 +24,36 @@ class Room:
     """`room` and `demand` list one column for each resource, and more may be added."""
 
     def __init__(
-        self, standing: Standing, levels: Levels, roster: Roster, hardware: Hardware, ways: Ways, menu: Menu
+        self,
+        standing: Standing,
+        levels: Levels,
+        roster: Roster,
+        hardware: Hardware,
+        ways: Ways,
+        menu: Menu,
+        probed: Mapping[str, Sequence[int]],
     ) -> None:
+        """The `probed` resources get a unit that divides those amounts too, and leaves no node's room rounded."""
         self._standing, self._levels, self._menu = standing, levels, menu
         self._role = ways.lots.role[menu.part_lot]
         self._roles = ways.roles
         self.most_replicas = int(ways.size.max(initial=0)) * len(roster.jobs)
         self.room: list[Ints] = []
         self.demand: list[Ints] = []
+        self.exact_columns: dict[str, tuple[int, int]] = {}  # for each probed resource: its column and unit
 
         included = [standing.index[name] for name in roster.names if name in standing.running]
         left_out = standing.seating.where(~np.isin(standing.seating.job, included))
         self._occupied = np.bincount(left_out.node, minlength=len(hardware.kind)) > 0
-        for resource in hardware.resources:
+        for resource in dict.fromkeys((*hardware.resources, *probed)):
             free = _exact([kind.capacity.get(resource, 0) for kind in hardware.kinds])[hardware.kind]
             taken = _exact([role.demand.get(resource, 0) for role in left_out.roles])[left_out.role]
             np.subtract.at(free, left_out.node, taken)
-            room, demand = self.scaled(resource, free.tolist())
+            unit = 0
+            if resource in probed:
+                unit = math.gcd(*probed[resource], *free.tolist(), *self._demands(resource))
+                self.exact_columns[resource] = len(self.room), unit
+            room, demand = self.scaled(resource, free.tolist(), unit)
             self.room.append(room)
             self.demand.append(demand)
 
@@ -56,15 +69,18 @@ class Room:
         np.add.at(fill, device, np.repeat(share, left_out.device_count))
         self.device_fill = np.minimum(fill, DEVICE)
 
-    def scaled(self, resource: str, free: Sequence[int]) -> tuple[Ints, Ints]:
+    def scaled(self, resource: str, free: Sequence[int], unit: int = 0) -> tuple[Ints, Ints]:
         """These amounts and each part's demand, in the demands' common unit. Rounding room down loses nothing."""
-        demands = [role.demand.get(resource, 0) for role in self._roles]
-        unit = math.gcd(*demands)
-        if min(max(free, default=0), max(demands) * self.most_replicas) // unit >= MOST_UNITS:
+        demands = self._demands(resource)
+        unit = unit or math.gcd(*demands)
+        if min(max(free, default=0), max(demands, default=0) * self.most_replicas) // unit >= MOST_UNITS:
             raise InputError([self._too_fine(resource, demands)])
         units = {amount: max(-1, min(amount // unit, MOST_UNITS)) for amount in {*free, *demands}}
         by_role = ints(map(units.__getitem__, demands))
         return ints(map(units.__getitem__, free)), by_role[self._role] * self._menu.part_real
+
+    def _demands(self, resource: str) -> list[int]:
+        return [role.demand.get(resource, 0) for role in self._roles]
 
     def _too_fine(self, resource: str, demands: Sequence[int]) -> Flaw:
         """Names the job whose amount is the least round."""

@@ -11,6 +11,7 @@ from concurrent.futures import Executor
 import numpy as np
 from numpy.typing import NDArray
 
+from formulations.leftovers import least_stranded
 from formulations.problem import DEVICE, NONE, TIER_TOLERANCE, Floats, Ints, starts
 from formulations.relaxation.market import NOWHERE, trade
 from formulations.relaxation.stalls import open_market
@@ -47,6 +48,10 @@ class Pricing:
         fill = np.diff(starts(np.minimum(nodes.device_fill, DEVICE))[nodes.device_start]) / DEVICE
         in_use = score.node + score.device * (np.diff(nodes.device_start) - supply.spare) + score.fill * fill
         self._constant = score.constant + in_use[nodes.occupied].sum() - (score.device * supply.loose).sum()
+        if rate := score.stranded[0]:
+            least, slope = least_stranded(problem)
+            self._constant += rate * least
+            self._base[supply.room.shape[1]] -= rate * slope[order]
 
         self._pinned_option, part = supply.listed_option[supply.pinned], options.part[supply.pinned]
         self._pinned_node = self._place[parts.node[part]]

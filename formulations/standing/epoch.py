@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from formulations.standing import evenness, promises, queues, reservation
+from formulations.standing import evenness, outlook, promises, queues, reservation
 from formulations.standing.basis import Basis
 from formulations.standing.loads import Seat
 from formulations.standing.ranks import Rank, Tier, tier_list
@@ -104,6 +104,10 @@ class Standing(Basis):
     @cached_property
     def balance(self) -> evenness.Balance:
         return evenness.balance(self)
+
+    @cached_property
+    def outlooks(self) -> Mapping[str | None, outlook.Outlook]:
+        return outlook.outlooks(self.instance.expected, self.cluster, self.gpu_types)
 
     @cached_property
     def reserved(self) -> reservation.Reserved | None:

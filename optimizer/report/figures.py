@@ -25,6 +25,7 @@ UNITS = {
     "interference": "hours lost to sharing",
     "energy": "kWh",
     "balance": "GPUs over the even level",
+    "stranding": "free GPUs unfit for the jobs expected",
 }
 _ALWAYS_SHOWN = ("cost", "completion")
 

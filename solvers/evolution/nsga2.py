@@ -6,6 +6,7 @@ from formulations.problem import Floats, Ints
 from solvers.budget import Budget
 from solvers.evolution.eras import era, nsga2_generation
 from solvers.evolution.nursery import Nursery
+from solvers.evolution.recounting import needs_recount
 from solvers.fronts.archive import Archive
 from solvers.fronts.thinning import scaled
 from solvers.fronts.volume import volume_order
@@ -32,7 +33,11 @@ class Breeder:
             rows = rows[volume_order(points[rows], _MOST_HARVESTED)]
             genomes, points = genomes[rows], points[rows]
         archive.evaluations += evaluations
-        archive.offer_level(level, points, lambda rows: nursery.assignments(genomes[rows]))
+        if needs_recount(archive.problem, ()):  # the decoder may have passed a limit
+            for assignment in nursery.assignments(genomes):
+                archive.offer(assignment)
+        else:
+            archive.offer_level(level, points, lambda rows: nursery.assignments(genomes[rows]))
         return evaluations * nursery.work_per_genome
 
     def _ancestors(self, points: Floats) -> Ints:

@@ -10,11 +10,13 @@ from solvers.evolution.anchors import Bookkeeper
 from solvers.evolution.evaluator import CpuEvaluator, Evaluator
 from solvers.evolution.genome import Genomes
 from solvers.evolution.gpu.evaluator import POPULATION, choose_evaluator
+from solvers.evolution.recounting import RecountingEvaluator, needs_recount
 from solvers.evolution.spelling import spelled_out
 from solvers.evolution.tabulation import tabulate
 from solvers.search.layout import lay_out
 
 _WORK_PER_GENE, _WORK_PER_GENOME = 2e-7, 5e-6
+_WORK_PER_RECOUNT, _RECOUNT_SLOWDOWN = 1e-3, 3
 _MOST_ANCHORS, _MOST_WORDS = 64, 2**24  # and the words in all of their books
 
 
@@ -30,6 +32,9 @@ class Nursery:
         self.evaluator: Evaluator = choose_evaluator(
             tables, device, budget.threads, 0.0 if budget.repeatable else budget.size()
         )
+        if needs_recount(problem, objectives):
+            self.evaluator = RecountingEvaluator(tables, problem, objectives)
+            self.threads, self.work_per_genome = 1, _WORK_PER_RECOUNT + _RECOUNT_SLOWDOWN * self.work_per_genome
         self._reader = self.evaluator if isinstance(self.evaluator, CpuEvaluator) else CpuEvaluator(tables)
         self._bookkeeper = Bookkeeper(problem, tables, objectives)
         self.most_anchors = int(np.clip(_MOST_WORDS // self._bookkeeper.words, 2, _MOST_ANCHORS))

@@ -86,7 +86,7 @@ def tabulate(problem: Problem, layout: Layout, objectives: Sequence[Costs], tast
         tally_limit=tallies.limit,
         mark_start=tallies.mark_start,
         mark=tallies.mark,
-        **{f"{name}_cost": getattr(costs, name) for name in Costs._fields[1:]},
+        **{f"{name}_cost": getattr(costs, name) for name in Costs._fields[1:] if name != "stranded"},
         hashed_cells=_hashed_cells(problem, tied),
     )
 

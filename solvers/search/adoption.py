@@ -8,6 +8,7 @@ from solvers.search.layout import Lists
 from solvers.search.ledger import excess, largest_sum, pick, seat
 from solvers.search.room import fits, fits_back, index_room, survey_devices
 from solvers.search.state import State
+from solvers.search.stranding import stranded
 
 IF_VALID, IF_WITHIN_LIMITS, IF_NO_WORSE = range(3)
 
@@ -18,6 +19,7 @@ def open_books(s: State) -> None:
     for node in range(len(s.first)):
         survey_devices(s, node)
         index_room(s, node)
+        s.stranded[node] = stranded(s, node, NONE, NONE) if len(s.layout.leftovers.row) else 0.0
     for group in range(len(s.group_cost)):
         s.group_cost[group] = largest_sum(s, group)
     for index in range(len(s.sum_value)):

@@ -13,6 +13,7 @@ from formulations.problem import (
     Flags,
     Floats,
     Ints,
+    Leftovers,
     Nodes,
     Options,
     Parts,
@@ -57,6 +58,8 @@ class Layout(NamedTuple):
     ties: Ties
     tallies: Tallies
     sums: Sums
+    leftovers: Leftovers
+    probe_start: Ints  # where each run of probes of one size starts
     costs: Costs  # each array has a row per channel: the score, then each measure that has a limit
     limit: Floats  # [channel]
     part_view: Ints  # numba takes any attribute named `view` for NumPy's method
@@ -114,7 +117,8 @@ def lay_out(problem: Problem) -> Layout:
     return by_reference(
         Layout(
             *(problem.nodes, problem.views, problem.template, templates, options, parts, problem.allowed),
-            *(problem.ties, problem.tallies, problem.sums),
+            *(problem.ties, problem.tallies, problem.sums, problem.leftovers),
+            probe_start=_runs(problem.leftovers.whole + problem.leftovers.share / DEVICE),
             costs=Costs(0.0, *stacked),
             limit=np.array([np.inf, *problem.limits.values()]),
             part_view=parts.view,
@@ -156,6 +160,10 @@ def lists(owner: Ints, item: Ints, count: int) -> Lists:
     return Lists(starts(np.bincount(owner, minlength=count)), item)
 
 
+def _runs(values: Floats) -> Ints:
+    return np.flatnonzero(np.diff(values, prepend=NONE, append=NONE))
+
+
 def _by_job(reduction: np.ufunc, problem: Problem, by_option: np.ndarray) -> np.ndarray:
     if not len(by_option):
         return by_option
@@ -176,7 +184,7 @@ def _grades(problem: Problem, tiers: Ints) -> Ints:
 
 
 def least_rates(score: Costs, sets: NodeSets) -> Floats:
-    by_node = score.device, score.fill
+    by_node = score.device, score.fill - score.stranded  # no more stops being stranded than is taken
     return np.column_stack(
         [np.minimum.reduceat(np.append(r[sets.member], np.inf), sets.member_start[:-1]) for r in by_node]
     )

@@ -5,6 +5,7 @@ from formulations.problem import DEVICE, LIMIT_TOLERANCE, NONE
 from formulations.valuation import SUM_TOLERANCE
 from solvers.search.room import in_use, survey_devices
 from solvers.search.state import State
+from solvers.search.stranding import stranded
 from solvers.search.tallies import count_in
 
 
@@ -100,6 +101,10 @@ def _occupy(s: State, slot: int, sign: int) -> None:
         s.move.change[channel] += sign * cost
     if parts.tie_start[part] != parts.tie_start[part + 1]:
         count_in(s, slot, sign)
+    if len(layout.leftovers.row):
+        before, s.stranded[node] = s.stranded[node], stranded(s, node, NONE, NONE)
+        for channel in range(len(s.total)):
+            s.move.change[channel] += layout.costs.stranded[channel, 0] * (s.stranded[node] - before)
 
 
 @kernel

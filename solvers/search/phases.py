@@ -43,7 +43,7 @@ def _second_share(record: Record, falling: bool) -> float:
     if record.score_proved():
         return 1.0
     costs = problem.score.entry[problem.allowed]
-    if not len(costs) or costs.min() == costs.max():
+    if not problem.score.stranded.any() and (not len(costs) or costs.min() == costs.max()):
         return _WHEN_NODES_COST_ALIKE
     return _WHILE_FALLING if falling else _WHEN_STUCK
 

@@ -15,6 +15,7 @@ from solvers.search.walker import Walker
 # In units of what a job stands to gain.
 _HOT, _COLD, _REACH = 0.4, 0.02, 1.6
 _MOST_TO_GAIN = 0.06  # of the score; a wider gap says more about the bound than about the plan
+_LESS_STRANDED = 0.02  # GPUs, that a job can hope to save
 _SLOW_COOLING = 200  # moves per job; with fewer it starts colder, as there is no time to mend what heat would undo
 _PRICING_SHARE = 0.45
 _OVERRUN, _DEARER = 0.05, 1.03
@@ -31,7 +32,7 @@ def polish(record: Record, walker: Walker) -> None:
     if jobs > _SHORT_QUEUE or record.finished():
         return
     aim, menu = make_aim(tiers, tiers), make_menu(walker.state, Taste())
-    unit = _MOST_TO_GAIN * record.goals[-1] / jobs
+    unit = _most_to_gain(record, walker) / jobs
     aim.reach = _REACH * unit
     for afresh in (False, True):
         if afresh:
@@ -68,9 +69,15 @@ def take_bearings(campaign: Campaign) -> Bearings:
         # A price that is a hair too low lets one large job too many in, and shuts out many small ones that gain more.
         if built and only is None and campaign.leader.goals()[-1] > (1 + _OVERRUN) * prices.bound:
             campaign.rebuild("score, dearer", taste, prices.toll * np.float32(_DEARER))
-    score = record.goals[-1]
-    to_gain = max(min(score - record.score_bound(), _MOST_TO_GAIN * score) / len(problem.template), 1e-9)
-    return Bearings(prices.toll if prices else None, to_gain)
+    to_gain = min(record.goals[-1] - record.score_bound(), _most_to_gain(record, campaign.leader))
+    return Bearings(prices.toll if prices else None, max(to_gain / len(problem.template), 1e-9))
+
+
+def _most_to_gain(record: Record, walker: Walker) -> float:
+    """Most of what is stranded is so whatever the jobs do, so that part of the score is no guide."""
+    rate, jobs = record.problem.score.stranded[0], len(record.problem.template)
+    rest = max(record.goals[-1] - rate * walker.state.stranded.sum(), 0.0)
+    return float(_MOST_TO_GAIN * rest + rate * _LESS_STRANDED * jobs)
 
 
 def anneal_score(campaign: Campaign, bearings: Bearings, holds_tiers: bool = False) -> None:

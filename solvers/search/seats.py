@@ -7,6 +7,7 @@ from solvers.search.menu import Menu
 from solvers.search.room import fits, tightest_device, worth
 from solvers.search.sets import has
 from solvers.search.state import IN_USE, State, below
+from solvers.search.stranding import stranded
 from solvers.search.tallies import count_in
 
 # What a broken rule, or a limit passed by its own size, is charged while places are compared.
@@ -78,7 +79,11 @@ def _consider(s: State, menu: Menu, slot: int, part: int, node: int, listed: int
     base = taste.own_cost * layout.costs.entry[0, listed]
     if len(menu.toll):
         base += menu.toll[layout.gauges.of_part[part], node]
-    if share and _minds_neighbours(s, part):
+    stranding = taste.node_cost * layout.costs.stranded[0, 0]
+    alike = NONE  # an empty device that stands for the others
+    if share and stranding and not _minds_neighbours(s, part):
+        alike = tightest_device(s, DEVICE, node)
+    if share and (stranding or _minds_neighbours(s, part)):
         first, end = layout.nodes.device_start[node], layout.nodes.device_start[node + 1]
     else:
         first = tightest_device(s, share, node) if share else NONE
@@ -89,7 +94,11 @@ def _consider(s: State, menu: Menu, slot: int, part: int, node: int, listed: int
             opened = int(s.device_fill[device] == 0)
             if s.device_fill[device] + share > DEVICE or opened > s.spare[node]:
                 continue
+            if opened and alike not in (NONE, device):
+                continue
         cost = base + taste.node_cost * node_cost(s, 0, node, opened, parts.whole[part] + share * (1 / DEVICE))
+        if stranding:
+            cost += stranding * (stranded(s, node, part, device) - s.stranded[node])
         if taste.tidiness:
             before = worth(s, node, NONE, NONE) if s.move.has_node[node] else s.worth[node]
             cost += taste.tidiness * (before - worth(s, node, part, device))

@@ -53,6 +53,7 @@ class State:
     loose: Floats  # [node]; devices' worth free on shared devices
     loose_worth: Floats
     worth: Floats  # [node]; of its free room, as of the last move kept
+    stranded: Floats  # [node]
     room_for: Ints  # [gauge, word]; as of the last move kept
     ever_room_for: Ints
     scope: Ints  # [row, word]
@@ -71,6 +72,7 @@ class State:
     best_tier_change: Floats  # of the ways to evict that were tried for one job
     grudge: Floats  # [job]; grows while it is needy, and counts against leaving it so
     freed: Ints  # [resource]; room to work in
+    probed: Ints  # likewise
     urgency: Floats  # [job]; the order in which lifted jobs are put down
     words: int  # in a bit set of nodes
     own_count: int
@@ -127,6 +129,7 @@ def empty_state(problem: Problem, layout: Layout, seed: int) -> State:
             loose=np.zeros(nodes),
             loose_worth=np.zeros(nodes),
             worth=np.zeros(nodes),
+            stranded=np.zeros(nodes),
             room_for=np.zeros((gauges, words), np.int64),
             ever_room_for=np.zeros((gauges, words), np.int64),
             scope=np.full((IN_USE + 1, words), -1),
@@ -144,6 +147,7 @@ def empty_state(problem: Problem, layout: Layout, seed: int) -> State:
             best_tier_change=np.zeros(tiers),
             grudge=np.zeros(jobs),
             freed=np.zeros(problem.nodes.room.shape[1], np.int64),
+            probed=np.zeros(problem.nodes.room.shape[1], np.int64),
             urgency=np.zeros(jobs),
             words=words,
             own_count=jobs,

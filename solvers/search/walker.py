@@ -13,6 +13,7 @@ from solvers.search.menu import Menu
 from solvers.search.state import empty_state
 
 _CONSTRUCTION_SAMPLE = 4
+_PROBES_PER_PASS = 2e7  # where stranding is priced, each node differs, and a pass looks at as many as this allows
 
 
 class Walker:
@@ -50,8 +51,16 @@ class Walker:
 
     def build(self, menu: Menu, order: Ints) -> None:
         began = time.monotonic()
-        construct(self.state, menu, together(order), _CONSTRUCTION_SAMPLE)
+        construct(self.state, menu, together(order), self._sample(order))
         self.building_seconds = max(self.building_seconds, time.monotonic() - began)
+
+    def _sample(self, order: Ints) -> int:
+        problem = self.problem
+        if not problem.score.stranded.any():
+            return _CONSTRUCTION_SAMPLE
+        replicas = np.diff(problem.slot_start)[order].sum()
+        probes = replicas * problem.views.class_count.max(initial=0) * (len(problem.leftovers.share) + 20)
+        return max(int(_PROBES_PER_PASS / max(probes, 1)), _CONSTRUCTION_SAMPLE)
 
     def assignment(self) -> Assignment:
         now = self.state.now

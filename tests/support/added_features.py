@@ -268,5 +268,17 @@ def upper_times(draft):
 
 
 @addition
+def expected(draft):
+    shapes = [
+        {"gpus": draft.pick(0.25, 0.5, 0.7), "cpu": draft.pick(0, 0.5, 3), "count": 3},
+        {"gpus": 1, "cpu": draft.pick(1, 2.5), "memory": draft.pick(0, "3Gi"), "gpu_types": [draft.pick(*TYPES)]},
+        {"gpus": draft.pick(1, 2, 4), "cpu": draft.pick(0, 2, 7), "count": 0.5},
+    ]
+    draft.vary(draft.nodes, memory=["4Gi", "9Gi"])
+    draft.sections["expected"] = shapes[draft.pick(0, 0, 1) :]
+    draft.policy.setdefault("weights", {})["stranding"] = draft.pick(1, 100)
+
+
+@addition
 def more_weights(draft):
     draft.policy.setdefault("weights", {}).update({name: draft.pick(0, 0.2, 9) for name in OBJECTIVES[9:]})
