@@ -16,6 +16,7 @@ from solvers.search.walker import Walker
 _HOT, _COLD, _REACH = 0.4, 0.02, 1.6
 _MOST_TO_GAIN = 0.06  # of the score; a wider gap says more about the bound than about the plan
 _LESS_STRANDED = 0.02  # GPUs, that a job can hope to save
+_THAW, _MOVES_TO_THAW = 0.3, 5000  # stranding changes in steps, which it takes this many GPUs of heat to climb
 _SLOW_COOLING = 200  # moves per job; with fewer it starts colder, as there is no time to mend what heat would undo
 _PRICING_SHARE = 0.45
 _OVERRUN, _DEARER = 0.05, 1.03
@@ -89,7 +90,8 @@ def anneal_score(campaign: Campaign, bearings: Bearings, holds_tiers: bool = Fal
     aim.reach, aim.holds_tiers = _REACH * unit, holds_tiers
     guide = campaign.plain_menu if toll is None else campaign.menu(Taste(1, 0), toll)
     hot = max(_HOT * min(campaign.moves_per_job() / _SLOW_COOLING, 1) ** 0.5, _COLD)
-    recipe = Recipe(aim, guide, campaign.plain_menu, hot * unit, _COLD * unit)
+    thaw = _THAW * campaign.problem.score.stranded[0] * min(campaign.moves_per_job() / _MOVES_TO_THAW, 1) ** 2
+    recipe = Recipe(aim, guide, campaign.plain_menu, hot * unit + thaw, _COLD * unit)
     campaign.leader.go_to(record.assignment)
     campaign.cool(record, meter.left(), lambda: None if _done(campaign) else recipe)
 
