@@ -1,4 +1,4 @@
-"""`expected` and `stranding`: figures worked by hand, what plans do about them, and every solver against brute force."""
+"""`expected` and `stranding`: figures worked by hand, what plans do about them, and solvers against brute force."""
 
 import itertools
 import random

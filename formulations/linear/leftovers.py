@@ -1,4 +1,4 @@
-"""Stranded GPUs: those that are free, less what the probes can use. The solver wants the latter as large as it can be."""
+"""Stranded GPUs: those that are free, less what the probes can use. Only upper limits on that are stated."""
 
 from collections.abc import Sequence
 
