@@ -63,8 +63,8 @@ def split(trace: Sequence[Submission], span: float = replay_study.FORTNIGHT) -> 
     start = replay_study.busiest_start(trace, span)
     ended = [(each.time + each.duration, each) for each in trace if each.time + each.duration < start]
     history = [
-        Finished("job-0", each.tenant, None, None, *replay_study.gang(each.gpus), None, each.duration, end - start)
-        for end, each in sorted(ended, key=lambda pair: pair[0])
+        Finished(f"job-{at}", each.tenant, None, None, *replay_study.gang(each.gpus), None, each.duration, end - start)
+        for at, (end, each) in enumerate(sorted(ended, key=lambda pair: pair[0]))
     ]
     return history, replay_study.busiest(trace, span)
 

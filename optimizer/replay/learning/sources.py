@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from instances.jobs import Job
 from optimizer.learn.history import of_job
@@ -27,7 +27,8 @@ class Sources:
 
     def __init__(self, learned: RuntimeModel | None, learn: bool, default: float) -> None:
         self._learned = learned
-        self._learner = Learner(**({"quantile": learned.quantile} if learned else {})) if learn else None
+        terms: dict[str, Any] = {} if learned is None else {"quantile": learned.quantile}
+        self._learner = Learner(default=max(default, _LEAST_LEFT), **terms) if learn else None
 
     def observe(self, job: Job, gpu_type: str | None, seconds: float, ended: float, speed: float) -> None:
         if self._learner is not None:
