@@ -47,8 +47,8 @@ class _Trace:
         trace = self.name.removeprefix("predict-")
         try:
             history = of_trace(read_trace(run.inputs.data(_TRACES[trace])))
-        except AbsentError as error:
-            yield trace, "", f"skipped: {error}", *[""] * 5
+        except AbsentError as absent:
+            yield trace, "", f"skipped: {absent}", *[""] * 5
             return
         records = Records.of(cleaned(history, len(history))[0])
         for task, entries in _TASKS.items():

@@ -54,11 +54,11 @@ def boosted(inputs: Inputs, logs: Floats, cut_short: NDArray[np.bool_]) -> Fores
         pulls = _pulls(curves[rows], logs[rows], cut_short[rows])
         which, cuts = _questions(bins[tried].take(rows, axis=1), pulls[:, _LED_BY[tree % len(_LED_BY)]])
         asked = tried[which]
-        thresholds = edges[asked, cuts]
+        thresholds = edges[asked, cuts].astype(float)
         leaf = _leaf(columns, asked, thresholds)
         leaves = _leaves(leaf[rows], pulls)
         curves += inputs.spread * leaves.take(leaf, axis=0)
-        trees.append((asked, thresholds.astype(float), leaves))
+        trees.append((asked, thresholds, leaves))
     return Forest(*map(np.array, zip(*trees, strict=True)))
 
 

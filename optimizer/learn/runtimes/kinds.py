@@ -44,7 +44,7 @@ class Kind(NamedTuple):
         return f"{self.user}\t{self.queue}\t{self.stem}\t{self.image}"
 
 
-def kinds_of(jobs: Sequence[Job] | Sequence[Finished]) -> tuple[list[Kind], Integers]:
+def kinds_of(jobs: Sequence[Job | Finished]) -> tuple[list[Kind], Integers]:
     """The distinct ones, and each job's place among them."""
     stems = stems_of([job.name for job in jobs])
     kinds, places = coded(

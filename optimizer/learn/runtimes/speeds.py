@@ -5,9 +5,10 @@ Only runs of one kind and size are compared with each other, so a type that is g
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from optimizer.learn.runtimes.curves import SHORTEST, Floats, Integers
 from optimizer.learn.runtimes.kinds import Kind, coded
@@ -50,7 +51,7 @@ class _Cells(NamedTuple):
 
     kind: Integers
     type: Integers
-    count: Floats
+    runs: Integers
     median: Floats
     squares: Floats
 
@@ -64,7 +65,7 @@ def learned_speeds(records: Records, first: int) -> Speeds:
         return STATED
     names, types = coded(str(job.gpu_type) for job in jobs)
     cells = _cells(records.kind[runs], types, np.log([job.seconds * stated[str(job.gpu_type)] for job in jobs]))
-    if not (cells.count > 1).any():
+    if not (cells.runs > 1).any():
         return STATED
     works, work = coded(records.kinds[kind].work for kind in cells.kind)
     shared = _slowness(cells, np.zeros_like(work)) if len(works) >= _FEWEST_WORKS else np.zeros(len(work))
@@ -93,6 +94,7 @@ def medians_by(group: Integers, values: Floats) -> Floats:
 def _cells(kind: Integers, types: Integers, logs: Floats) -> _Cells:
     _, first, cell = np.unique(kind * (types.max() + 1) + types, return_index=True, return_inverse=True)
     median = medians_by(cell, logs)
+    columns: tuple[NDArray[Any], ...]
     columns = kind[first], types[first], np.bincount(cell), median, np.bincount(cell, (logs - median[cell]) ** 2)
     several = np.bincount(kind[first])[kind[first]] > 1
     return _Cells(*(column[several] for column in columns))
@@ -103,9 +105,9 @@ def _slowness(cells: _Cells, group: Integers) -> Floats:
 
     It is 0 throughout a group where chance could explain it.
     """
-    pooled = cells.squares.sum() / (cells.count - 1).sum()
-    variance = (np.bincount(group, cells.squares) + 2 * pooled) / (np.bincount(group, cells.count - 1) + 2)
-    weight = cells.count / (_MEDIAN_VARIANCE * np.maximum(variance, _LEAST_VARIANCE))[group]
+    pooled = cells.squares.sum() / (cells.runs - 1).sum()
+    variance = (np.bincount(group, cells.squares) + 2 * pooled) / (np.bincount(group, cells.runs - 1) + 2)
+    weight = cells.runs / (_MEDIAN_VARIANCE * np.maximum(variance, _LEAST_VARIANCE))[group]
     _, kind = np.unique(cells.kind, return_inverse=True)
     _, first, pair = np.unique(group * (cells.type.max() + 1) + cells.type, return_index=True, return_inverse=True)
 
