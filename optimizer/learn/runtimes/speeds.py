@@ -5,10 +5,9 @@ Only runs of one kind and size are compared with each other, so a type that is g
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from optimizer.learn.runtimes.curves import SHORTEST, Floats, Integers
 from optimizer.learn.runtimes.kinds import Kind, coded
@@ -94,10 +93,9 @@ def medians_by(group: Integers, values: Floats) -> Floats:
 def _cells(kind: Integers, types: Integers, logs: Floats) -> _Cells:
     _, first, cell = np.unique(kind * (types.max() + 1) + types, return_index=True, return_inverse=True)
     median = medians_by(cell, logs)
-    columns: tuple[NDArray[Any], ...]
     columns = kind[first], types[first], np.bincount(cell), median, np.bincount(cell, (logs - median[cell]) ** 2)
     several = np.bincount(kind[first])[kind[first]] > 1
-    return _Cells(*(column[several] for column in columns))
+    return _Cells._make(column[several] for column in columns)
 
 
 def _slowness(cells: _Cells, group: Integers) -> Floats:
