@@ -19,6 +19,7 @@ from benchmarks import (
     promises,
     replay,
     targets,
+    tuning,
 )
 from benchmarks.fragmentation import section as fragmentation
 from benchmarks.inputs import DEFAULT_FOLDER, ROOT, Inputs
@@ -41,6 +42,7 @@ SECTIONS = (
     philly.SECTION,
     prediction.SECTION,
     prediction_replay.SECTION,
+    tuning.SECTION,
     fragmentation.SECTION,
     fragmentation.REFUSALS,
 )

@@ -99,7 +99,7 @@ def test_every_point_of_a_ragged_front_is_singled_out(size):
 
 
 def brute_front(epoch, names):
-    ranking = remaining_ranking(epoch.policy.ranking, names)
+    ranking = remaining_ranking(epoch.policy_in_force.ranking, names)
     plans = [figures for _, figures in valid_plans(with_policy(epoch, Policy(ranking=ranking)))]
     level = [each for each in plans if each.goals[:-1] == plans[0].goals[:-1] and not each.unmet_limits]
     rows = (

@@ -45,7 +45,7 @@ def checked(epoch, objectives="cost,completion", **settings):
 
 def true_front(epoch, valid_plans, objectives):
     """The figures of the plans that have the best tiers, and their undominated points."""
-    ranking = remaining_ranking(epoch.policy.ranking, objectives)
+    ranking = remaining_ranking(epoch.policy_in_force.ranking, objectives)
     figures = [evaluate(epoch, decided, ranking) for decided, _ in valid_plans]
     best = min(each.goals[:-1] for each in figures)
     level = [each for each in figures if each.goals[:-1] == best]

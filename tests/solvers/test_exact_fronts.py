@@ -48,7 +48,8 @@ def assert_is_the_front_of(archive, points):
 
 
 def for_trading(instance, objectives):
-    policy = instance.policy.model_copy(update={"ranking": remaining_ranking(instance.policy.ranking, objectives)})
+    own = instance.policy_in_force
+    policy = own.model_copy(update={"ranking": remaining_ranking(own.ranking, objectives)})
     return instance.model_copy(update={"policy": policy})
 
 

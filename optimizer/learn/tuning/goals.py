@@ -24,7 +24,7 @@ _SPELLINGS = {words: name for name, words in FIGURES.items()} | {
     "completion": "mean_completion",
 }
 _SYNONYMS = {"average": "mean", "waiting": "wait", "to end": "completion", "jct": "completion", "≤": "<="}
-_LEAST = r"(?:least|lowest|fewest|shortest|min(?:imum|imal|i[sz]e)?) (.+)"
+_LEAST = r"(?:least|lowest|fewest|shortest|min(?:imum|imal|imi[sz]e)?) (.+)"
 _MOST_MET = r"(?:most|max(?:imum|imi[sz]e)?) deadlines(?: met)?"
 _SHARE = r"(\d+(?:\.\d+)?) ?%"
 _AT_MOST = r"(?:under|below|within|at most|no more than|less than|<=?)"

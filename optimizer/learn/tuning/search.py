@@ -37,7 +37,8 @@ class Search:
         self.best = arena.ranked([{}, *starts], self._windows)[0]
         self._report("presets")
         self._evolve(Sampler(self._history.policy, knobs, random, in_case=False), _POLICY_UNTIL, "weights and ranking")
-        self._evolve(Sampler(self._history.policy, knobs, random, in_case=True), _CASE_UNTIL, "load and queue")
+        if not any(case.limits for case in self._history.policy.when):  # a new case would replace them
+            self._evolve(Sampler(self._history.policy, knobs, random, in_case=True), _CASE_UNTIL, "load and queue")
         self._try_limits()
         self._prune()
         self._final([self.best, _without(self.best, _case_of(self.best)), *starts, {}])
@@ -74,7 +75,7 @@ class Search:
     def _prune(self) -> None:
         """Drops as many as it can of the changes that do not matter by themselves."""
         arena, best, few = self._arena, self.best, self._windows[:: max(len(self._windows) // 2, 1)][:2]
-        paths = [path for path in best if path not in CONDITIONS]
+        paths = [path for path in best if path not in CONDITIONS and not _lets_jobs_start(best, path)]
         level, *losses = arena.losses([best, *(_without(best, [path]) for path in paths)], few)
         # First those that change nothing at all.
         by_effect = sorted(zip(losses, paths, strict=True), key=lambda pair: abs(pair[0] - level))
@@ -107,6 +108,12 @@ class Search:
 
 def _case_of(changes: Changes) -> list[str]:
     return [path for path in changes if path.startswith(IN_CASE)]
+
+
+def _lets_jobs_start(changes: Changes, path: str) -> bool:
+    """Where waiting is only priced, a weight on time can hold back for ever a longer job than the windows have."""
+    unranked = any(key.endswith("ranking") and "waiting" not in value for key, value in changes.items())
+    return unranked and path.endswith(("weights.completion", "weights.sla")) and not changes[path]
 
 
 def _without(changes: Changes, paths: Sequence[str]) -> Changes:

@@ -68,17 +68,18 @@ def tune(
             notes.append("The search was stopped early, and this is the best that it had.")
         found = policy_with(start, search.best) if search.best else None
         outcomes = _held_out(instance, split, seed, start, found, play, runner)
-    verdict, summary = _judged(wanted, outcomes)
+    verdict, summary = judged(wanted, outcomes)
+    chosen = found if verdict == "gain" else None
     return result(
         verdict=verdict,
         summary=summary,
-        policy=found if found and verdict == "gain" else start,
+        policy=chosen or start,
         found=found,
         gain=wanted.gain(outcomes["found"], outcomes["default"]) if found else None,
         held_out=outcomes,
         policies_tried=arena.tried,
         jobs_replayed=arena.spent,
-        notes=(*notes, *_caveats(instance, found if verdict == "gain" else None, outcomes["default"])),
+        notes=(*notes, *_surcharged(wanted, outcomes), *_caveats(instance, chosen, outcomes["default"])),
     )
 
 
@@ -101,7 +102,7 @@ def _held_out(
     return dict(zip(policies, runner.map(play, [(episode, each) for each in policies.values()]), strict=True))
 
 
-def _judged(goal: Goal, outcomes: dict[str, Outcome]) -> tuple[Verdict, str]:
+def judged(goal: Goal, outcomes: dict[str, Outcome]) -> tuple[Verdict, str]:
     default, found = outcomes["default"], outcomes.get("found")
     wanting = _listed(goal.unmet(default, default))
     if found is None and wanting:
@@ -127,6 +128,14 @@ def _judged(goal: Goal, outcomes: dict[str, Outcome]) -> tuple[Verdict, str]:
 
 def _listed(conditions: list[str]) -> str:
     return " and ".join(f'"{each}"' for each in conditions)
+
+
+def _surcharged(goal: Goal, outcomes: dict[str, Outcome]) -> Iterator[str]:
+    default, found = outcomes["default"], outcomes.get("found")
+    if found and goal.least == "bill" and default.bill:
+        plain = 1 - found.bill / default.bill
+        if plain > max(goal.gain(found, default), 0) + 0.001:
+            yield f"The bill itself is {plain:.1%} lower, but work put off until arrivals had ceased earns nothing."
 
 
 def _caveats(instance: Instance, chosen: Policy | None, default: Outcome) -> Iterator[str]:
