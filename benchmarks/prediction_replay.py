@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
 class Pooled:
     """A model that takes all jobs alike: the median and 0.9 quantile of the past ones that ran at least as long."""
 
-    usable, notes = True, ()
+    usable, notes, quantile = True, (), 0.9
 
     def __init__(self, history: Sequence[Finished]) -> None:
         self._seconds = np.sort([job.seconds for job in history])
@@ -53,7 +53,7 @@ class Pooled:
     def remaining(self, jobs: Sequence[Job], elapsed: Sequence[float]) -> Estimates:
         seconds, ran = self._seconds, np.array(elapsed)
         shorter = np.minimum(np.searchsorted(seconds, ran), len(seconds) - 1)
-        wholes = (seconds[shorter + (level * (len(seconds) - shorter)).astype(int)] for level in (0.5, 0.9))
+        wholes = (seconds[shorter + (level * (len(seconds) - shorter)).astype(int)] for level in (0.5, self.quantile))
         likely, upper = (np.where(whole > ran, whole - ran, ran) for whole in wholes)
         return Estimates(likely, upper, [None] * len(jobs))
 

@@ -75,12 +75,13 @@ class Planner:
         if self._ranks_vary and backlog.preemptible:
             return self._whole(scene, len(scene.pending))
         accounts = Accounts(scene, backlog)
-        if holding := None if entangled or backlog.preemptible else self._holding:
+        looks_ahead = bool(scene.instance.expected and self._policy.weights.stranding)  # which counts every node's room
+        if holding := None if entangled or looks_ahead or backlog.preemptible else self._holding:
             holding.begin()
         short = shortlist(scene, backlog, {} if entangled else accounts.quota_left(), holding)
         if not short.jobs:
             return _NOTHING
-        if entangled or self._indivisible:
+        if entangled or looks_ahead or self._indivisible:
             decisions = self._whole(scene, short.starts)
         else:
             decisions = self._solved(self._excerpts.cut(short, self._policy, accounts), short.starts)

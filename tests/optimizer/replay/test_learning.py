@@ -196,6 +196,13 @@ def test_epochs_carry_the_forecast_unless_the_instance_states_one():
     assert "states `expected`" in found.notes[0]
 
 
+def test_berth_keeps_a_type_for_the_jobs_expected():
+    nodes = [node("rare", gpu_type="rare"), node("common", count=3, price=1)]
+    jobs, expected = [job("any", 60)], [{"gpus": 1, "gpu_types": ["rare"]}]
+    assert simulate(world(nodes, jobs)).jobs[0].gpu_type == "rare"
+    assert simulate(world(nodes, jobs, expected=expected), verify=True).jobs[0].gpu_type == "A"
+
+
 def watched(arrivals):
     forecaster = Forecaster()
     for at, fields in arrivals:
