@@ -42,10 +42,11 @@ def roles(draft):
 
 @addition
 def elastic(draft):
-    for job in draft.some([job for job in draft.jobs if "roles" not in job])[:2]:
+    running = draft.add_running(replicas=2)  # which can always shrink, so that some plan resizes
+    for job in [running, *draft.some([job for job in draft.jobs if "roles" not in job and job is not running])[:1]]:
         size = job.get("replicas", 1)
-        least, step = draft.pick((1, 1), (size, 1), (size, 2))
-        speedup = {"speedup": {1: 1, 2: draft.pick(1.2, 1.9), 4: 2.5}} if draft.chance(0.7) else {}
+        least, step = (1, 1) if job is running else draft.pick((1, 1), (size, 1), (size, 2))
+        speedup = {"speedup": {1: 1, 2: draft.pick(1.2, 1.9), 4: 2.5}} if job is running or draft.chance(0.4) else {}
         job["elastic"] = {"min": least, "max": max(size + draft.pick(0, 1), least + step), "step": step, **speedup}
     draft.vary(draft.jobs, restart_time=[0, "10m"])
 
@@ -282,3 +283,11 @@ def expected(draft):
 @addition
 def more_weights(draft):
     draft.policy.setdefault("weights", {}).update({name: draft.pick(0, 0.2, 9) for name in OBJECTIVES[9:]})
+
+
+@addition
+def cases(draft):
+    draft.a_running_job()
+    full = {"load": draft.pick(0.1, 0.3), "queue": 0.1, "ranking": ["disruption", "missed"], "wait": "10m", "idle": 0}
+    queued = {"queue": draft.pick(0.2, 0.6), "weights": {"completion": 20}, "limits": {"evictions": 0}}
+    draft.policy["when"] = [full | {"weights": {"waiting": 3}}, queued]
