@@ -75,15 +75,15 @@ class Search:
     def _prune(self) -> None:
         """Drops as many as it can of the changes that do not matter by themselves."""
         arena, best, few = self._arena, self.best, self._windows[:: max(len(self._windows) // 2, 1)][:2]
-        paths = [path for path in best if path not in CONDITIONS and not _lets_jobs_start(best, path)]
-        level, *losses = arena.losses([best, *(_without(best, [path]) for path in paths)], few)
+        paths = [path for path in best if path not in CONDITIONS]
+        level, *losses = arena.losses([best, *(_pruned(best, [path]) for path in paths)], few)
         # First those that change nothing at all.
         by_effect = sorted(zip(losses, paths, strict=True), key=lambda pair: abs(pair[0] - level))
         spare = [path for loss, path in by_effect if loss <= level + _NEGLIGIBLE]
         while spare:
-            old, new = arena.losses([best, _without(best, spare)], self._windows)
+            old, new = arena.losses([best, _pruned(best, spare)], self._windows)
             if new <= old + _NEGLIGIBLE:
-                self.best = _without(best, spare)
+                self.best = _pruned(best, spare)
                 break
             spare = spare[: len(spare) // 2]
         self._report("simplifying")
@@ -110,10 +110,13 @@ def _case_of(changes: Changes) -> list[str]:
     return [path for path in changes if path.startswith(IN_CASE)]
 
 
-def _lets_jobs_start(changes: Changes, path: str) -> bool:
+def _pruned(changes: Changes, paths: Sequence[str]) -> Changes:
     """Where waiting is only priced, a weight on time can hold back for ever a longer job than the windows have."""
-    unranked = any(key.endswith("ranking") and "waiting" not in value for key, value in changes.items())
-    return unranked and path.endswith(("weights.completion", "weights.sla")) and not changes[path]
+    left = _without(changes, paths)
+    if not any(path.endswith("ranking") and "waiting" not in value for path, value in left.items()):
+        return left
+    on_time = ("weights.completion", "weights.sla")
+    return _without(changes, [path for path in paths if changes[path] or not path.endswith(on_time)])
 
 
 def _without(changes: Changes, paths: Sequence[str]) -> Changes:
