@@ -9,9 +9,11 @@ import pytest
 
 from formulations.checker import check, check_front, evaluate
 from formulations.lowering import lower
+from formulations.standing import standing
 from formulations.valuation import goals
 from instances.errors import InputError
-from optimizer import pareto, solve
+from optimizer import Runner, gpu_worth, pareto, solve, whatif
+from optimizer.report.merits import Merit, Merits
 from solvers.greedy import greedy
 from tests.support.builders import decisions, instance, job, node, running, seeds
 from tests.support.tiny import valid_plans
@@ -85,6 +87,38 @@ def test_a_mix_that_can_do_nothing_is_pointed_out():
     assert "has no effect" in instance([node("a")], [], expected=[{"cpu": 1}]).warnings[0]
     with pytest.raises(InputError, match=r"expected\[0\].*asks for no GPUs"):
         instance([node("a")], [], expected=[{"gpu_types": ["A100"]}])
+
+
+def test_a_vanishing_count_does_not_overflow():
+    epoch = instance([node("a", 2, cpu=4)], [job("j", 1)], expected=[ONE, ONE | {"cpu": 0.001, "count": 1e-315}])
+    assert solve(epoch, solver="milp", work_limit=1, threads=1).status == "optimal"
+
+
+def scarce(*jobs, **policy):
+    nodes = [node("t", 2, price=1, **T4), node("a", 6, price=20)]
+    return instance(nodes, jobs or [job("any", 1)], expected=[ONE, ONE | {"gpu_types": ["T4"]}], policy=policy)
+
+
+@pytest.mark.parametrize(("weight", "merit"), [(100, Merit.LEAST_WANTED), (0, Merit.CHEAPEST)])
+def test_the_summary_says_why_a_job_is_on_the_dearer_type(weight, merit):
+    epoch = scarce(weights={"stranding": weight})
+    plan = solve(epoch, work_limit=0.02, threads=1)
+    assert Merits(standing(epoch), plan).of(plan.placements[0], 1) == [merit]
+
+
+def test_an_optional_job_may_fill_a_stranded_gpu_at_a_loss():
+    assert place(scarce(job("spare", 1, value=0.1)), "search")[0] == "a"
+
+
+def test_an_idle_node_does_not_make_a_cluster_worse():
+    _, added, dearer = whatif(scarce(), "add a", "price +20%", work_limit=0.05, runner=Runner(1)).scenarios
+    assert (added.difference.verdict, dearer.difference.verdict) == ("incomparable", "beyond_gap")
+
+
+def test_no_gpu_is_worth_less_than_nothing_for_those_that_it_strands():
+    result = gpu_worth(scarce(), work_limit=0.05, runner=Runner(1))
+    assert min(each.worth for each in result.additions) >= 0
+    assert "without `expected`" in result.notes[0]
 
 
 def random_epoch(rng, node_count, job_count, **policy):

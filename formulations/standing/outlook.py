@@ -11,6 +11,7 @@ from instances.quantities import milli
 
 FEEDING = ("cpu", "memory")  # the resources that an expected shape asks for beside its GPUs
 SHARE_TOLERANCE = 5e-10
+_NEGLIGIBLE = 1e-100  # to divide by less could overflow
 
 
 class Prospect(NamedTuple):
@@ -53,4 +54,4 @@ def _outlook(pressures: Mapping[Prospect, float], total: float) -> Outlook:
     chances = {prospect: pressure / total for prospect, pressure in pressures.items()}
     gpus = sum(chance * each.gpus for each, chance in chances.items())
     asked = (sum(chance * each.amounts[at] for each, chance in chances.items()) for at in range(len(FEEDING)))
-    return Outlook(chances, tuple(gpus / amount if amount else 0.0 for amount in asked))
+    return Outlook(chances, tuple(gpus / amount if amount > _NEGLIGIBLE else 0.0 for amount in asked))

@@ -26,6 +26,7 @@ class Merit(StrEnum):
     ONLY_FIT = "only fit"
     CHEAPEST = "cheapest"
     FASTEST = "fastest"
+    LEAST_WANTED = "spares scarce GPUs"
     PREFERRED = "preferred"
     DATA = "has its data"
     SHARES = "shares a GPU"
@@ -55,6 +56,8 @@ class Merits:
     def __init__(self, standing: Standing, plan: Plan) -> None:
         self._standing = standing
         self._markets: dict[tuple[Shape, int], _Market] = {}
+        outlooks = standing.outlooks if standing.policy.weights.stranding else {}
+        self._wanted = {gpu_type: sum(outlook.chances.values()) for gpu_type, outlook in outlooks.items()}
         replicas = [(name, r) for name, each in located_after(standing, plan).items() for r in each if r]
         self._jobs_on_node = Counter(node for _, node in {(name, replica.node) for name, replica in replicas})
         self._on_device = Counter((replica.node, device) for _, replica in replicas for device in replica.gpus)
@@ -97,6 +100,12 @@ class Merits:
             yield Merit.CHEAPEST
         if _are_best(taken, finishes) and not job.never_ends:
             yield Merit.FASTEST
+        if (
+            job.uses_gpus
+            and self._wanted
+            and _are_best(taken, [self._wanted.get(o.gpu_type, 0) for o in market.offers])
+        ):
+            yield Merit.LEAST_WANTED
 
     def _latest(self, job: Job, size: int, market: _Market) -> float:
         """On the slowest offer, by the upper run time."""

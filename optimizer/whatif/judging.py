@@ -32,6 +32,8 @@ def difference(base: Side, other: Side) -> Difference:
     finding = _by_limits(base, other) or _unlike(base, other, waiting) or _by_tiers(base, other, waiting)
     if not finding and base.could_run != other.could_run:
         finding = _incomparable("Some jobs have a suitable node on one side only, and are scored only there", waiting)
+    if not finding and _strand_unlike(base, other):
+        finding = _incomparable("Stranding is counted over other GPUs, or for other expected jobs", waiting)
     if finding:
         score = Judgement(change=score.change, gap=None, verdict="incomparable")
     verdict, better, words = finding or _by_score(base, other, score)
@@ -82,6 +84,14 @@ def _why_unlike(base: Side, other: Side) -> str | None:
     ):
         return "The fair shares differ"
     return None
+
+
+def _strand_unlike(base: Side, other: Side) -> bool:
+    """A node that is added and left idle strands GPUs, but makes no cluster worse."""
+    stranded = [side.plan.objectives.get("stranding", 0.0) for side in (base, other)]
+    if not base.standing.policy.weights.stranding or math.isclose(*stranded, abs_tol=TOLERANCE):
+        return False
+    return base.open_gpus != other.open_gpus or base.standing.outlooks != other.standing.outlooks
 
 
 def _by_limits(base: Side, other: Side) -> _Finding | None:

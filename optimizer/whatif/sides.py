@@ -1,5 +1,6 @@
 """An instance and its plan, as one side of a comparison."""
 
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +43,14 @@ class Side:
     def could_run(self) -> set[str]:
         """Of the jobs left waiting or placed, those that the score charges for."""
         return {name for name, job in self.standing.pending.items() if job.value or name in self.figures.jobs}
+
+    @property
+    def open_gpus(self) -> Counter[str | None]:
+        """By type, on the nodes that take new work."""
+        gpus = Counter[str | None]()
+        for kind in self.standing.cluster.kinds:
+            gpus[kind.node.gpu_type] += kind.takes_work * kind.node.gpus * len(kind.nodes)
+        return gpus
 
     @property
     def hourly_price(self) -> float:

@@ -19,6 +19,7 @@ from optimizer.whatif.buying import as_node, new_domain, unknown_types, unused_n
 from optimizer.whatif.trials import Effort, Trial, attempt
 
 _NOTHING = 1e-6
+_WITHOUT_EXPECTED = "The epoch was solved without `expected`: stranded GPUs don't compare between unlike clusters."
 
 
 class _Part(BaseModel):
@@ -68,6 +69,9 @@ def gpu_worth(
     by the GPU among `offers`, or else like the cluster's commonest.
     """
     check_amounts(None, work_limit=work_limit)
+    # An added node brings free GPUs of its own and changes every shape's chance, so `stranding` would count against it.
+    notes = [_WITHOUT_EXPECTED] if instance.expected else []
+    instance = instance.model_copy(update={"expected": ()}) if instance.expected else instance
     name = unused_name(instance, "one-more")
     added = [
         (model.name, _slice(model, name, n)) for model in _models(instance, offers) for n in sorted({1, model.gpus})
@@ -87,7 +91,7 @@ def gpu_worth(
         _addition(like, node, (instance, base.plan), (changed, other.plan))
         for (like, node), changed, other in zip(added, larger, others, strict=True)
     )
-    notes = unknown_types(instance, [node for _, node in added])
+    notes += unknown_types(instance, [node for _, node in added])
     return Worth(additions=tuple(additions), notes=tuple(notes), plan=base.plan)
 
 
