@@ -1,6 +1,5 @@
 """How well a history's newest jobs are predicted from those that had ended before them, beside simple guesses."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from instances.importers.traces import read_trace
 from instances.jobs import Job
 from optimizer.learn.history import Finished, of_trace
 from optimizer.learn.runtimes import RuntimeModel, fit
+from optimizer.learn.runtimes.records import fault_of
 
 HELD_OUT = 0.2  # of the jobs, by when they started
 FEWEST = 20  # on each side of the cut
@@ -42,7 +42,7 @@ def learn_runtimes(trace: str | Path, *, quantile: float = 0.9) -> RuntimeModel:
 
 def appraise(history: Sequence[Finished], quantile: float, default: float) -> Appraisal | None:
     """None if too few jobs lie on either side. `default` is the run time assumed without a model."""
-    whole = [job for job in history if not job.cut_short and 0 < job.seconds < math.inf]
+    whole = [job for job in history if not job.cut_short and not fault_of(job)]
     if not whole:
         return None
     cut = float(np.quantile([job.ended - job.seconds for job in whole], 1 - HELD_OUT))

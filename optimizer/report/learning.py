@@ -8,6 +8,7 @@ from rich.console import Group, RenderableType
 from optimizer.learn.appraising import Appraisal
 from optimizer.learn.history import Finished
 from optimizer.learn.runtimes import RuntimeModel
+from optimizer.learn.runtimes.records import fault_of
 from optimizer.report.layout import section, spaced, table, text
 from optimizer.report.words import counted, duration, percent
 
@@ -22,14 +23,15 @@ def learning_summary(history: Sequence[Finished], model: RuntimeModel, appraisal
 def _headline(history: Sequence[Finished], model: RuntimeModel) -> str:
     if not model.usable:
         return "Nothing was learned: with this model, jobs that state no run time still take `policy.runtime`."
-    span = max(job.ended for job in history) - min(job.ended - job.seconds for job in history)
+    sound = [job for job in history if not fault_of(job)]
+    span = max(job.ended for job in sound) - min(job.ended - job.seconds for job in sound)
     return f"The history has {counted(len(history), 'finished job')}, which span {duration(span)}."
 
 
 def _trial(model: RuntimeModel, appraisal: Appraisal | None) -> RenderableType:
     if appraisal is None:
         return text("Too few jobs ended before the newest ones started to try a model on those.")
-    headings = ("guess", "typically off by", "within 2×", "ended by upper", "upper is typically")
+    headings = ("guess", "off by", "within 2×", "ended by upper", "upper is")
     rows = [
         (each.method, f"{each.error:,.2f}×", f"{each.within_twice:.0%}", f"{each.coverage:.0%}", f"{each.margin:,.2f}×")
         for each in appraisal.accuracies

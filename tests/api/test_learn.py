@@ -31,6 +31,14 @@ def test_learn_compares_itself_with_simple_guesses(learning):
     assert load_model("model.json").to_document() == learn_runtimes("past.csv").to_document()
 
 
+def test_nonsense_counts_in_neither_the_span_nor_the_trial(berth, learning, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    Path("past.csv").write_text(history_csv() + "".join(f"\nstuck-{n},bo,{290 * 3600},1e9,1" for n in range(30)))
+    told = berth("learn", "past.csv").out
+    for words in ("Left out 30 jobs", "which span 12d", "On the newest 60 jobs", "the user's median"):
+        assert words in told
+
+
 def test_a_plan_made_with_a_model_is_checked_with_it(berth, learning):
     ran = berth("solve", "epoch.json", *LEARNED, "--work-limit", 0.1, "--output", "plan.json")
     assert 'Run times are predicted for 2 jobs: "quick", "long".' in ran.out
