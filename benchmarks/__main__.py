@@ -41,6 +41,7 @@ SECTIONS = (
     replay.SECTION,
     philly.SECTION,
     prediction.SECTION,
+    prediction.SPEED,
     prediction_replay.SECTION,
     tuning.SECTION,
     fragmentation.SECTION,

@@ -16,9 +16,10 @@ from instances.jobs import Job
 from optimizer.learn.history import Finished, of_job, of_trace
 from optimizer.learn.runtimes import Learner, fit, load_model, to_model
 from optimizer.learn.runtimes.boosting import boosted
-from optimizer.learn.runtimes.curves import MEDIAN
+from optimizer.learn.runtimes.curves import LEVELS, MEDIAN
 from optimizer.learn.runtimes.fitting import examples
 from optimizer.learn.runtimes.kinds import stems_of
+from optimizer.learn.runtimes.long_run import SHARE, mixed
 from optimizer.learn.runtimes.recent import Recent, latest_windows, summaries_as_of
 from optimizer.learn.runtimes.records import Records
 from optimizer.learn.runtimes.speeds import learned_speeds
@@ -65,6 +66,39 @@ def test_it_finds_the_median_and_covers_its_share_of_later_jobs():
     later = past(2000, seed=1)
     upper = model.predict([job(each.user) for each in later]).upper
     assert 0.86 < np.mean([each.seconds for each in later] <= upper) < 0.96
+
+
+def test_a_saved_model_is_not_misled_by_a_last_burst_of_short_jobs():
+    rng = random.Random(0)
+    history = [run(at, (30 if at >= 930 else 2000) * rng.lognormvariate(0, SIGMA)) for at in range(1000)]
+    model = fit(history)
+    assert replace(model, long_run=None).predict([job()]).upper[0] < 1000 < 2000 < model.predict([job()]).upper[0]
+    assert np.array_equal(to_model(model.to_document()).predict([job()])[:2], model.predict([job()])[:2])
+
+
+def test_a_lasting_change_ends_the_long_run():
+    rng = random.Random(0)
+    model = fit([run(at, (30 if at >= 500 else 2000) * rng.lognormvariate(0, SIGMA)) for at in range(1000)])
+    assert model.long_run is None and model.predict([job()]).upper[0] < 200
+
+
+def test_a_mixture_has_the_quantiles_of_draws_from_both_curves():
+    rng = np.random.default_rng(0)
+    recent, long_run = np.sort(rng.uniform(0, 10, (2, 20, len(LEVELS))))
+    for ours, theirs, curve in zip(recent, long_run, mixed(recent, long_run), strict=True):
+        levels, old = rng.random(20_000), rng.random(20_000) < SHARE
+        draws = np.where(old, np.interp(levels, LEVELS, theirs), np.interp(levels, LEVELS, ours))
+        assert (draws[:, None] <= curve).mean(axis=0) == pytest.approx(LEVELS, abs=0.03)
+    steps = np.array([[4.0] * 5 + [9.0] * 2])
+    assert mixed(steps, steps) == pytest.approx(steps)
+
+
+def test_many_jobs_are_predicted_as_each_is_alone():
+    model = fit(past(400))
+    jobs = [job([*TYPICAL, f"new{at}"][at % 4], f"run{at}", gpus=1 + at % 3) for at in range(1500)]
+    together = model.predict(jobs)
+    for at in range(0, 1500, 131):
+        assert model.predict([jobs[at]])[:2] == (together.median[at], together.upper[at])
 
 
 def test_a_higher_quantile_is_longer():
@@ -274,6 +308,9 @@ def test_a_saved_model_predicts_the_same(model, tmp_path):
         (["trees", 0, "thresholds", 1], math.nan, "thresholds"),
         (["groups"], {}, 'the group "all"'),
         (["groups", "all", 5], 49.0, "out of order"),
+        (["long_run"], {"nobody": [1.0] * 7}, "not among the groups"),
+        (["long_run"], {"all": [2.0] + [1.0] * 6}, "long_run: .* out of order"),
+        (["long_run"], {"all": [1e9] * 7}, "long_run"),
         (["speeds"], {"T4": 0}, "speeds.T4"),
         (["notes"], ["\x1b[2J"], "notes"),
     ],

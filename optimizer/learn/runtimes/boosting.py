@@ -16,7 +16,8 @@ DEPTH = 4
 TREES = 80
 _BINS = 16
 _ROWS, _COLUMNS = 2048, 20
-_AT_ONCE = 128  # jobs, so that their leaves fit in the cache
+_PADDED = 8  # figures in a leaf, since numpy copies rows of 32 bytes fastest
+_AT_ONCE = 256  # jobs, so that their leaves fit in the cache
 _RATE = 0.1
 _PRIOR = 100  # a leaf with this many jobs moves half as far as they ask
 _LED_BY = (3, 5, 2, 4, 3, 5, 1)  # the level that chooses each tree's questions, in turn
@@ -30,12 +31,14 @@ class Forest(NamedTuple):
     leaves: Floats
 
     def curves(self, inputs: Inputs) -> Floats:
-        moves, leaves = np.empty_like(inputs.start), self.leaves.reshape(-1, len(LEVELS))
+        moves = np.empty_like(inputs.start)
+        leaves = np.zeros((len(self.leaves) << DEPTH, _PADDED), np.float32)
+        leaves[:, : len(LEVELS)] = self.leaves.reshape(-1, len(LEVELS))
         first_leaf = np.arange(len(self.leaves))[:, None] << DEPTH
         for first in range(0, len(moves), _AT_ONCE):
             jobs = slice(first, first + _AT_ONCE)
             leaf = _leaf(inputs.features[:, jobs], self.asked, self.thresholds)
-            moves[jobs] = leaves.take(first_leaf + leaf, axis=0).sum(axis=0)
+            moves[jobs] = leaves.take(first_leaf + leaf, axis=0).sum(axis=0)[:, : len(LEVELS)]
         return np.sort(inputs.start + inputs.spread * moves)
 
 

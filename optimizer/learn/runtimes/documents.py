@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from instances.decoding import decode, read_file
-from instances.errors import InputError, from_source
+from instances.errors import InputError, from_source, quote
 from instances.fields import Model, Name, Version
 from instances.limits import MAX_NUMBER
 from instances.validation import validated
 from optimizer.learn.runtimes.boosting import DEPTH, Forest
-from optimizer.learn.runtimes.curves import LEVELS
+from optimizer.learn.runtimes.curves import LEVELS, Floats
 from optimizer.learn.runtimes.features import FEATURES
 from optimizer.learn.runtimes.fitting import DEFAULT_SECONDS, MOST_JOBS, QUANTILES, STRETCHES
 from optimizer.learn.runtimes.model import BOOSTING, DEFAULT, RuntimeModel, Score
@@ -30,6 +30,8 @@ _Move = Annotated[float, Field(strict=True, ge=-100, le=100)]
 _Whole = Annotated[int, Field(strict=True, ge=0, le=MAX_NUMBER)]
 _Speeds = dict[str, Annotated[float, Field(strict=True, ge=0.001, le=MAX_NUMBER)]]
 _Leaf = Annotated[list[_Move], Field(min_length=len(LEVELS), max_length=len(LEVELS))]
+_Log = Annotated[float, Field(strict=True, ge=0, le=_LONGEST_LOG)]
+_Curve = Annotated[list[_Log], Field(min_length=len(LEVELS), max_length=len(LEVELS))]
 
 
 class _Tree(Model):
@@ -52,6 +54,7 @@ class _SavedModel(Model):
     seen: _Whole
     groups: dict[str, Annotated[list[_Figure], Field(min_length=WIDTH, max_length=WIDTH)]]
     trees: list[_Tree] = Field(max_length=_MOST_TREES)
+    long_run: dict[str, _Curve] | None = None  # a group that is absent has had no runs but its recent ones
 
     @model_validator(mode="after")
     def _has_what_its_method_needs(self) -> Self:
@@ -92,7 +95,24 @@ def to_model(document: object) -> RuntimeModel:
         speeds=Speeds(saved.speeds, saved.speeds_by_work),
         recent=recent,
         forest=Forest(*map(np.array, parts)) if saved.trees else None,
+        long_run=None if saved.long_run is None else _to_long_run(saved.long_run, recent),
     )
+
+
+def _to_long_run(saved: dict[str, list[float]], recent: Recent) -> Floats:
+    curves = recent.rows[:, CURVE].copy()
+    for group, curve in saved.items():
+        if group not in recent.places:
+            raise InputError(f"long_run: names {quote(group)}, which is not among the groups")
+        if curve != sorted(curve):
+            raise InputError(f"long_run: the quantiles of {quote(group)} are out of order")
+        curves[recent.places[group]] = curve
+    return curves
+
+
+def _of_long_run(curves: Floats, recent: Recent) -> dict[str, list[float]]:
+    differs = (curves != recent.rows[:, CURVE]).any(axis=1)
+    return {group: curves[place].tolist() for group, place in recent.places.items() if differs[place]}
 
 
 def of_model(model: RuntimeModel) -> dict[str, Any]:
@@ -111,4 +131,5 @@ def of_model(model: RuntimeModel) -> dict[str, Any]:
         "seen": model.recent.seen,
         "groups": dict(zip(model.recent.places, model.recent.rows.tolist(), strict=False)),
         "trees": [dict(zip(Forest._fields, tree, strict=True)) for tree in trees],
+        "long_run": None if model.long_run is None else _of_long_run(model.long_run, model.recent),
     }

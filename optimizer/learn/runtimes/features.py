@@ -16,7 +16,7 @@ PLAIN_METHODS = {  # from the simplest; each lists its groupings from the widest
 }
 _PER_GROUPING = 8
 FEATURES = _PER_GROUPING * len(GROUPINGS) + 2
-_ENOUGH = 5
+ENOUGH = 5
 _TYPICAL_LOG = 7.0
 
 
@@ -35,16 +35,20 @@ class Inputs(NamedTuple):
 
 
 def plain_curves(summaries: Floats, method: str) -> Floats:
-    """That of the narrowest group with enough jobs."""
+    return summaries[np.arange(len(summaries)), narrowest(summaries, method), CURVE]
+
+
+def narrowest(summaries: Floats, method: str) -> Integers:
+    """Of the method's groupings, that in which each job has enough others. The trees start from those of `kind`."""
     jobs, chosen = np.arange(len(summaries)), np.full(len(summaries), ALL)
     curves = summaries[:, :, CURVE]
     widths = curves[:, :, HIGH] - curves[:, :, LOW]
-    for grouping in PLAIN_METHODS[method]:
-        better = summaries[:, grouping, COUNT] >= _ENOUGH
+    for grouping in PLAIN_METHODS.get(method, PLAIN_METHODS["kind"]):
+        better = summaries[:, grouping, COUNT] >= ENOUGH
         if grouping == PROGRAM:  # a name such as `job` is everyone's, and says less than the user does
             better &= (chosen < USER) | (widths[:, PROGRAM] < widths[jobs, chosen])
         chosen[better] = grouping
-    return curves[jobs, chosen]
+    return chosen
 
 
 def inputs_of(summaries: Floats, gpus: Floats, seen: Integers | int) -> Inputs:

@@ -1,6 +1,6 @@
 """From history to a model. Each method is tried on the newest jobs, having learned from the older ones."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,13 +11,15 @@ from instances.errors import InputError, counted, quote
 from optimizer.learn.history import Finished
 from optimizer.learn.runtimes.boosting import Forest, boosted
 from optimizer.learn.runtimes.curves import MEDIAN, SHORTEST, Floats, Integers, at_level, pinball, stretched
-from optimizer.learn.runtimes.features import PLAIN_METHODS, Inputs, inputs_of, plain_curves
+from optimizer.learn.runtimes.features import ENOUGH, PLAIN_METHODS, Inputs, inputs_of, narrowest, plain_curves
+from optimizer.learn.runtimes.long_run import long_runs, mixed
 from optimizer.learn.runtimes.model import BOOSTING, DEFAULT, METHODS, RuntimeModel, Score
-from optimizer.learn.runtimes.recent import Recent, latest_windows, summaries_as_of
+from optimizer.learn.runtimes.recent import DECIMALS, Recent, latest_windows, summaries_as_of
 from optimizer.learn.runtimes.records import Records, cleaned
 from optimizer.learn.runtimes.speeds import STATED, Speeds, learned_speeds, medians_by
 
 FEWEST_JOBS, MOST_JOBS = 50, 20_000
+MOST_REMEMBERED = 100_000  # by `fit`, whose trees and check take the newest `MOST_JOBS` of them
 QUANTILES = (0.5, 0.999)
 STRETCHES = (1.0, 5.0)
 DEFAULT_SECONDS = 3600.0
@@ -26,20 +28,22 @@ _CHECKED_SHARE = 0.2
 _FEWEST_KNOWN = 10  # jobs that had ended when one began, for it to be an example
 _FEWEST_EXAMPLES = 200
 _MARGIN = 0.99
-_CLEAR_WIN = 0.95
+_CLEAR_WIN_KEPT_UP = 0.95
+_CLEAR_WIN_SAVED = 0.8  # its check rests on one moment's summaries, and so is far noisier
 _TIE = 1e-6
 
 
 class _Check(NamedTuple):
     logs: Floats
     curves: dict[str, Floats]
+    mixed: bool = False
 
 
 def fit(history: Iterable[Finished], *, quantile: float = 0.9, default: float = DEFAULT_SECONDS) -> RuntimeModel:
     """A model to keep and use as it is. It declines unless it beats taking every job to run for `default` seconds."""
     check_terms(quantile, default)
     with collector_paused():
-        jobs, notes = cleaned(history, MOST_JOBS)
+        jobs, notes = cleaned(history, MOST_REMEMBERED)
         return fitted(Records.of(jobs), notes, quantile, default, kept_up=False)
 
 
@@ -60,29 +64,44 @@ def fitted(records: Records, notes: list[str], quantile: float, default: float, 
         few = f"{counted(len(whole), 'job')} ran to the end, and {FEWEST_JOBS} are needed"
         return replace(declined, notes=(*notes, f"Too little history to predict run times: {few}."))
 
-    newest = whole[-round(_CHECKED_SHARE * len(whole)) :]
+    newest = whole[-_checked(len(whole), kept_up) :]
     earlier_speeds, speeds = _speeds(records, newest)
-    check = _check(earlier_speeds.applied(records), newest, kept_up)
+    check = _check(earlier_speeds.applied(records), newest, kept_up, quantile)
     constant = np.full(len(newest), np.log(max(default, SHORTEST)))
-    scores = {DEFAULT: score_of(check.logs, constant, constant, quantile)} | {
-        method: score_of(check.logs, curves[:, MEDIAN], at_level(curves, quantile), quantile)
-        for method, curves in check.curves.items()
-    }
-    method = _chosen(scores)
+    scores = {DEFAULT: score_of(check.logs, constant, constant, quantile)} | _scores(check, quantile)
+    method = _chosen(scores, _CLEAR_WIN_KEPT_UP if kept_up else _CLEAR_WIN_SAVED)
     model = replace(declined, notes=(*notes, *_verdict(method, scores, default)), checked=len(newest), scores=scores)
     if method == DEFAULT:
         return model
     records, size = speeds.applied(records), len(records.jobs)
     stretch = _stretch(check.curves[method], check.logs, quantile)
+    recent = Recent.of(latest_windows(records) if kept_up else _worth_saving(records), size)
     return replace(
         model,
         notes=(*model.notes, *_shortfall(stretched(check.curves[method], stretch), check.logs, quantile)),
         method=method,
         stretch=stretch,
         speeds=speeds,
-        recent=Recent.of(latest_windows(records), size),
+        recent=recent,
         forest=_forest(records, size, kept_up) if method == BOOSTING else None,
+        long_run=_long_run(records, recent) if check.mixed else None,
     )
+
+
+def _checked(jobs: int, kept_up: bool) -> int:
+    return round(_CHECKED_SHARE * (jobs if kept_up else min(jobs, MOST_JOBS)))
+
+
+def _worth_saving(records: Records) -> dict[str, tuple[int, Sequence[float]]]:
+    """A long history has many names that came once, long ago."""
+    old, windows = len(records.jobs) - MOST_JOBS, latest_windows(records)
+    return {group: (last, logs) for group, (last, logs) in windows.items() if last >= old or len(logs) >= ENOUGH}
+
+
+def _long_run(records: Records, recent: Recent) -> Floats:
+    curves = long_runs(records, len(records.jobs)).round(DECIMALS)
+    places = {group: place for place, group in enumerate(records.groups)}
+    return np.vstack([curves[[places[group] for group in recent.places]], np.zeros(curves.shape[1])])
 
 
 def score_of(logs: Floats, median: Floats, upper: Floats, quantile: float) -> Score:
@@ -97,9 +116,9 @@ def examples(records: Records, first: int, kept_up: bool) -> tuple[Inputs, Integ
     """
     known = records.known
     if not kept_up:
-        denied = np.random.default_rng(0).integers(1 + round(_CHECKED_SHARE * first), size=len(known))
+        denied = np.random.default_rng(0).integers(1 + _checked(first, kept_up), size=len(known))
         known = np.maximum(known - denied, np.minimum(known, _FEWEST_KNOWN))
-    jobs = _teachable(records, first)
+    jobs = _teachable(records, first)[0 if kept_up else -MOST_JOBS :]
     return inputs_of(summaries_as_of(records, jobs, known[jobs]), records.gpus[jobs], known[jobs]), jobs
 
 
@@ -113,7 +132,7 @@ def _forest(records: Records, first: int, kept_up: bool) -> Forest:
     return boosted(inputs, records.logs[jobs], records.cut_short[jobs])
 
 
-def _check(records: Records, newest: Integers, kept_up: bool) -> _Check:
+def _check(records: Records, newest: Integers, kept_up: bool, quantile: float) -> _Check:
     """Each job is predicted from those that had ended when it began; or, if hardly any had, from the older part."""
     older = int(newest[0])
     known = records.known[newest] if kept_up else np.minimum(records.known[newest], older)
@@ -122,17 +141,34 @@ def _check(records: Records, newest: Integers, kept_up: bool) -> _Check:
     curves = {method: plain_curves(summaries, method) for method in PLAIN_METHODS}
     if len(_teachable(records, older)) >= _FEWEST_EXAMPLES:
         curves[BOOSTING] = _forest(records, older, kept_up).curves(inputs_of(summaries, records.gpus[newest], known))
-    return _Check(records.logs[newest], curves)
+    check = _Check(records.logs[newest], curves)
+    if kept_up:
+        return check
+    long_run, groups = long_runs(records, older), {each: narrowest(summaries, each) for each in curves}
+    curves = {method: mixed(curves[method], long_run[records.group[newest, groups[method]]]) for method in curves}
+    steadier = _Check(check.logs, curves, mixed=True)
+    return check if _least_loss(check, quantile) < _CLEAR_WIN_SAVED * _least_loss(steadier, quantile) else steadier
 
 
-def _chosen(scores: dict[str, Score]) -> str:
+def _least_loss(check: _Check, quantile: float) -> float:
+    return min(error / 2 + upper_loss for error, upper_loss, _ in _scores(check, quantile).values())
+
+
+def _scores(check: _Check, quantile: float) -> dict[str, Score]:
+    return {
+        method: score_of(check.logs, curves[:, MEDIAN], at_level(curves, quantile), quantile)
+        for method, curves in check.curves.items()
+    }
+
+
+def _chosen(scores: dict[str, Score], clear_win: float) -> str:
     """By the pinball losses of the median and of the upper quantile together. The median must beat the default.
 
     One check is noisy, and the richer methods do better on the whole, so a simpler one must win clearly.
     """
     chosen, least = DEFAULT, np.inf
     for method, (error, upper_loss, _) in reversed(scores.items()):
-        if error < _MARGIN * scores[DEFAULT].error and (loss := error / 2 + upper_loss) < _CLEAR_WIN * least:
+        if error < _MARGIN * scores[DEFAULT].error and (loss := error / 2 + upper_loss) < clear_win * least:
             chosen, least = method, loss
     return chosen
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import repeat
+from operator import attrgetter, mul
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,15 +19,17 @@ ALL, SIZE, QUEUE, USER, USER_AND_SIZE, PROGRAM, KIND = range(len(GROUPINGS))
 
 _LONGEST_STEM = 100
 _MADE_UP = "[bcdfghjklmnpqrstvwxz2456789]"  # the characters of Kubernetes' generated names
-_SERIAL = re.compile(
+_SERIAL = re.compile(  # each branch begins with a plain class, so that most words are dismissed by their first letter
     r"[-_./:#@ ](?:"
-    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-    r"|[0-9]++(?:t[0-9]+z?)?"  # a counter, a date or a time
-    rf"|(?<=-)(?:{_MADE_UP}{{8,10}}-)?{_MADE_UP}{{5}}$"
-    r"|(?=[a-f]*+[0-9])[0-9a-f]{6,}+"
+    r"[0-9a-f][0-9a-f]{7}+-(?:[0-9a-f]{4}-){3}[0-9a-f]{12}"
+    r"|[0-9][0-9]*+(?:t[0-9]+z?|)"  # a counter, a date or a time
+    rf"|{_MADE_UP}{_MADE_UP}{{4}}+(?<=-.....)(?:{_MADE_UP}{{3,5}}-{_MADE_UP}{{5}}|)$"
+    r"|[0-9][0-9a-f]{5,}+|[a-f](?=[a-f]*+[0-9])[0-9a-f]{5,}+"
     r")(?![a-z0-9])",
     re.MULTILINE,
 )
+_TELLING = attrgetter("name", "user", "queue", "image", "replicas", "gpus")
+_TAG = re.compile(r"[:@](?:(?<=@)|[^/@\n]*+(?![^@\n])).*")  # or digest
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -46,12 +50,16 @@ class Kind(NamedTuple):
 
 def kinds_of(jobs: Sequence[Job | Finished]) -> tuple[list[Kind], Integers]:
     """The distinct ones, and each job's place among them."""
-    stems = stems_of([job.name for job in jobs])
-    kinds, places = coded(
-        (job.user or "", job.queue or "", stem, job.image or "", job.replicas * job.gpus or _gpus_of_roles(job))
-        for job, stem in zip(jobs, stems, strict=True)
-    )
-    return list(map(Kind._make, kinds)), places
+    if not jobs:
+        return [], np.zeros(0, np.intp)
+    names, users, queues, images, replicas, gpus = zip(*map(_TELLING, jobs), strict=True)
+    sizes = [size or _gpus_of_roles(job) for job, size in zip(jobs, map(mul, replicas, gpus), strict=True)]
+    kinds, places = coded(zip(_texts(users), _texts(queues), stems_of(names), _texts(images), sizes, strict=True))
+    return list(map(tuple.__new__, repeat(Kind), kinds)), places
+
+
+def _texts(values: Sequence[str | None]) -> list[str]:
+    return [value or "" for value in values]
 
 
 def coded(keys: Iterable[Key]) -> tuple[list[Key], Integers]:
@@ -63,8 +71,14 @@ def coded(keys: Iterable[Key]) -> tuple[list[Key], Integers]:
 
 def stems_of(names: Sequence[str]) -> list[str]:
     """Each less the parts that differ from run to run: `bert-large-20310501-7f3a9c` gives `bert-large`."""
-    lines = "\n".join(["/" + name.replace("\n", " ") for name in names]).lower()  # one pass is far quicker than many
+    lines = "/" + _lines(names).lower().replace("\n", "\n/")
     return [line[1 : 1 + _LONGEST_STEM] for line in _SERIAL.sub("", lines).split("\n")] if names else []
+
+
+def _lines(texts: Sequence[str]) -> str:
+    """One pass over these is far quicker than one over each."""
+    lines = "\n".join(texts)
+    return lines if lines.count("\n") < len(texts) else "\n".join([text.replace("\n", " ") for text in texts])
 
 
 def _gpus_of_roles(job: Job | Finished) -> float:
@@ -77,29 +91,19 @@ def groups_of(kinds: Sequence[Kind]) -> list[str]:
         return []
     users, queues, stems, images, gpus = zip(*kinds, strict=True)
     sizes = _for_each(gpus, "{:g}".format)
-    owners = [user or f"\t{queue}" for user, queue in zip(users, queues, strict=True)]
     programs = "\n".join(stems).translate(_NO_DIGITS).split("\n")
-    fields: tuple[list[Sequence[str]], ...] = (
-        [],
-        [sizes],
-        [queues],
-        [owners],
-        [users, queues, sizes],
-        [programs, _for_each(images, _repository)],
-        [users, queues, stems, images, sizes],
-    )
-    names: list[str] = []
-    for grouping, columns in zip(GROUPINGS, fields, strict=True):
-        names += map("\t".join, zip([grouping] * len(kinds), *columns, strict=True))
-    return names
+    repositories = _TAG.sub("", _lines(images)).split("\n")
+    return [
+        *["all"] * len(kinds),
+        *_for_each(sizes, "size\t".__add__),
+        *_for_each(queues, "queue\t".__add__),
+        *[f"user\t{user}" if user else f"user\t\t{queue}" for user, queue in zip(users, queues, strict=True)],
+        *map("\t".join, zip(repeat("user and size"), users, queues, sizes)),
+        *map("\t".join, zip(repeat("program"), programs, repositories)),
+        *map("\t".join, zip(repeat("kind"), users, queues, stems, images, sizes)),
+    ]
 
 
 def _for_each(values: Sequence[Key], change: Callable[[Key], str]) -> list[str]:
     changed = {value: change(value) for value in set(values)}
     return list(map(changed.__getitem__, values))
-
-
-def _repository(image: str) -> str:
-    """Without its tag or digest."""
-    folder, slash, last = image.partition("@")[0].rpartition("/")
-    return folder + slash + last.partition(":")[0]

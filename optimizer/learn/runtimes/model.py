@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from instances.collector import collector_paused
 from instances.errors import counted
 from instances.jobs import Job
 from optimizer.learn.runtimes.boosting import Forest
-from optimizer.learn.runtimes.curves import LEVELS, LONGEST, SHORTEST, Floats, at_level, having_run, stretched
-from optimizer.learn.runtimes.features import inputs_of, plain_curves
+from optimizer.learn.runtimes.curves import LEVELS, LONGEST, SHORTEST, Floats, Integers, at_level, having_run, stretched
+from optimizer.learn.runtimes.features import inputs_of, narrowest, plain_curves
 from optimizer.learn.runtimes.kinds import kinds_of
+from optimizer.learn.runtimes.long_run import mixed
 from optimizer.learn.runtimes.recent import Recent
 from optimizer.learn.runtimes.speeds import STATED, Speeds
 
@@ -25,6 +27,8 @@ METHODS = {
     BOOSTING: "gradient boosting",
 }
 _FARTHEST_LOG = 50.0
+_FEW = 64
+_AT_ONCE = 1024  # kinds, so that their summaries stay in the cache
 
 
 class Estimates(NamedTuple):
@@ -45,7 +49,10 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RuntimeModel:
-    """Of `jobs` jobs. `scores` are each method's on the newest `checked` of them, having learned from the others."""
+    """Of `jobs` jobs. `scores` are each method's on the newest `checked` of them, having learned from the others.
+
+    `long_run` has a curve for each of `recent.rows`, if its predictions are mixed with those.
+    """
 
     quantile: float
     jobs: int
@@ -57,6 +64,7 @@ class RuntimeModel:
     speeds: Speeds = field(default=STATED, repr=False)
     recent: Recent = field(default_factory=lambda: Recent.of({}, 0), repr=False)
     forest: Forest | None = field(default=None, repr=False)
+    long_run: Floats | None = field(default=None, repr=False)
 
     @property
     def usable(self) -> bool:
@@ -66,6 +74,8 @@ class RuntimeModel:
     def summary(self) -> tuple[str, ...]:
         """Lines for a person: the method, and how each did. `notes` has the rest."""
         lines = [f"Predicts by {METHODS[self.method]}, from {counted(self.jobs, 'job')}."] if self.usable else []
+        if self.long_run is not None:
+            lines.append("Each prediction allows for the long run too, as the latest jobs may have been a burst.")
         if self.scores:
             lines.append(f"Checked on the newest {counted(self.checked, 'job')}, having learned from the older ones:")
         for method, (error, _, coverage) in self.scores.items():
@@ -103,26 +113,56 @@ class RuntimeModel:
 
         return of_model(self)
 
-    @property
+    @cached_property
     def _most(self) -> float:
-        """The logarithm of twice the longest recent run: a curve says little of what lies beyond that."""
-        return float(self.recent.rows[:, -1].max() + np.log(2))
+        """The logarithm of twice the longest run in its curves: a curve says little of what lies beyond that."""
+        curves = (each for each in (self.recent.rows, self.long_run) if each is not None)
+        return float(max(each[:, -1].max() for each in curves) + np.log(2))
 
     def _curves(self, jobs: Sequence[Job]) -> tuple[Floats, list[Mapping[str, float] | None]]:
         if not self.usable:
             return np.full((len(jobs), len(LEVELS)), np.nan), [None] * len(jobs)
         with collector_paused():
-            kinds, kind = kinds_of(jobs)
-            summaries = self.recent.summaries(kinds)
-            speeds = [self.speeds.of(each) for each in kinds]
+            places, gpus, kind, speeds = self._looked_up(jobs)
+        distinct, each = _distinct(np.vstack([places.T, np.unique(gpus, return_inverse=True)[1]]))
+        curves = np.empty((len(distinct), len(LEVELS)))
+        for first in range(0, len(distinct), _AT_ONCE):
+            some = distinct[first : first + _AT_ONCE]
+            curves[first : first + _AT_ONCE] = self._curves_of(places[some], gpus[some])
+        return curves[each[kind]], speeds
+
+    def _looked_up(self, jobs: Sequence[Job]) -> tuple[Integers, Floats, Integers, list[Mapping[str, float] | None]]:
+        """Each kind's groups and GPUs, and each job's kind and speeds."""
+        kinds, kind = kinds_of(jobs)
+        speeds: list[Mapping[str, float] | None] = [None] * len(jobs)
+        if any(self.speeds):
+            by_kind, on_gpus = list(map(self.speeds.of, kinds)), zip(jobs, kind.tolist(), strict=True)
+            speeds = [by_kind[at] if by_kind[at] and job.uses_gpus else None for job, at in on_gpus]
+        places = np.concatenate(
+            [self.recent.places_of(kinds[at : at + _AT_ONCE]) for at in range(0, len(kinds) or 1, _AT_ONCE)]
+        )
+        return places, np.array([each.gpus for each in kinds]), kind, speeds
+
+    def _curves_of(self, places: Integers, gpus: Floats) -> Floats:
+        summaries = self.recent.rows.take(places, axis=0)
         if self.forest is None:
             curves = plain_curves(summaries, self.method)
         else:
-            curves = self.forest.curves(inputs_of(summaries, np.array([each.gpus for each in kinds]), self.recent.seen))
-        on_gpus = zip(jobs, kind.tolist(), strict=True)
-        return stretched(curves, self.stretch)[kind], [
-            speeds[at] if speeds[at] and job.uses_gpus else None for job, at in on_gpus
-        ]
+            curves = self.forest.curves(inputs_of(summaries, gpus, self.recent.seen))
+        if self.long_run is not None:
+            curves = mixed(curves, self.long_run[places[np.arange(len(places)), narrowest(summaries, self.method)]])
+        return stretched(curves, self.stretch)
+
+
+def _distinct(columns: Integers) -> tuple[Integers, Integers]:
+    """One of each, and each column's place among those. Names that history has never seen are all alike."""
+    if columns.shape[1] < _FEW:
+        return np.arange(columns.shape[1]), np.arange(columns.shape[1])
+    order = np.lexsort(columns)
+    new = np.append(True, np.diff(columns[:, order]).any(axis=0))
+    each = np.empty_like(order)
+    each[order] = new.cumsum() - 1
+    return order[new], each
 
 
 def _exp(logs: Floats) -> Floats:

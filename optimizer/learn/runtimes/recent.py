@@ -15,7 +15,7 @@ COUNT, SEEN, LAST, LATELY = range(4)  # SEEN is the place in history of the last
 CURVE = slice(4, None)
 WIDTH = 4 + len(LEVELS)
 _FEW = 5
-_DECIMALS = 7
+DECIMALS = 7
 
 
 @dataclass(frozen=True)
@@ -38,19 +38,23 @@ class Recent:
         for row, (_, logs) in zip(padded, windows.values(), strict=True):
             row[: len(logs)] = logs[::-1]
         rows = np.concatenate([self.rows, np.zeros((len(places) - len(self.places), WIDTH))])
-        rows[changed] = _summaries(padded, np.array([last for last, _ in windows.values()], np.intp)).round(_DECIMALS)
+        rows[changed] = _summaries(padded, np.array([last for last, _ in windows.values()], np.intp)).round(DECIMALS)
         return Recent(places, rows, seen)
 
     def summaries(self, kinds: Sequence[Kind]) -> Floats:
         """By kind, grouping and figure."""
+        return self.rows.take(self.places_of(kinds), axis=0)
+
+    def places_of(self, kinds: Sequence[Kind]) -> Integers:
+        """By kind and grouping."""
         found = np.fromiter(map(self.places.get, groups_of(kinds), repeat(-1)), np.intp)
-        return self.rows.take(found.reshape(len(GROUPINGS), -1).T, axis=0)
+        return found.reshape(len(GROUPINGS), -1).T
 
 
 def latest_windows(records: Records) -> dict[str, tuple[int, Sequence[float]]]:
     windows: dict[str, tuple[int, Sequence[float]]] = {}
     for column in records.group.T:
-        members = _by_group(records, column)
+        members = by_group(records, column)
         ends = np.flatnonzero(np.diff(column[members], append=-1)) + 1
         logs = records.logs[members].tolist()
         for start, end in zip([0, *ends.tolist()], ends.tolist(), strict=False):
@@ -64,7 +68,7 @@ def summaries_as_of(records: Records, jobs: Integers, known: Integers) -> Floats
     size = len(records.jobs)
     summaries = np.zeros((len(jobs), len(GROUPINGS), WIDTH))
     for grouping, column in enumerate(records.group.T):
-        members = _by_group(records, column)
+        members = by_group(records, column)
         keys = column[members] * size + members
         start, end = (np.searchsorted(keys, column[jobs] * size + before) for before in (0, known))
         some = np.flatnonzero(end > start)
@@ -75,7 +79,7 @@ def summaries_as_of(records: Records, jobs: Integers, known: Integers) -> Floats
     return summaries
 
 
-def _by_group(records: Records, column: Integers) -> Integers:
+def by_group(records: Records, column: Integers) -> Integers:
     """The jobs that ran to their end, by group and then in order of ending."""
     whole = np.flatnonzero(~records.cut_short)
     return whole[np.argsort(column[whole], kind="stable")]
@@ -89,9 +93,16 @@ def _summaries(windows: Floats, last: Integers) -> Floats:
 
 
 def _quantiles(windows: Floats, count: Integers, levels: Floats) -> Floats:
-    """The next of n runs falls below the k-th shortest with chance k / (n + 1), whatever their distribution."""
-    ordered, top = np.sort(windows), count[:, None] - 1
+    return quantiles_of_runs(np.sort(windows).ravel(), windows.shape[1] * np.arange(len(windows)), count, levels)
+
+
+def quantiles_of_runs(ordered: Floats, starts: Integers, counts: Integers, levels: Floats) -> Floats:
+    """Of each sorted part of `ordered`.
+
+    The next of n runs falls below the k-th shortest with chance k / (n + 1), whatever their distribution.
+    """
+    top = counts[:, None] - 1
     place = np.clip(levels * (top + 2) - 1, 0, top)
     below = place.astype(np.intp)
-    low, high = (np.take_along_axis(ordered, at, axis=1) for at in (below, np.minimum(below + 1, top)))
+    low, high = (ordered[starts[:, None] + at] for at in (below, np.minimum(below + 1, top)))
     return low + (high - low) * (place - below)
