@@ -93,7 +93,7 @@ def to_model(document: object) -> RuntimeModel:
         **saved.model_dump(include={"quantile", "jobs", "notes", "method", "checked", "stretch"}),
         scores={method: Score(*figures) for method, figures in saved.scores.items()},
         speeds=Speeds(saved.speeds, saved.speeds_by_work),
-        recent=recent,
+        recent=recent.indexed(),
         forest=Forest(*map(np.array, parts)) if saved.trees else None,
         long_run=None if saved.long_run is None else _to_long_run(saved.long_run, recent),
     )

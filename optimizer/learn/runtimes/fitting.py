@@ -82,7 +82,7 @@ def fitted(records: Records, notes: list[str], quantile: float, default: float, 
         method=method,
         stretch=stretch,
         speeds=speeds,
-        recent=recent,
+        recent=recent if kept_up else recent.indexed(),
         forest=_forest(records, size, kept_up) if method == BOOSTING else None,
         long_run=_long_run(records, recent) if check.mixed else None,
     )

@@ -30,6 +30,7 @@ _SERIAL = re.compile(  # each branch begins with a plain class, so that most wor
 )
 _TELLING = attrgetter("name", "user", "queue", "image", "replicas", "gpus")
 _TAG = re.compile(r"[:@](?:(?<=@)|[^/@\n]*+(?![^@\n])).*")  # or digest
+_KIND_GROUP = re.compile("kind" + r"\t([^\t\n]*)" * 4 + r"\t([0-9]+(?:\.[0-9]+)?)")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -102,6 +103,12 @@ def groups_of(kinds: Sequence[Kind]) -> list[str]:
         *map("\t".join, zip(repeat("program"), programs, repositories)),
         *map("\t".join, zip(repeat("kind"), users, queues, stems, images, sizes)),
     ]
+
+
+def kinds_among(groups: Iterable[str]) -> list[Kind]:
+    """Those that the groups of the last grouping stand for."""
+    found = filter(None, map(_KIND_GROUP.fullmatch, groups))
+    return [Kind(each[1], each[2], each[3], each[4], float(each[5])) for each in found]
 
 
 def _for_each(values: Sequence[Key], change: Callable[[Key], str]) -> list[str]:

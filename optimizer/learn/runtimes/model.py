@@ -138,10 +138,7 @@ class RuntimeModel:
         if any(self.speeds):
             by_kind, on_gpus = list(map(self.speeds.of, kinds)), zip(jobs, kind.tolist(), strict=True)
             speeds = [by_kind[at] if by_kind[at] and job.uses_gpus else None for job, at in on_gpus]
-        places = np.concatenate(
-            [self.recent.places_of(kinds[at : at + _AT_ONCE]) for at in range(0, len(kinds) or 1, _AT_ONCE)]
-        )
-        return places, np.array([each.gpus for each in kinds]), kind, speeds
+        return self.recent.places_of(kinds), np.array([each.gpus for each in kinds]), kind, speeds
 
     def _curves_of(self, places: Integers, gpus: Floats) -> Floats:
         summaries = self.recent.rows.take(places, axis=0)

@@ -1,13 +1,13 @@
 """How long each group's latest jobs ran. A summary is a row of a few figures, all that a model keeps of the jobs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import repeat
+from dataclasses import dataclass, replace
+from itertools import compress, repeat
 
 import numpy as np
 
 from optimizer.learn.runtimes.curves import LEVELS, Floats, Integers
-from optimizer.learn.runtimes.kinds import GROUPINGS, Kind, groups_of
+from optimizer.learn.runtimes.kinds import GROUPINGS, Kind, groups_of, kinds_among
 from optimizer.learn.runtimes.records import Records
 
 WINDOW = 64
@@ -25,6 +25,7 @@ class Recent:
     places: Mapping[str, int]
     rows: Floats
     seen: int
+    index: tuple[Mapping[Kind, int], Integers] | None = None
 
     @classmethod
     def of(cls, windows: Mapping[str, tuple[int, Sequence[float]]], seen: int) -> "Recent":
@@ -47,8 +48,20 @@ class Recent:
 
     def places_of(self, kinds: Sequence[Kind]) -> Integers:
         """By kind and grouping."""
-        found = np.fromiter(map(self.places.get, groups_of(kinds), repeat(-1)), np.intp)
-        return found.reshape(len(GROUPINGS), -1).T
+        if self.index is None:
+            found = np.fromiter(map(self.places.get, groups_of(kinds), repeat(-1)), np.intp)
+            return found.reshape(len(GROUPINGS), -1).T
+        known, table = self.index
+        rows = np.fromiter(map(known.get, kinds, repeat(-1)), np.intp)
+        places, new = table[rows], rows < 0
+        places[new] = replace(self, index=None).places_of(list(compress(kinds, new.tolist())))
+        return places
+
+    def indexed(self) -> "Recent":
+        """The same, but it finds all the groups of a kind that it has seen at one look. For one that won't change."""
+        kinds = kinds_among(self.places)
+        index = {kind: row for row, kind in enumerate(kinds)}, np.ascontiguousarray(self.places_of(kinds))
+        return replace(self, index=index) if kinds else self
 
 
 def latest_windows(records: Records) -> dict[str, tuple[int, Sequence[float]]]:
