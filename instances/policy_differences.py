@@ -26,5 +26,7 @@ def _fields(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
     for key, value in document.items():
         if isinstance(value, dict) and value:
             yield from _fields(value, f"{prefix}{key}.")
+        elif key == "when" and value:
+            yield from _fields({f"when[{at}]": case for at, case in enumerate(value)})
         else:
             yield prefix + key, "none" if value is None else value

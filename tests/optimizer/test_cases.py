@@ -5,6 +5,7 @@ import pytest
 from formulations.checker import check, check_front
 from instances.errors import InputError
 from instances.policy import Policy
+from instances.policy_differences import differences
 from instances.policy_files import load_policy, save_policy, to_policy, with_policy
 from instances.reading import to_instance
 from optimizer import adopt, pareto, simulate, solve, whatif
@@ -94,6 +95,11 @@ def test_what_is_laid_over_holds_in_every_case():
     assert node_of(solved(with_policy(epoch(8), to_policy({"weights": {"completion": 1}})))) == "slow"
     assert node_of(solved(with_policy(epoch(8), to_policy({"weights": {"locality": 1}})))) == "fast"
     assert node_of(solved(with_policy(epoch(8), to_policy({"when": []})))) == "slow"
+
+
+def test_a_difference_in_a_case_names_its_field():
+    [only] = differences({"when": [HURRY]}, {"when": [HURRY | {"weights": {"completion": 5}}]})
+    assert (only.field, only.before, only.after) == ("when[0].weights.completion", 100, 5)
 
 
 def test_a_cap_holds_in_every_case():

@@ -16,7 +16,7 @@ from optimizer import Runner, simulate, tune
 from optimizer.learn.tuning.arena import Arena
 from optimizer.learn.tuning.episodes import known_at, stretch, windows
 from optimizer.learn.tuning.goals import goal_for, parse_goal
-from optimizer.learn.tuning.knobs import knobs_for
+from optimizer.learn.tuning.knobs import knobs_for, limits_for
 from optimizer.learn.tuning.playing import played
 from optimizer.learn.tuning.results import Outcome
 from optimizer.learn.tuning.search import Search
@@ -58,6 +58,12 @@ def tuned():
         ("most deadlines met with bill at most 5% higher", "missed", [("bill", 1.05, True)]),
         ("shortest average waiting time with no more missed deadlines", "mean_wait", [("missed", 1, True)]),
         ("least p95 time to end with mean wait under 10 minutes", "p95_completion", [("mean_wait", 600, False)]),
+        ("cheapest while meeting 99 percent of the deadlines", "bill", [("missed", 0.01, False)]),
+        ("reduce costs without missing any deadlines", "bill", [("missed", 0, False)]),
+        ("least bill but deadlines met ≥ 95%", "bill", [("missed", 0.05, False)]),
+        ("lower the bill, keeping the 95th percentile wait under an hour", "bill", [("p95_wait", 3600, False)]),
+        ("meet the most deadlines with the same bill", "missed", [("bill", 1, True)]),
+        ("shortest queue time with bill at most 5% higher than the default", "mean_wait", [("bill", 1.05, True)]),
     ],
 )
 def test_goals_are_read(words, least, bounds):
@@ -114,6 +120,21 @@ def test_work_put_off_until_arrivals_cease_saves_nothing():
     eager, patient = (played((episode, each), epoch=60, forecast=False) for each in (Policy(), presets.load("thrifty")))
     assert (eager.bill, patient.bill) == (10.5, 1)
     assert patient.bill + patient.surcharge == pytest.approx(eager.bill + eager.surcharge)
+
+
+def test_keeping_an_endless_job_waiting_saves_nothing():
+    jobs = [{"name": "batch", "gpus": 1, "runtime": "10h"}, {"name": "last", "runtime": "1m", "arrives": "10h"}]
+    jobs += [{"name": "service", "gpus": 1, "runtime": "forever", "arrives": "1m"}]
+    episode = stretch(to_instance(pairs() | {"jobs": jobs}), 0, 0)
+    eager, patient = (played((episode, each), epoch=60, forecast=False) for each in (Policy(), presets.load("thrifty")))
+    assert patient.bill < eager.bill / 10
+    assert parse_goal("least bill").gain(patient, eager) < 0.01
+
+
+def test_a_cap_that_is_stated_in_a_case_is_not_lifted():
+    jobs = [{"name": "low", "preemptible": True}, {"name": "high", "priority": 1}]
+    assert {"limits.evictions": 2} in limits_for(to_instance({"jobs": jobs}))
+    assert not limits_for(to_instance({"jobs": jobs, "policy": {"when": [{"load": 0.9, "limits": {"evictions": 0}}]}}))
 
 
 def test_the_search_knows_nothing_of_what_comes_after_the_split():

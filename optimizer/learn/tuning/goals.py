@@ -18,15 +18,29 @@ FIGURES = {
     "p95_completion": "p95 completion",
 }
 _SPELLINGS = {words: name for name, words in FIGURES.items()} | {
-    **dict.fromkeys(("cost", "spend"), "bill"),
+    **dict.fromkeys(("cost", "costs", "spend"), "bill"),
     **dict.fromkeys(("missed", "misses", "deadlines missed", "deadline misses"), "missed"),
     "wait": "mean_wait",
     "completion": "mean_completion",
 }
-_SYNONYMS = {"average": "mean", "waiting": "wait", "to end": "completion", "jct": "completion", "≤": "<="}
-_LEAST = r"(?:least|lowest|fewest|shortest|min(?:imum|imal|imi[sz]e)?) (.+)"
-_MOST_MET = r"(?:most|max(?:imum|imi[sz]e)?) deadlines(?: met)?"
+_SYNONYMS = {
+    "average": "mean",
+    "95th percentile": "p95",
+    "percent": "%",
+    "waiting|queue(?:ing)?": "wait",
+    "to end|jct": "completion",
+    "cheapest": "least bill",
+    "same": "no more",
+    "missing(?: any)?": "missed",
+    "an hour": "1h",
+    "than (?:the )?default": "",
+}
+_FILLERS = {"a", "the", "time", "times", "total", "is", "are", "keep", "keeping"}
+_JOINS = r",? (?:with|and|but|while|subject to)(?: with)? |, "
+_LEAST = r"(?:least|lowest|lower|reduce|fewest|shortest|min(?:imum|imal|imi[sz]e)?) (.+)"
+_MOST_MET = r"(?:meet )?(?:most|max(?:imum|imi[sz]e)?) deadlines(?: met)?"
 _SHARE = r"(\d+(?:\.\d+)?) ?%"
+_SHARE_MET = rf"(?:at least |>= )?{_SHARE} (?:of )?deadlines(?: met)?|deadlines met (?:at least|>=) {_SHARE}"
 _AT_MOST = r"(?:under|below|within|at most|no more than|less than|<=?)"
 _MORE = r"(?:more|higher|longer|worse)"
 _EXAMPLES = '"99% of deadlines met", "p95 wait under 30m", "bill at most 5% higher" or "no more missed deadlines"'
@@ -99,7 +113,7 @@ def goal_for(instance: Instance, text: str | None) -> Goal:
 
 def parse_goal(text: str) -> Goal:
     words = " ".join(text.split())
-    first, *rest = re.split(r",? (?:with|and|while|subject to) |, ", words.lower().removesuffix("."))
+    first, *rest = re.split(_JOINS, words.lower().removesuffix(".").replace(" without ", " with no "))
     if re.fullmatch(_MOST_MET, _plain(first)):
         least = "missed"
     elif found := re.fullmatch(_LEAST, _plain(first)):
@@ -110,17 +124,18 @@ def parse_goal(text: str) -> Goal:
 
 
 def _plain(part: str) -> str:
-    for word, meaning in _SYNONYMS.items():
-        part = part.replace(word, meaning)
-    spaced = re.sub(r"(<=?)", r" \1 ", part)
-    return " ".join(word for word in spaced.split() if word not in ("a", "the", "time", "times", "total"))
+    for words, meaning in _SYNONYMS.items():
+        part = re.sub(rf"\b(?:{words})\b", meaning, part)
+    spaced = re.sub(r"([<>]=?)", r" \1 ", part.replace("≤", "<=").replace("≥", ">="))
+    plain = " ".join(word for word in spaced.split() if word not in _FILLERS)
+    return re.sub(r"^meet(?:ing)? (.+ deadlines?)$", r"\1 met", plain)
 
 
 def _bound(part: str) -> tuple[str, float, bool]:
     if re.fullmatch(r"(?:all|every) deadlines? met|no (?:missed deadlines?|deadlines? missed)", part):
         return "missed", 0.0, False
-    if found := re.fullmatch(rf"(?:at least )?{_SHARE} (?:of )?deadlines(?: met)?", part):
-        return "missed", 1 - _share(found[1]), False
+    if found := re.fullmatch(_SHARE_MET, part):
+        return "missed", 1 - _share(found[1] or found[2]), False
     if found := re.fullmatch(rf"{_AT_MOST} {_SHARE} (?:of )?(?:deadlines missed|missed deadlines)", part):
         return "missed", _share(found[1]), False
     if found := re.fullmatch(rf"(.+?) {_AT_MOST} {_SHARE} {_MORE}", part):

@@ -76,7 +76,8 @@ def limits_for(instance: Instance) -> list[Changes]:
         tried.append({"limits.moves": 0})
     if any(node.price for node in instance.nodes):
         tried.append({"limits.cost": {"times_least": 1.1}})
-    stated = instance.policy.absolute_limits  # an operator's caps are not the search's to lift
+    # An operator's caps are not the search's to lift.
+    stated = {name for each in (instance.policy, *instance.policy.when) for name in each.absolute_limits}
     return [each for each in tried if all(path.removeprefix("limits.") not in stated for path in each)]
 
 

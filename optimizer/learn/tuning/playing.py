@@ -57,23 +57,31 @@ def _surcharges(episode: Episode, replay: Replay) -> Iterator[float]:
     """Once arrivals cease, cheap nodes fall free as they never would in life.
 
     So the part of a job that its wait pushed past that moment is priced as on the dearest node that it could have had.
+    So is the wait of an endless job, whose lost hours are never made up.
     """
     instance, prices = episode.instance, dict[str | None, float]()
     for node in instance.nodes:
         if node.gpus:
             prices[node.gpu_type] = max(prices.get(node.gpu_type, 0.0), node.price / node.gpus)
     for each in replay.jobs:
-        if each.start is not None and each.end is not None and each.end > max(each.start, episode.length):
+        job = instance.jobs_by_name[each.name]
+        if each.start is not None and is_endless(job, job.true_runtime):
+            hourly = max(_open_to(job, prices).values(), default=0.0)
+            yield each.gpus * hourly * (each.start - each.arrives) / HOUR
+        elif each.start is not None and each.end is not None and each.end > max(each.start, episode.length):
             pushed = min(each.start - each.arrives, each.end - episode.length) / (each.end - each.start)
-            dearest = each.gpus * _dearest(instance.jobs_by_name[each.name], instance, prices)
+            dearest = each.gpus * _dearest(job, instance, prices)
             yield min(pushed, 1.0) * max(dearest - each.cost, 0.0)
 
 
 def _dearest(job: Job, instance: Instance, prices: dict[str | None, float]) -> float:
     """For each of its GPUs."""
     runtime, costs = true_runtime(job, instance), [0.0]
-    for name, price in prices.items():
-        if not job.gpu_types or name in job.gpu_types:
-            speed = instance.gpu_types[name].speed if name in instance.gpu_types else 1.0
-            costs.append(price * (runtime.get(name, 0.0) if isinstance(runtime, dict) else runtime / speed) / HOUR)
+    for name, price in _open_to(job, prices).items():
+        speed = instance.gpu_types[name].speed if name in instance.gpu_types else 1.0
+        costs.append(price * (runtime.get(name, 0.0) if isinstance(runtime, dict) else runtime / speed) / HOUR)
     return max(costs)
+
+
+def _open_to(job: Job, prices: dict[str | None, float]) -> dict[str | None, float]:
+    return {name: price for name, price in prices.items() if not job.gpu_types or name in job.gpu_types}

@@ -16,7 +16,7 @@ class _Part(BaseModel):
 
 
 class Outcome(_Part):
-    """Of one policy on some replays. `surcharge` is what it saved on work that it put off until arrivals had ceased."""
+    """Of one policy on some replays. `surcharge` is what it saved on work that it put off to the end, or for good."""
 
     jobs: int
     unfinished: int

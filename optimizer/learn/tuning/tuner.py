@@ -133,9 +133,9 @@ def _listed(conditions: list[str]) -> str:
 def _surcharged(goal: Goal, outcomes: dict[str, Outcome]) -> Iterator[str]:
     default, found = outcomes["default"], outcomes.get("found")
     if found and goal.least == "bill" and default.bill:
-        plain = 1 - found.bill / default.bill
-        if plain > max(goal.gain(found, default), 0) + 0.001:
-            yield f"The bill itself is {plain:.1%} lower, but work put off until arrivals had ceased earns nothing."
+        plain, gain = 1 - found.bill / default.bill, max(goal.gain(found, default), 0)
+        if plain > gain + 0.001:
+            yield f"The bill itself is {plain:.1%} lower. Only {gain:.1%} counts: the rest came of putting work off."
 
 
 def _caveats(instance: Instance, chosen: Policy | None, default: Outcome) -> Iterator[str]:
