@@ -108,7 +108,7 @@ class _Ledger:
         score_running(layout, [*starting, *flexible], self.sheet)
         score_waiting(known, table, waiting, self.sheet)
         self._add_all(table, waiting, "waiting")
-        self._add_all(table, missing(known, table, placed, self.sheet.finish_upper), "missed")
+        self._add_all(table, missing(known, table, placed, self.sheet.finish, self.sheet.finish_upper), "missed")
         left_out = (*table.each(np.flatnonzero(table.pending & ~placed & table.optional)), *layout.evicted.values())
         self.totals["forgone"] += sum(job.value or 0 for job in left_out)
         for job in layout.evicted.values():

@@ -70,29 +70,36 @@ def _score_data(standing: Standing, table: Tables, batch: "_Batch", sheet: Sheet
         )
 
 
-def missing(standing: Standing, table: Tables, placed: Flags, finish: Floats) -> Ints:
-    """The jobs that add to `missed`. Every finish here is by the upper run time."""
+def missing(standing: Standing, table: Tables, placed: Flags, finish: Floats, finish_upper: Floats) -> Ints:
+    """The jobs that add to `missed`. Each goes by its upper run time if that can be on time, else by its likely one."""
     deadline = table.deadline + TIME_TOLERANCE
     counted = table.pending & ~table.optional & (table.sla_weight > 0) & np.isfinite(deadline)
-    doubtful = np.flatnonzero(counted & (~placed | (finish > deadline)))
-    soonest, latest = table.finishes.values(partial(_finishes, standing, table), doubtful)
-    late = placed[doubtful] | (standing.policy.wait / HOUR + latest > deadline[doubtful])
-    return doubtful[late & (soonest <= deadline[doubtful])]
+    doubtful = np.flatnonzero(counted & (~placed | (finish_upper > deadline)))
+    deadline = deadline[doubtful]
+    likely, upper = table.finishes.values(partial(_finishes, standing, table), doubtful).reshape(2, 2, -1)
+    by_upper = upper[0] <= deadline
+    soonest, latest = np.where(by_upper, upper, likely)
+    started = np.where(by_upper, finish_upper[doubtful], finish[doubtful])
+    late = np.where(placed[doubtful], started, standing.policy.wait / HOUR + latest) > deadline
+    return doubtful[late & (soonest <= deadline)]
 
 
 def _finishes(standing: Standing, table: Tables, jobs: Ints) -> Floats:
-    """The soonest and the latest that each could finish if it started now."""
+    """The soonest and the latest that each could finish if it started now: by the likely time, then by the upper."""
     sizes = [standing.shapes[job.name].sizes for job in table.each(jobs)]
     askers = np.repeat(jobs, list(map(len, sizes)))
-    soonest, latest = np.full(len(table.jobs), np.inf), np.zeros(len(table.jobs))
+    soonest, latest = np.full((2, len(table.jobs)), np.inf), np.zeros((2, len(table.jobs)))
     for batch in _batches(standing, table, askers, ints([size for each in sizes for size in each])):
         rows, boot = batch.rows, table.boot[batch.kind]
-        held = batch.held_at_most(np.zeros_like(batch.size))
-        np.minimum.at(soonest, batch.job, rows.least(rows.slowest(held + boot, np.minimum)))
-        if table.slowed[batch.job].any():
-            held = batch.held_at_most((batch.size > 1) * standing.cluster.greatest_distance)
-        np.maximum.at(latest, batch.job, -rows.least(-rows.slowest(held + boot, np.maximum)))
-    return np.array([soonest[jobs], latest[jobs]])
+        for upper in range(1 + table.has_upper_times):
+            held_by = batch.held_at_most if upper else batch.held
+            held = held_by(np.zeros_like(batch.size))
+            np.minimum.at(soonest[upper], batch.job, rows.least(rows.slowest(held + boot, np.minimum)))
+            if table.slowed[batch.job].any():
+                held = held_by((batch.size > 1) * standing.cluster.greatest_distance)
+            np.maximum.at(latest[upper], batch.job, -rows.least(-rows.slowest(held + boot, np.maximum)))
+    upper = int(table.has_upper_times)
+    return np.array([soonest[0, jobs], latest[0, jobs], soonest[upper, jobs], latest[upper, jobs]])
 
 
 class _Rows(NamedTuple):
@@ -187,10 +194,12 @@ class _Batch:
         run = (table.capped_run if upper else table.run)(job, plain, size, self.kind)
         return time, run + self.menus.fetch[rows.offer]
 
+    def held(self, spread: Ints) -> Floats:
+        return self.times(spread)[1]
+
     def held_at_most(self, spread: Ints) -> Floats:
         """Run + fetch by row, by the upper run time."""
-        _, held = self.times(spread)
-        return np.maximum(held, self.times(spread, upper=True)[1]) if self._table.has_upper_times else held
+        return np.maximum(self.held(spread), self.times(spread, upper=True)[1])
 
 
 def _batches(standing: Standing, table: Tables, jobs: Ints, sizes: Ints) -> Iterator[_Batch]:

@@ -60,7 +60,7 @@ class Tables:
         self._read_nodes(standing)
         self._read_roles(standing)
         self._read_jobs(standing)
-        self.if_waiting, self.finishes = JobMemory(len(self.jobs), 7), JobMemory(len(self.jobs), 2)
+        self.if_waiting, self.finishes = JobMemory(len(self.jobs), 7), JobMemory(len(self.jobs), 4)
         self.stakes = JobMemory(len(self.jobs), 4)
         self.refusals, self.distances = PairMemory(), PairMemory()
         self._mapped_times, self._upper_times, self._missed = PairMemory(), PairMemory(), PairMemory()

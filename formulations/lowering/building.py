@@ -62,7 +62,7 @@ def build(standing: Standing, requested: Collection[str] = ()) -> tuple[Problem,
     waiting = Waiting(standing, roster, ways, terms, sites, offers, charges)
     charges = measures.added(charges, offers.extras(with_energy))
 
-    menu = Menu(ways, terms, offers, waiting.can_miss, reserved_from(standing, roster, ways))
+    menu = Menu(ways, terms, offers, waiting.stakes, reserved_from(standing, roster, ways))
     entry, allowed, entry_costs = menu.entries(charges)
     waits = ways.does(Action.WAIT)[menu.way]
     option_costs = measures.added(

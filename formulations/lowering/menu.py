@@ -5,7 +5,8 @@ allows the nodes that are no slower. A single replica pays for its time in its e
 passes its deadline or the reservation. Each cut is an option at each of its way's reaches.
 
 With upper run times there are two finishes. Deadlines and the reservation go by the upper one, `completion` by the
-likely one, and a gang is cut once for every pair of them that it can have.
+likely one, and a gang is cut once for every pair of them that it can have. A deadline that only the likely finish can
+meet is `missed` by that one, so there a single replica is cut where its likely finish passes it.
 """
 
 from collections.abc import Mapping
@@ -16,23 +17,27 @@ from formulations.lowering.arrays import distinct_rows, joined, owner_starts, re
 from formulations.lowering.forms import Action
 from formulations.lowering.offers import Offers
 from formulations.lowering.terms import Terms
+from formulations.lowering.waiting import Stakes
 from formulations.lowering.ways import Ways
 from formulations.problem import NODE_LEVEL, Flags, Floats, Ints, ragged, starts
 from formulations.standing.times import TIME_TOLERANCE
 
-_BANDS = 3  # a single replica's finish passes none, one or both of its two thresholds
+_PAST = 3  # a single replica's upper finish passes none, one or both of its two thresholds
+_BANDS = _PAST + 2  # or its likely one passes the deadline, and then the reservation is its only threshold
 
 
 class Menu:
     """The options, by template and then by way, and their parts, by template."""
 
-    def __init__(self, ways: Ways, terms: Terms, offers: Offers, can_miss: Flags, reserved_from: Floats) -> None:
+    def __init__(self, ways: Ways, terms: Terms, offers: Offers, stakes: Stakes, reserved_from: Floats) -> None:
         """`reserved_from` is, for each way, the finish past which its newcomers take from what a reservation spares."""
         self._ways, self._terms, self._offers = ways, terms, offers
         lots = ways.lots
         self._two_finishes = offers.finish_upper is not offers.finish
         self._single = (ways.size == 1) & ways.does(Action.START, Action.MOVE)
-        self._deadline = np.where(can_miss, terms.deadline + TIME_TOLERANCE, np.inf)[ways.template]
+        deadline = terms.deadline + TIME_TOLERANCE
+        self._deadline = np.where(stakes.by_upper, deadline, np.inf)[ways.template]
+        self._likely_deadline = np.where(stakes.by_likely, deadline, np.inf)[ways.template]
         self._thresholds = np.sort([self._deadline, reserved_from, np.full(len(ways.size), np.inf)], axis=0)
 
         cut_way, self._low, self._high, self._likely, fits_a_node = self._cuts()
@@ -41,7 +46,9 @@ class Menu:
         cut, self.level, self.spread = cut[kept], level[kept], spread[kept]
         self.way, self._cut = cut_way[cut], cut
         self.template = ways.template[self.way]
-        self.misses = self._high[cut] > self._deadline[self.way]
+        self.misses = (self._high[cut] > self._deadline[self.way]) | (
+            self._likely[cut] > self._likely_deadline[self.way]
+        )
 
         option, lot = ragged(ways.lot_start, self.way)
         listed = ways.action[self.way[option]] != Action.EVICT
@@ -73,7 +80,9 @@ class Menu:
         allowed = offers.allowed[offer] & (upper <= np.repeat(self._high[self._part_cut], lengths))
         allowed &= upper > np.repeat(self._low[self._part_cut], lengths)
         if self._two_finishes:
-            allowed &= finish <= np.repeat(self._likely[self._part_cut], lengths)
+            likely, deadline = self._likely[self._part_cut], self._likely_deadline[self.part_way]
+            past = np.where(self._single[self.part_way] & (likely > deadline), deadline, -np.inf)
+            allowed &= (finish <= np.repeat(likely, lengths)) & (finish > np.repeat(past, lengths))
         costs = {name: cost[offer] for name, cost in per_offer.items()}
         single, template = self._single[self.part_way], self.part_template
         costs["completion"] = finish * np.repeat(single & terms.ends[template], lengths)
@@ -114,18 +123,20 @@ class Menu:
 
     def _bands(self) -> tuple[Ints, Floats, Floats, Floats, Flags]:
         ways, offers, thresholds = self._ways, self._offers, self._thresholds
-        lot_way = ways.lots.way
+        lot_way, likely_deadline = ways.lots.way, self._likely_deadline
         present = np.zeros((len(ways.size), _BANDS), bool)
         present[lot_way, 0] = reduced(np.logical_or, offers.allowed, offers.start, False)
-        divided = np.flatnonzero((self._single & np.isfinite(thresholds[0]))[lot_way])
+        divided = np.flatnonzero((self._single & np.isfinite(np.minimum(thresholds[0], likely_deadline)))[lot_way])
         present[lot_way[divided], 0] = False
         owner, offer = ragged(offers.start, divided)
         way, finish = lot_way[divided][owner], offers.finish_upper[offer]
         band = (finish > thresholds[0, way]).astype(int) + (finish > thresholds[1, way])
+        band += _PAST * (offers.finish[offer] > likely_deadline[way])
         present.ravel()[(way * _BANDS + band)[offers.allowed[offer]]] = True
         way, band = np.nonzero(present & self._single[:, None])
+        past, band = np.divmod(band, _PAST)
         low, high = np.where(band, thresholds[band - 1, way], -np.inf), thresholds[band, way]
-        return way, low, high, high, np.ones(len(way), bool)
+        return way, low, high, np.where(past, high, np.minimum(high, likely_deadline[way])), np.ones(len(way), bool)
 
     def _caps(self) -> tuple[Ints, Floats, Floats, Floats, Flags]:
         ways, offers, lots = self._ways, self._offers, self._ways.lots

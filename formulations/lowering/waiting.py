@@ -1,6 +1,7 @@
 """What a waiting job is charged: the least of each term over its suitable nodes."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,18 @@ from formulations.lowering.roster import Roster
 from formulations.lowering.sites import Sites
 from formulations.lowering.terms import Terms
 from formulations.lowering.ways import Ways
-from formulations.problem import Floats
+from formulations.problem import Flags, Floats
 from formulations.standing import Standing
 from formulations.standing.basis import GIGABYTE
 from formulations.standing.times import HOUR
 from instances.jobs import Job
+
+
+class Stakes(NamedTuple):
+    """By template: whether its deadline counts in `missed`, and by which of its run times."""
+
+    by_upper: Flags
+    by_likely: Flags
 
 
 class Waiting:
@@ -37,11 +45,20 @@ class Waiting:
         templates, wait = np.arange(len(roster.leaders)), standing.policy.wait / HOUR
         charged = reduced(np.logical_or, self._counts, ways.start, False) & ~terms.optional
 
-        soonest = reduced(np.minimum, np.where(possible, quickest, np.inf), ways.start, np.inf)
-        self.can_miss = ~terms.optional & (terms.sla_weight > 0) & ~terms.late(templates, soonest)
-        slowest = self._slowest_lot(reduced(np.maximum, offers.finish_upper - self._unsuitable, offers.start, 0))
-        latest = reduced(np.maximum, np.where(possible, slowest, 0), ways.start, 0)
-        misses = self.can_miss & terms.late(templates, wait + latest)
+        def at_stake(finish: Floats) -> tuple[Flags, Flags]:
+            """Whether it could be on time by these finishes, and whether waiting might then make it late."""
+            best = self._slowest_lot(self._least_by_lot(finish))
+            soonest = reduced(np.minimum, np.where(possible, best, np.inf), ways.start, np.inf)
+            slowest = self._slowest_lot(reduced(np.maximum, finish - self._unsuitable, offers.start, 0))
+            latest = reduced(np.maximum, np.where(possible, slowest, 0), ways.start, 0)
+            in_reach = ~terms.optional & (terms.sla_weight > 0) & ~terms.late(templates, soonest)
+            return in_reach, in_reach & terms.late(templates, wait + latest)
+
+        sure, misses = at_stake(offers.finish_upper)
+        self.stakes = Stakes(sure, np.zeros_like(sure))
+        if offers.finish_upper is not offers.finish:
+            likely, misses_likely = at_stake(offers.finish)
+            self.stakes, misses = Stakes(sure, likely & ~sure), np.where(sure, misses, misses_likely)
         finish = finish_upper = wait + self._best(self._slowest_lot(self._least_by_lot(offers.busy)))
         if offers.busy_upper is not offers.busy:
             finish_upper = wait + self._best(self._slowest_lot(self._least_by_lot(offers.busy_upper)))

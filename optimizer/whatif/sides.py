@@ -37,7 +37,7 @@ class Side:
         """The jobs that count in `missed` if they are late."""
         table = tables(self.standing)
         placed, never = np.ones(len(table.jobs), bool), np.full(len(table.jobs), np.inf)
-        return {job.name for job in table.each(missing(self.standing, table, placed, never))}
+        return {job.name for job in table.each(missing(self.standing, table, placed, never, never))}
 
     @property
     def could_run(self) -> set[str]:

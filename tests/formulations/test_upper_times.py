@@ -49,6 +49,32 @@ def test_lateness_is_by_the_upper_time_whether_placed_or_waiting():
     assert (late.jobs["j"].finish, late.jobs["j"].finish_upper) == (1, 3)
 
 
+@pytest.mark.parametrize(
+    ("deadline", "on_fast", "on_slow", "waiting"),
+    [
+        ("20m", 0, 0, 0),  # out of reach by either time
+        ("45m", 0, 1, 1),  # by the likely time: 0.5 h on fast, 1 h on slow, and 2 h at worst if it waits
+        ("90m", 0, 0, 1),
+        ("150m", 0, 0, 0),
+        ("3h", 0, 1, 1),  # by the upper time, which fast now meets: 3 h, 6 h and 7 h
+    ],
+)
+def test_a_deadline_that_the_upper_time_cannot_meet_is_missed_by_the_likely_one(deadline, on_fast, on_slow, waiting):
+    work = job("j", 1, runtime="1h", runtime_upper="6h", deadline=deadline)
+    epoch = instance(SLOW_AND_FAST, [work], gpu_types=SPEEDS)
+    plans = decisions(put("j", ("fast", 0))), decisions(put("j", ("slow", 0))), decisions()
+    assert [evaluate(epoch, plan).objectives["missed"] for plan in plans] == [on_fast, on_slow, waiting]
+    for plan in plans:
+        assert_reachable(epoch, lower(epoch), plan, evaluate(epoch, plan))
+
+
+def test_a_job_that_will_probably_be_on_time_goes_before_one_with_no_deadline(solver):
+    jobs = [job("heavy", 1, weight=2), job("unsure", 1, runtime="10m", runtime_upper="3h", deadline="30m")]
+    plan = solved(instance([node("n", 1)], jobs), solver)
+    assert nodes_of(plan.placements) == {"unsure": ["n"]}
+    assert figures(plan, "missed", "waiting", "sla") == (0, 2, 2.5)
+
+
 def test_a_gang_whose_slowest_node_differs_by_the_two_times(solver):
     """On `booting` it takes 1 + 1 h, or 1 + 3 h. On `weak` it takes 1.6 h, or 4.8 h."""
     nodes = [node("booting", 0, cpu=1, state="launchable", boot_time="1h"), node("weak", 0, cpu=1, cpu_speed=0.625)]
@@ -128,8 +154,11 @@ def test_bad_upper_times(fields, message):
         instance([node("n")], [job("j", **fields)])
 
 
-def crossed_instance(seed):
-    """Boots, restarts and slow cores order the nodes differently by the two times."""
+def crossed_instance(seed, doubtful=False):
+    """Boots, restarts and slow cores order the nodes differently by the two times.
+
+    If `doubtful`, no pending job can meet its deadline by the upper time.
+    """
     rng = random.Random(seed)
     others = (added.roles, added.elastic, added.damaged, added.movable, added.promised, added.reservation)
     others += (added.spread_slowdown, added.transfer)
@@ -140,13 +169,17 @@ def crossed_instance(seed):
             feature(draft)
         draft.vary(draft.nodes, cpu_speed=[0.5, 0.8, 2])
         added.upper_times(draft)
+        for each in draft.pending if doubtful else ():
+            if each.get("runtime") != "forever":
+                each.update(runtime_upper="40h", deadline=draft.pick("40m", "1h", "2h"))
         if 8 <= candidate_count(epoch := to_instance(draft.document())) <= 150:
             return epoch
 
 
+@pytest.mark.parametrize("doubtful", [False, True])
 @pytest.mark.parametrize("seed", seeds(16))
-def test_the_problem_and_the_checker_agree(seed):
-    epoch = crossed_instance(seed)
+def test_the_problem_and_the_checker_agree(seed, doubtful):
+    epoch = crossed_instance(seed, doubtful)
     lowered = lower(epoch)
     for decided, stated in valid_plans(epoch)[:12]:
         assert_reachable(epoch, lowered, decided, stated)

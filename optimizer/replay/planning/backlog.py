@@ -31,31 +31,34 @@ class Line:
     """Like pending jobs, in each of the orders in which a plan might favour them."""
 
     def __init__(self) -> None:
-        self._entries: dict[str, tuple[_Entry, _Entry, _Entry]] = {}
-        self._orders: tuple[list[_Entry], ...] = [], [], []  # the oldest, the shortest, by the latest start on time
+        self._entries: dict[str, list[_Entry]] = {}
+        # The oldest, the shortest, and by the latest start on time: by the upper time, and by a likely one below it.
+        self._orders: tuple[list[_Entry], ...] = [], [], [], []
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def add(self, state: JobState, seconds: float, upper: float) -> None:
         job = state.job
-        latest = math.inf if job.deadline is None or not job.sla_weight else job.deadline - upper
-        oldest, shortest, due = ((by, state.order, job.name) for by in (state.arrived - job.waited, seconds, latest))
-        self._entries[job.name] = oldest, shortest, due
-        for order, entry in zip(self._orders, self._entries[job.name], strict=True):
+        due = math.inf if job.deadline is None or not job.sla_weight else job.deadline
+        keys = [state.arrived - job.waited, seconds, due - upper] + [due - seconds] * (seconds < upper)
+        self._entries[job.name] = [(by, state.order, job.name) for by in keys]
+        for order, entry in zip(self._orders, self._entries[job.name], strict=False):
             insort(order, entry)
 
     def remove(self, name: str) -> None:
-        for order, entry in zip(self._orders, self._entries.pop(name), strict=True):
+        for order, entry in zip(self._orders, self._entries.pop(name), strict=False):
             del order[bisect_left(order, entry)]
 
     def foremost(self, count: int, now: float) -> list[str]:
         """That many each of the oldest, the shortest, the most urgent that can be on time, and those that cannot."""
         if len(self) <= count:
             return list(self._entries)
-        oldest, shortest, due = self._orders
-        late = bisect_left(due, (now,))
-        urgent = [entry for entry in due[max(late - count, 0) : late + count] if entry[0] < math.inf]
+        oldest, shortest, *by_due = self._orders
+        urgent = []
+        for due in by_due:
+            late = bisect_left(due, (now,))
+            urgent += [entry for entry in due[max(late - count, 0) : late + count] if entry[0] < math.inf]
         return list({name: None for _, _, name in (*oldest[:count], *shortest[:count], *urgent)})
 
 

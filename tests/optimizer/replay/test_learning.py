@@ -140,6 +140,14 @@ def test_deadlines_go_by_the_upper_time(scheduler, upper, gpu_type):
     assert simulate(instance, scheduler=scheduler, learned=Fixed(900, upper)).jobs[0].gpu_type == gpu_type
 
 
+def test_a_deadline_that_only_the_likely_time_can_meet_is_found_deep_in_the_queue():
+    """It is neither among the oldest nor the shortest, and by their upper times the overdue ones are nearer."""
+    overdue = [job(f"late-{n}", 60, runtime=60, deadline=30, arrives=60) for n in range(30)]
+    unsure = job("unsure", 300, runtime=300, runtime_upper=5 * HOUR, deadline=1000, arrives=120)
+    found = simulate(world([node()], [job("first", 600, runtime=600), *overdue, unsure]), verify=True)
+    assert (found.jobs[-1].start, found.jobs[-1].met_deadline) == (600, True)
+
+
 def test_a_job_that_waits_again_has_the_rest_of_its_stated_upper_time():
     watching = Watching(inner=Planner())
     saved = job("a", 4000, runtime=4000, runtime_upper=6000, checkpoint_interval=1000, preemptible=True)
