@@ -82,7 +82,7 @@ def test_a_running_job_gets_the_time_left_on_its_own_hardware():
 
 
 def test_an_appraisal_learns_only_from_jobs_that_had_ended():
-    straddling = [ran(1000 + index, "ada", 1e8, start=0) for index in range(5)]
+    straddling = [ran(1000 + index, "ada", 3e7, start=0) for index in range(5)]
     appraisal = appraise([*HISTORY, *straddling], 0.9, 3600)
     assert (appraisal.learned_from, appraisal.tried_on) == (159, 41)
     learned, by_user, _, default = appraisal.accuracies
