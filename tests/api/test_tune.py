@@ -9,15 +9,18 @@ from tests.api.conftest import write
 from tests.optimizer.test_tuning import NODES, pairs
 
 
-def test_a_trace_gives_a_policy_that_says_what_it_gained(berth):
-    rows = [f"{job['name']},{job['arrives']},1800,1" for job in pairs()["jobs"]]
+def test_a_trace_gives_a_policy_that_says_what_it_gained(berth, monkeypatch):
+    monkeypatch.setattr("optimizer.learn.tuning.tuner.FEWEST_EARLIER", 6)
+    rows = [f"{job['name']},{job['arrives']},1800,1" for job in pairs(13)["jobs"]]
     Path("jobs.csv").write_text("\n".join(["name,arrives,runtime,gpus", *rows]))
     cluster = write("cluster.json", {"nodes": NODES, "replay": {"release_after": 0}})
-    flags = ("--goal", "least bill", "--budget", 1, "--workers", 1, "-o", "policy.yaml")
+    flags = ("--goal", "least bill", "--budget", 1, "--held-out", 0.77, "--workers", 1, "-o", "policy.yaml")
     done = berth("tune", "jobs.csv", "--cluster", cluster, *flags)
     assert (done.code, "presets: 2 policies tried" in done.err) == (0, True)
     assert "# On the held-out stretch the tuned policy meets the goal" in Path("policy.yaml").read_text()
     assert "waiting" not in load_policy("policy.yaml").ranking
+    assert berth("solve", write("epoch.json", pairs(1)), "--policy", "policy.yaml", "--work-limit", 0.01).code == 0
+    assert berth("simulate", "epoch.json", "--policy", "policy.yaml").code == 0
 
 
 def test_a_short_trace_keeps_the_default_and_an_earlier_file(berth):

@@ -1,4 +1,4 @@
-"""A sweep on a real Ray cluster, which is started for this test alone."""
+"""A sweep and a tuning on a real Ray cluster, which is started for this test alone."""
 
 import os
 import subprocess
@@ -13,6 +13,7 @@ from instances.reading import to_instance
 from optimizer import Runner, sweep
 from optimizer.batches.tasks import ROOT
 from tests.optimizer import batch_calls as calls
+from tests.optimizer.test_tuning import tuned, tuned_on
 
 pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="needs the ray extra")
 
@@ -43,7 +44,7 @@ def address(monkeypatch):
             yield head.stdout.readline().decode().strip()
 
 
-def test_a_sweep_gives_the_same_bytes_on_ray(address, tmp_path):
+def test_a_sweep_and_a_tuning_give_the_same_bytes_on_ray(address, tmp_path):
     epoch = to_instance(
         {"nodes": [{"name": "box", "gpus": 1, "price": 2}], "jobs": [{"name": "job", "count": 3, "gpus": 1}]}
     )
@@ -52,5 +53,7 @@ def test_a_sweep_gives_the_same_bytes_on_ray(address, tmp_path):
         assert runner.map(calls.process_id, [0]) != [os.getpid()]
         with pytest.raises(InputError, match="three is refused"):
             runner.map(calls.refuse_three, [3])
+    with Runner(ray=address) as runner:
+        assert tuned_on(runner) == tuned()
     assert there.model_dump_json() == sweep(epoch, "add {1,2} box", runner=Runner(1)).model_dump_json()
     assert len(list(tmp_path.iterdir())) == 4

@@ -3,6 +3,7 @@
 import math
 import threading
 from functools import cache
+from unittest.mock import patch
 
 import pytest
 
@@ -40,9 +41,15 @@ def outcome(**figures):
     return Outcome(**dict.fromkeys(Outcome.model_fields, 0) | {"jobs": 100, "deadlines": 100, "bill": 100} | figures)
 
 
+def tuned_on(runner):
+    """From only six jobs, since the search replays them a dozen times."""
+    with patch("optimizer.learn.tuning.tuner.FEWEST_EARLIER", 6):
+        return tune(to_instance(pairs(14)), "least bill", budget=1, held_out=22 / 28, runner=runner)
+
+
 @cache
 def tuned():
-    return tune(to_instance(pairs()), "least bill", budget=1, runner=Runner(1))
+    return tuned_on(Runner(1))
 
 
 @pytest.mark.parametrize(
@@ -186,7 +193,7 @@ def test_the_search_learns_a_case_where_one_weight_cannot_serve(seed):
 
 
 def test_the_gain_is_that_of_replaying_the_later_jobs():
-    tuning, later = tuned(), pairs()
+    tuning, later = tuned(), pairs(14)
     later["jobs"] = [job for job in later["jobs"] if job["arrives"] >= tuning.later.start]
     bills = [
         simulate(to_instance(later), policy=each).bill for each in (None, to_policy(tuning.to_document()["policy"]))
