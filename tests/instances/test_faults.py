@@ -31,7 +31,7 @@ ROLES = "roles: [{name: a}, {name: b}]"
         ("cpu: .nan", "cpu: NaN is not a quantity"),
         ("weight: .inf", "weight: must be a finite number, not Infinity"),
         ("weight: 1.0e+300", "weight: must be at most 1,000,000,000,000"),
-        ("memory: 4GB", 'memory: "4GB" has an unknown unit; write 4Gi'),
+        ("memory: 4g", 'memory: "4g" has an unknown unit; write 4Gi'),
         ("memory: 1e30", 'memory: "1e30" is too large'),
         ("runtime: soon", 'runtime: "soon" is not a duration'),
         ("runtime: {A100: -1}", "runtime.A100: must be 0 or more, not -1"),
