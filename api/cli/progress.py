@@ -13,7 +13,7 @@ from logging.handlers import BufferingHandler
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from api.cli.terminal import INTERRUPTED, tell, warn
-from optimizer.report.words import counted, money, number, percent, score_gap
+from optimizer.report.words import counted, money, number, proved_gap
 from optimizer.solving import Progress, warm_up
 
 if TYPE_CHECKING:
@@ -116,5 +116,5 @@ def _state(progress: "Progress | FrontProgress | None") -> str:
     if not isinstance(progress, Progress):
         return f"{counted(progress.points, 'point')}; Ctrl-C keeps this front"
     bound = progress.score_bound
-    gap = f", gap {percent(score_gap(progress.score, bound))}" if bound else ""
+    gap = f", gap {proved_gap(progress.score, bound)}" if bound else ""
     return f"waiting {number(progress.waiting)}, score {money(progress.score)}{gap}; Ctrl-C keeps this plan"

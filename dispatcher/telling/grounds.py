@@ -11,7 +11,7 @@ from instances.instance import Instance
 from instances.jobs import Job
 from instances.plan import Plan
 from optimizer.explain.words import counted, names, number
-from optimizer.report.words import duration, percent, score_gap
+from optimizer.report.words import duration, proved_gap
 
 
 class Grounds:
@@ -94,7 +94,7 @@ def proof(plan: Plan) -> str:
     if (waiting := plan.objectives.get("waiting")) and (least := plan.bounds.waiting):
         claims.append(f"leaves a weight of {number(waiting)} waiting, where at least {number(least)} must")
     if plan.bounds.score is not None:
-        gap = percent(round(score_gap(plan.score, plan.bounds.score), 4))
+        gap = proved_gap(plan.score, plan.bounds.score)
         claims.append(f"scores within {gap} of the best that is level with it in the tiers")
     if not claims:
         return "The plan is the best found in the time allowed, with no bound proved."

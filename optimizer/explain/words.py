@@ -1,4 +1,4 @@
-"""Numbers and names as they appear in sentences."""
+"""Numbers and names in sentences. They are finer than in `report.words`, since a remedy is typed into an instance."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache

@@ -6,7 +6,7 @@ from formulations.standing import Standing
 from instances.plan import Plan
 from instances.policy import Ranking
 from optimizer.report.layout import Row, section, table, text
-from optimizer.report.words import money, number, percent, score_gap
+from optimizer.report.words import money, number, percent_up, proved_gap
 
 UNITS = {
     "disruption": "weight × hours evicted",
@@ -28,6 +28,7 @@ UNITS = {
     "stranding": "free GPUs unfit for the jobs expected",
 }
 _ALWAYS_SHOWN = ("cost", "completion")
+_TOLERANCE = 1e-6
 
 
 def objectives(standing: Standing, plan: Plan) -> RenderableType:
@@ -73,16 +74,16 @@ def _waiting_proof(standing: Standing, plan: Plan) -> str:
     waiting, bound = plan.objectives["waiting"], plan.bounds.waiting
     if not bound:
         return "No bound on how much must wait."
-    if waiting - bound <= 1e-6:
+    if waiting - bound <= _TOLERANCE:
         return "No plan at least as good has less waiting."
     placed = sum(standing.weight(standing.jobs[placement.job]) for placement in plan.placements)
-    share = f", {percent((waiting - bound) / placed)} of the weight started" if placed else ""
+    share = f", {percent_up((waiting - bound - _TOLERANCE) / placed)} of the weight started" if placed else ""
     return f"No plan at least as good has waiting below {number(bound)}: a gap of {number(waiting - bound)}{share}."
 
 
 def _score_proof(plan: Plan) -> str:
     if (bound := plan.bounds.score) is None:
         return "No bound on the score."
-    gap = percent(round(score_gap(plan.score, bound), 4))
+    gap = proved_gap(plan.score, bound)
     within = ", within these limits," if plan.ratio_limits else ""
     return f"No plan with the same tiers{within} scores below {money(bound)}: a gap of {gap}."

@@ -11,7 +11,7 @@ from optimizer.report import capacity, changes, figures, starts, waiting
 from optimizer.report.jobs import gpus_asked, gpus_held
 from optimizer.report.layout import MAX_GROUPS, MAX_LISTED, grouped, section, spaced, table, text
 from optimizer.report.verdict import unmet_limit
-from optimizer.report.words import counted, number, percent, score_gap
+from optimizer.report.words import counted, number, percent, proved_gap
 
 
 def summary(instance: Instance, plan: Plan) -> RenderableType:
@@ -99,7 +99,7 @@ def status(plan: Plan) -> Text:
     if plan.status == "optimal":
         return Text.assemble(text("Proved optimal.", "green"), text(found, "dim"))
     bound = plan.bounds.score
-    gap = "" if bound is None or plan.waiting else f": score gap {percent(score_gap(plan.score, bound))}"
+    gap = "" if bound is None or plan.waiting else f": score gap {proved_gap(plan.score, bound)}"
     return Text.assemble(f"Valid, not proved optimal{gap}.", text(found, "dim"))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from optimizer.report.document import Block, Chart, Heading, Lead, Note, Table, charts
 from optimizer.report.figures import UNITS
 from optimizer.report.layout import MAX_LISTED
-from optimizer.report.words import counted, duration, money, number, percent, score_gap, some
+from optimizer.report.words import counted, duration, money, number, proved_gap, some
 from optimizer.whatif.results import Comparison, Difference, Fate, ScenarioResult
 
 MAX_COLUMNS = 4  # scenarios in one table, besides the base
@@ -122,7 +122,7 @@ def _gap(scenario: ScenarioResult) -> str:
     plan = scenario.plan
     if plan.status == "optimal":
         return "optimal"
-    return "no bound" if plan.bounds.score is None else percent(round(score_gap(plan.score, plan.bounds.score), 4))
+    return "no bound" if plan.bounds.score is None else proved_gap(plan.score, plan.bounds.score)
 
 
 def _verdict(scenario: ScenarioResult) -> str:

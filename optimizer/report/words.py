@@ -1,10 +1,12 @@
-"""Numbers, times and lists of names, as people read them."""
+"""Numbers, times and lists of names, rounded for a report. `explain.words` has exact ones, to put in an instance."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 _TIME_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+_ROUNDING = 1e-6  # bounds are widened by less than this share, to allow for it
 
 
 def number(value: float) -> str:
@@ -25,6 +27,16 @@ def money(value: float) -> str:
 
 def percent(fraction: float) -> str:
     return f"{number(100 * fraction)}%"
+
+
+def percent_up(fraction: float) -> str:
+    """To the next hundredth of a percent, so that an upper bound is still one."""
+    return percent(math.ceil(round(fraction * 1e4, 6)) / 1e4)
+
+
+def proved_gap(score: float, bound: float) -> str:
+    gap = score_gap(score, bound)
+    return percent_up(gap if gap > _ROUNDING else 0)
 
 
 def score_gap(score: float, bound: float) -> float:

@@ -144,6 +144,13 @@ def test_the_summary_says(case):
                 "No plan with the same tiers scores below 1.50: a gap of 50%.",
             ],
         ),
+        (
+            Bounds(waiting=0.66667, score=2),
+            [
+                "No plan at least as good has waiting below 0.67: a gap of 0.33, 33.34% of the weight started.",
+                "No plan with the same tiers scores below 2.00: a gap of 33.34%.",
+            ],
+        ),
     ],
 )
 def test_no_more_is_claimed_than_the_plan_proves(bounds, claims):
@@ -151,6 +158,11 @@ def test_no_more_is_claimed_than_the_plan_proves(bounds, claims):
     text = shown(instance, solve(instance).model_copy(update={"status": "feasible", "bounds": bounds}))
     assert "not proved optimal" in text
     assert lines(text)[-2:] == claims
+
+
+@pytest.mark.parametrize(("bound", "spelled"), [(93, "7%"), (96.879, "3.13%"), (99.999, "0.01%"), (99.999994, "0%")])
+def test_a_gap_is_rounded_up_unless_it_is_only_the_allowance_for_rounding(bound, spelled):
+    assert words.proved_gap(100, bound) == spelled
 
 
 @pytest.mark.parametrize("name", samples.names())

@@ -1,18 +1,17 @@
 """What the terminal and the page both say of a front."""
 
-import math
 from collections.abc import Sequence
 
 from instances.front import Front
+from optimizer.explain.words import joined
 from optimizer.fronts.choosing import pick
-from optimizer.report.words import counted, percent
+from optimizer.report.words import counted, percent_up
 
 MAX_DECIMALS = 6
 
 
 def headline(front: Front) -> str:
-    *others, last = front.objectives
-    names = f"{', '.join(others)} and {last}"
+    names = joined(front.objectives)
     if len(front.plans) > 1:
         return f"{counted(len(front.plans), 'plan')} trade {names}."
     if front.complete:
@@ -27,7 +26,7 @@ def proof(front: Front) -> str:
         return "Not proved complete, and there is no bound on what is missing."
     if not front.gap:
         return "The bounds leave no room for a plan that is better in any objective."
-    gap = percent(math.ceil(round(front.gap * 1e4, 6)) / 1e4)  # up, so that it is still a bound
+    gap = percent_up(front.gap)
     return f"Not proved complete: the true front is at most {gap} better, as a share of each objective's largest value."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from instances.plan import Plan
 from optimizer.report.document import Block, Heading, Lead, Note, Table, charts
-from optimizer.report.words import counted, money, number, percent, score_gap
+from optimizer.report.words import counted, money, number, proved_gap
 from optimizer.whatif.sizing.results import Sizing
 
 
@@ -55,7 +55,7 @@ def _answer(sizing: Sizing) -> list[str]:
     found = f"It is the best of {len(sizing.attempts):,} solved"
     if not sizing.bound:
         return [answer, f"{found}, and a cheaper one may exist."]
-    gap = percent(score_gap(sizing.price, sizing.bound))
+    gap = proved_gap(sizing.price, sizing.bound)
     return [answer, f"{found}. No mix under {money(sizing.bound)} does, so at most {gap} could be saved."]
 
 
