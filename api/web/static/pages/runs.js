@@ -25,7 +25,10 @@ export async function show(root, visit) {
   root.append(heading("Runs", about, uploadButton("Start a run", "solve")));
   acceptDrops("solve", visit.signal);
   const none = () =>
-    empty("No runs yet", "Solves, fronts and what-ifs that are started from these pages, or under /v1/runs, appear here.");
+    empty(
+      "No runs yet",
+      "Solves, fronts and what-ifs that are started from these pages, or under /v1/runs, appear here.",
+    );
   await listing(root, { name: "runs", columns: COLUMNS, none }, visit);
 }
 

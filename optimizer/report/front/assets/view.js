@@ -59,7 +59,8 @@ export async function showFront(root, front, host = {}) {
     if (state.pair !== asked.pair) describe();
   };
   const whole = describe();
-  if (host.load) await new Promise((resume) => setTimeout(resume)); // the details are asked for, and made while the charts are drawn
+  // The details are asked for now, and made while the charts are drawn.
+  if (host.load) await new Promise((resume) => setTimeout(resume));
   root.focus({ preventScroll: true });
   state.onChange();
   await whole;
