@@ -1,14 +1,17 @@
 """Price catalogues: Google Cloud's GPU machines as one flat table, and SkyPilot's `vms.csv`."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from instances.decoding import read_file, to_text
+from instances.decoding import read_file
 from instances.errors import InputError, from_source, printable, quote, suggestion
-from instances.importers.tables import filled, headings, number, or_none, read_table, text_or_nothing
+from instances.importers.measures import is_bare, truth
+from instances.importers.tables import filled, headings, number, or_none, read_table, table_text, text_or_nothing
+from instances.quantities import money
 
 Terms = Literal["on-demand", "spot", "1y", "3y"]
 Cells = Mapping[str, Any]
@@ -65,7 +68,7 @@ def read_prices(path: str | Path, region: str | None = None) -> list[Offer]:
     """What can be had in `region`, or in all of them. With several, each offer's name ends in its region."""
     with from_source(path):
         data = read_file(path)
-        header = headings(to_text(data), [*_GCP, *_SKYPILOT])
+        header = headings(table_text(data), [*_GCP, *_SKYPILOT])
         if not {*header} & {*_GCP, *_SKYPILOT}:
             raise InputError(
                 "is not a price catalogue: no header has machine_type and usd_hour, or InstanceType and Price"
@@ -110,12 +113,20 @@ def _offers(
 
 
 def _money(cell: str) -> float:
-    return number(cell.strip("$ \xa0"))
+    price, currency = money(cell)
+    if not 0 <= price < math.inf or currency not in ("", "USD"):
+        raise ValueError(f"must be a price in dollars, 0 or more, not {quote(cell)}")
+    return price
+
+
+def _gib(cell: str) -> float:
+    """The catalogues say GB, and mean GiB."""
+    return number(re.sub(r"(?i)\s*g(?:b|ib?)?$", "", cell))
 
 
 def _is_listed(cell: str) -> bool:
-    if cell.casefold() in ("true", "yes", "false", "no"):
-        return cell.casefold() in ("true", "yes")
+    if not is_bare(cell):
+        return truth(cell)
     if (flag := number(cell)) not in (0, 1):
         raise ValueError(f"must be 1 or 0, not {quote(cell)}")
     return bool(flag)
@@ -126,7 +137,7 @@ _GCP: Mapping[str, Callable[[str], Any]] = {
     "gpu": text_or_nothing,
     "gpus": number,
     "vcpus": number,
-    "ram_gb": number,
+    "ram_gb": _gib,
     "region": filled,
     "usd_hour": or_none(_money),
     "usd_hour_spot": or_none(_money),
@@ -139,7 +150,7 @@ _SKYPILOT: Mapping[str, Callable[[str], Any]] = {
     "acceleratorname": text_or_nothing,
     "acceleratorcount": or_none(number),
     "vcpus": or_none(number),
-    "memorygib": or_none(number),
+    "memorygib": or_none(_gib),
     "region": filled,
     "availabilityzone": str,
     "price": or_none(_money),
@@ -148,7 +159,7 @@ _SKYPILOT: Mapping[str, Callable[[str], Any]] = {
 
 
 def _gcp_offers(data: bytes) -> Iterator[Offer]:
-    says_where = "listed_in_region" in headings(to_text(data), _GCP)
+    says_where = "listed_in_region" in headings(table_text(data), _GCP)
     columns = _GCP if says_where else {**_GCP, "listed_in_region": lambda cell: True}
     for row in read_table(data, columns, ["usd_hour_spot", "usd_month_1y", "usd_month_3y", "listed_in_region"]):
         cells = row.cells

@@ -2,29 +2,28 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
+from instances import quantities
 from instances.decoding import to_text
 from instances.errors import MAX_FLAWS, Flaw, InputError, quote, suggestion
+from instances.importers.conventions import Conventions
 from instances.limits import MAX_JOBS
 
 _SUMMARIES = ("total", "totals", "subtotal", "grand total", "sum")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods, and .xls, begin
 _DELIMITERS = ",;\t|"
 _MAX_LINES_ABOVE_HEADER = 20
 _WHOLE = re.compile(r"\+?(\d{1,18})(?:[.,](?:0{0,2}|0{4,}))?", re.ASCII)  # 12.000 may be twelve, or twelve thousand
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:(?:[ '’_\xa0\u202f][0-9]{3}){1,5}|(?:,[0-9]{3}){2,5}|(?:\.[0-9]{3}){2,5})")
 _SCIENTIFIC = re.compile(r"\d(?:\.\d{1,18})?[eE]\+?\d{1,2}", re.ASCII)
 _AMBIGUOUS = re.compile(r"\d{1,3}[.,]\d{3}", re.ASCII)
-_DECIMAL = re.compile(r"\+?(?:\d{1,18}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?", re.ASCII)
-_GROUPED_DECIMAL = re.compile(
-    r"([1-9][0-9]{0,2}([ '’_,.\xa0\u202f])[0-9]{3}(?:\2[0-9]{3}){0,4})(?:(?!\2)[.,]([0-9]+))?"
-)
-_COMMA_OF_EITHER_KIND = re.compile(r"[1-9]\d{0,2},\d{3}", re.ASCII)
 _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "\\n")  # an empty cell, as data tools write it
 
 
@@ -32,6 +31,16 @@ _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "\\n")  # an e
 class Row:
     line: int
     cells: Mapping[str, Any]
+
+
+class Header(NamedTuple):
+    delimiter: str
+    line: int
+    cells: list[str]
+
+
+Record = tuple[int, list[str]]  # a line's number and its cells
+Readers = Mapping[str, tuple[int | None, Callable[[str], Any]]]  # by a column's name: its place, and what converts it
 
 
 def read_table(
@@ -44,15 +53,48 @@ def read_table(
 
     `on_row` gets each row whose cells are sound, and may raise ValueError too: so all faults are told at once.
     """
-    text = to_text(data)
-    delimiter, header_line, header = _find_header(text, [name for name in columns if name not in optional])
-    _check_header(header_line, header, list(columns))
-    places = {name: header.index(name) if name in header else None for name in columns}
-    body = (record for record in _records(text, delimiter) if record[0] > header_line and _holds_data(record[1]))
-    records = list(islice(body, MAX_JOBS + 1))
-    if len(records) > MAX_JOBS:
+    text = table_text(data)
+    header = _required_header(text, [name for name in columns if name not in optional])
+    names = _names(header.cells, columns)
+    _check_header(header.line, names, list(columns))
+    readers = {name: (names.index(name) if name in names else None, convert) for name, convert in columns.items()}
+    rows, flaws = read_rows(header, records_below(text, header), readers, on_row)
+    if flaws:
+        raise InputError(flaws)
+    return rows
+
+
+def table_text(data: bytes) -> str:
+    if data.startswith(_WORKBOOKS):
+        raise InputError("is a workbook or an archive, not text; save the sheet as CSV")
+    return to_text(data)
+
+
+def find_header(text: str, known_in: Callable[[list[str]], int]) -> Header:
+    """The delimiter and the line with which the most columns are known."""
+    top = text[: csv.field_size_limit() - 1]
+    candidates = [
+        Header(delimiter, line, cells)
+        for delimiter in _DELIMITERS
+        for line, cells in islice(_records(top, delimiter, strict=False), _MAX_LINES_ABOVE_HEADER)
+    ]
+    return max(candidates, key=lambda header: known_in(header.cells), default=Header(",", 1, []))
+
+
+def records_below(text: str, header: Header) -> list[Record]:
+    body = (each for each in _records(text, header.delimiter) if each[0] > header.line and _holds_data(each[1]))
+    if len(records := list(islice(body, MAX_JOBS + 1))) > MAX_JOBS:
         raise InputError(f"has more than the limit of {MAX_JOBS:,} rows")
-    width = max(len(header), min((len(cells) for _, cells in records), default=0))  # every row may end in a delimiter
+    return records
+
+
+def read_rows(
+    header: Header, records: Sequence[Record], readers: Readers, on_row: Callable[[Row], None] = lambda row: None
+) -> tuple[list[Row], list[Flaw]]:
+    """A row lacks the cells that are faulty."""
+    conventions = Conventions([cells for _, cells in records], header.delimiter)
+    columns = len(header.cells)
+    width = max(columns, min((len(cells) for _, cells in records), default=0))  # every row may end in a delimiter
     rows: list[Row] = []
     flaws: list[Flaw] = []
     for line, cells in records:
@@ -60,26 +102,15 @@ def read_table(
             break
         if cells[0].casefold().rstrip(":") in _SUMMARIES:
             flaws.append(Flaw(f"line {line}", f"{quote(cells[0])} looks like a row of totals; remove it"))
-            continue
-        if len(cells) > width or any(cells[len(header) :]):
-            flaws.append(Flaw(f"line {line}", f"has {len(cells)} cells, but the header has {len(header)}"))
-            continue
-        converted = {}
-        for name, place in places.items():
-            try:
-                cell = cells[place] if place is not None and place < len(cells) else ""
-                converted[name] = _beside_semicolons(cell, columns[name]) if delimiter == ";" else columns[name](cell)
-            except ValueError as error:
-                flaws.append(Flaw(f"line {line}: {name}", str(error)))
-        rows.append(row := Row(line, converted))
-        try:
-            if len(converted) == len(places):
-                on_row(row)
-        except ValueError as error:
-            flaws.append(Flaw(f"line {line}", str(error)))
-    if flaws:
-        raise InputError(flaws)
-    return rows
+        elif len(cells) > width or any(cells[columns:]):
+            flaws.append(Flaw(f"line {line}", f"has {len(cells)} cells, but the header has {columns}"))
+        else:
+            row, faults = _converted(line, cells, readers, conventions, on_row)
+            if faults and line == records[0][0] and _may_be_units(cells):
+                faults = [Flaw(f"line {line}", "looks like a row of units; remove it, or move them into the header")]
+            rows.append(row)
+            flaws += faults
+    return rows, flaws
 
 
 def whole_number(cell: str) -> int:
@@ -96,13 +127,13 @@ def whole_number(cell: str) -> int:
 
 def number(cell: str) -> float:
     """0 or more, with a decimal point or a decimal comma."""
-    if _COMMA_OF_EITHER_KIND.fullmatch(cell):
-        raise ValueError(f"{quote(cell)} is ambiguous; write a decimal point, and no separator of thousands")
-    if _DECIMAL.fullmatch(cell):
-        return float(cell.replace(",", "."))
-    if match := _GROUPED_DECIMAL.fullmatch(cell):
-        return float(f"{match[1].replace(match[2], '')}.{match[3] or 0}")
-    raise ValueError(f"must be a number, 0 or more, not {quote(cell)}" if cell else "is empty")
+    if not 0 <= (value := quantities.number(f"0{cell}" if cell.startswith(",") else filled(cell))) < math.inf:
+        raise ValueError(f"must be a number, 0 or more, not {quote(cell)}")
+    return value
+
+
+def integer(cell: str) -> int:
+    return -whole_number(cell[1:]) if cell.startswith(("-", "−")) else whole_number(cell)
 
 
 def filled(cell: str) -> str:
@@ -122,21 +153,40 @@ def or_none(convert: Callable[[str], Any]) -> Callable[[str], Any]:
 
 def headings(text: str, known: Collection[str]) -> list[str]:
     """The names in the row that has most of the `known` ones, spelled as `read_table` expects them."""
-    return _likeliest_header(text, known)[2]
+    return _names(_likeliest_header(text, known).cells, known)
 
 
-def _beside_semicolons(cell: str, convert: Callable[[str], Any]) -> Any:
-    """Where spreadsheets write semicolons, they write 1.250 for 1250."""
-    if isinstance(value := convert(cell), float) and _AMBIGUOUS.fullmatch(cell) and cell[0] != "0":
-        raise ValueError(f"{quote(cell)} is ambiguous; write {cell.replace('.', '')} or {cell}0")
-    return value
+def _converted(
+    line: int, cells: Sequence[str], readers: Readers, conventions: Conventions, on_row: Callable[[Row], None]
+) -> tuple[Row, list[Flaw]]:
+    converted, flaws = {}, []
+    for name, (place, convert) in readers.items():
+        try:
+            converted[name] = (
+                convert("") if place is None or place >= len(cells) else conventions.read(cells[place], place, convert)
+            )
+        except ValueError as error:
+            flaws.append(Flaw(f"line {line}: {name}", str(error)))
+    row = Row(line, converted)
+    try:
+        if not flaws:
+            on_row(row)
+    except ValueError as error:
+        flaws.append(Flaw(f"line {line}", str(error)))
+    return row, flaws
+
+
+def _may_be_units(cells: Sequence[str]) -> bool:
+    return cells[0] in ("", "-") and not re.search(r"\d", "".join(cells))
 
 
 def _holds_data(cells: Sequence[str]) -> bool:
-    return any(cells[1:]) or (any(cells) and not cells[0].startswith(("#", "```")))
+    if not "".join(cells).strip("-"):
+        return False
+    return any(cells[1:]) or not cells[0].startswith(("#", "```"))
 
 
-def _records(text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+def _records(text: str, delimiter: str, strict: bool = True) -> Iterator[Record]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     line = 1
     unbalanced = strict and text.count('"') % 2
@@ -150,25 +200,28 @@ def _records(text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[i
         raise InputError([Flaw(f"line {line}", f"not valid CSV: {error}")]) from error
 
 
-def _likeliest_header(text: str, known: Collection[str]) -> tuple[str, int, list[str]]:
-    """The delimiter and the line with which most of the known columns appear."""
-    top = text[: csv.field_size_limit() - 1]
-    candidates = [
-        (delimiter, line, [re.sub(r"[\s-]+", "_", cell.casefold()) for cell in cells])
-        for delimiter in _DELIMITERS
-        for line, cells in islice(_records(top, delimiter, strict=False), _MAX_LINES_ABOVE_HEADER)
+def _names(cells: Sequence[str], known: Collection[str]) -> list[str]:
+    """In lower case with underscores. `Instance Type` and `SubmitTime` are spelled as the known names are."""
+    names = [re.sub(r"[\s-]+", "_", cell.casefold()) for cell in cells]
+    absent = {name.replace("_", ""): name for name in sorted(known) if name not in names}
+    return [
+        name if name in known or name.startswith("_") else absent.get(name.replace("_", ""), name) for name in names
     ]
-    return max(candidates, key=lambda each: len({*each[2]} & {*known}), default=(",", 1, []))
 
 
-def _find_header(text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
-    delimiter, line, header = _likeliest_header(text, required)
-    missing = [name for name in required if name not in header]
+def _likeliest_header(text: str, known: Collection[str]) -> Header:
+    return find_header(text, lambda cells: len({*_names(cells, known)} & {*known}))
+
+
+def _required_header(text: str, required: Sequence[str]) -> Header:
+    header = _likeliest_header(text, required)
+    missing = [name for name in required if name not in _names(header.cells, required)]
     if len(missing) == len(required):
         raise InputError(f"has no header with the columns {', '.join(required)}")
     if missing:
-        raise InputError([Flaw(f"line {line}", f"the header lacks {', '.join(missing)}; is this the right file?")])
-    return delimiter, line, header
+        cause = f"the header lacks {', '.join(missing)}; is this the right file?"
+        raise InputError([Flaw(f"line {header.line}", cause)])
+    return header
 
 
 def _check_header(line: int, header: Sequence[str], known: Sequence[str]) -> None:

@@ -49,7 +49,7 @@ def of_trace(trace: "Trace", speeds: Mapping[str, float] | None = None) -> list[
     folded = {name.casefold(): (name, speed) for name, speed in speeds.items()}
     history = []
     for entry in trace.jobs:
-        seconds, gpu_type = entry.get("true_runtime", entry.get("runtime")), trace.ran_on.get(entry["name"])
+        seconds, gpu_type = entry.get("true_runtime", entry.get("runtime")), _type_of(entry, trace)
         if isinstance(seconds, dict):
             gpu_type = gpu_type if gpu_type in seconds else next(iter(seconds))
             seconds = seconds[gpu_type]
@@ -58,6 +58,12 @@ def of_trace(trace: "Trace", speeds: Mapping[str, float] | None = None) -> list[
             who = entry["name"], entry.get("user"), entry.get("queue"), entry.get("image")
             history.append(Finished(*who, *_size(entry), gpu_type, seconds, entry["arrives"] + seconds, speed))
     return sorted(history, key=lambda job: job.ended)
+
+
+def _type_of(entry: Mapping[str, Any], trace: "Trace") -> str | None:
+    """In a plain CSV, a job that names one type ran on it."""
+    named = entry.get("gpu_types", ()) if trace.format == "csv" and entry.get("gpus") else ()
+    return trace.ran_on.get(entry["name"], named[0] if len(named) == 1 else None)
 
 
 def _size(entry: Mapping[str, Any]) -> tuple[int, float]:

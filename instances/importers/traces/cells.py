@@ -2,49 +2,39 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from instances.errors import quote
-from instances.importers.tables import filled, number, text_or_nothing, whole_number
+from instances.importers.tables import filled, text_or_nothing, whole_number
 from instances.limits import MAX_COUNT
 from instances.quantities import seconds
+from instances.timestamps import timestamp
 
-_CLOCK = re.compile(r"(?:(\d{1,6})(?:-| days?,? ))?(\d{1,7}):([0-5]\d):([0-5]\d(?:\.\d+)?)", re.ASCII)
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]+(\d\d?)(:.*?)(?: ?(?:UTC|GMT))?)?", re.ASCII)
-_YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b.*", re.ASCII)
 _LONGEST_NAME = 900
 
 
 @lru_cache(maxsize=1 << 14)
 def length(cell: str) -> float:
-    """Seconds, 1h30m, or [D-]HH:MM:SS."""
-    if clock := _CLOCK.fullmatch(cell):
-        days, hours, minutes, rest = (float(part or 0) for part in clock.groups())
-        return seconds(((days * 24 + hours) * 60 + minutes) * 60 + rest)
-    if ":" in cell:
-        raise ValueError(f"{quote(cell)} is not a clear duration; write HH:MM:SS, seconds, or a form such as 1h30m")
-    if cell[-1:].isalpha() and not cell.startswith("-"):
-        return seconds(cell)
-    return seconds(number(cell))
-
-
-def is_date(cell: str) -> bool:
-    return bool(_YEAR_FIRST.fullmatch(cell) or _YEAR_LAST.fullmatch(cell))
+    if (time := seconds(filled(cell))) < 0:
+        raise ValueError(f"must be 0 or more, not {quote(cell)}")
+    return time
 
 
 def moment(cell: str) -> float:
     """A date and time, in UTC unless it says otherwise, or a Unix time."""
-    if date := _YEAR_FIRST.fullmatch(cell):
+    if date := _YEAR_FIRST.fullmatch(cell):  # the usual spelling, which a long trace can't afford to have guessed
         year, month, day, hour, rest = date.groups()
-        try:
+        with suppress(ValueError):
             when = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour or 0:0>2}{rest or ''}")
             return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
-        except ValueError:
-            pass
-    elif re.fullmatch(r"[0-9]{9,10}(\.[0-9]*)?", filled(cell)):
+    if re.fullmatch(r"[0-9]{9,10}(\.[0-9]*)?", filled(cell)):
         return float(cell)
-    raise ValueError(f"{quote(cell)} is not a time with the year first, such as 2031-05-01 18:00:00")
+    if re.fullmatch(r"[45][0-9]{4}([.,][0-9]+)?", cell):
+        raise ValueError(f"{quote(cell)} looks like a spreadsheet's day number; format the column as dates")
+    return timestamp(cell, UTC).timestamp()
 
 
 def name(cell: str) -> str:

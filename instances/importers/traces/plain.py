@@ -1,27 +1,33 @@
 """A plain CSV: a row for each job, with columns named as a job's fields are."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import NamedTuple
 
 from instances.errors import InputError, printable, quote
-from instances.importers.tables import Row, headings, number, or_none, read_table, whole_number
+from instances.importers.measures import Reader, bytes_in, cores_in, items, seconds_in, splits, truth
+from instances.importers.tables import Row, headings, integer, number, or_none, read_table
 from instances.importers.traces import cells
 from instances.importers.traces.trace import Gathering, Trace
-from instances.quantities import amount
+from instances.timestamps import is_timestamp
 
 _EARLIEST_UNIX_TIME = 10**9  # 2001; no replay's own clock gets to 31 years
 _SPREADSHEET_DAYS = range(40_000, 55_000)  # from 2009 to 2050
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class _Column(NamedTuple):
-    convert: Callable[[str], Any]
+    convert: Reader
     other_names: tuple[str, ...] = ()
+    in_unit: Callable[[str], Reader] | None = None
 
 
 def _time(cell: str) -> float:
-    return cells.moment(cell) if cells.is_date(cell) else cells.length(cell)
+    return cells.moment(cell) if is_timestamp(cell) else cells.length(cell)
+
+
+def _length_in(unit: str) -> Reader:
+    read = seconds_in(unit)
+    return lambda cell: cells.length(cell) if cell.startswith(("-", "−")) else read(cell)
 
 
 def _gpus(cell: str) -> float:
@@ -30,56 +36,39 @@ def _gpus(cell: str) -> float:
     return gpus if gpus % 1 else cells.count(cell)
 
 
-def _quantity(cell: str) -> float:
-    return amount(cell if cell[-1].isalpha() else number(cell))
-
-
-def _bytes(cell: str) -> float:
-    if 0 < (size := _quantity(cell)) < 2**20 and not cell[-1].isalpha():
-        raise ValueError(f"{quote(cell)} would be bytes; add a unit, as in 16Gi")
-    return size
-
-
-def _integer(cell: str) -> int:
-    return -whole_number(cell[1:]) if cell[0] in "-−" else whole_number(cell)
-
-
 def _replicas(cell: str) -> int:
     if not (replicas := cells.count(cell)):
         raise ValueError("must be 1 or more")
     return replicas
 
 
-def _truth(cell: str) -> bool:
-    if cell.casefold() not in _TRUTH:
-        raise ValueError(f"must be true or false, not {quote(cell)}")
-    return _TRUTH[cell.casefold()]
-
-
 def _types(cell: str) -> list[str]:
-    return [cells.name(part.strip()) for part in re.split(r"[|;,]", cell) if part.strip()]
+    return [cells.name(item) for item in items(cell)]
 
 
 _COLUMNS: Mapping[str, _Column] = {
     "name": _Column(cells.name, ("job", "job_id", "jobid", "id")),
-    "arrives": _Column(_time, ("arrival", "arrival_time", "submit", "submit_time", "submitted", "timestamp")),
-    "true_runtime": _Column(cells.length, ("duration",)),
-    "runtime": _Column(cells.length, ("run_time", "time_limit", "estimate")),
+    "arrives": _Column(
+        _time, ("arrival", "arrival_time", "submit", "submit_time", "submitted", "timestamp"), _length_in
+    ),
+    "true_runtime": _Column(cells.length, ("duration",), _length_in),
+    "runtime": _Column(cells.length, ("run_time", "time_limit", "estimate"), _length_in),
     "gpus": _Column(_gpus, ("gpu", "num_gpus")),
-    "cpu": _Column(_quantity, ("cpus",)),
-    "memory": _Column(_bytes),
+    "cpu": _Column(cores_in(""), ("cpus",), cores_in),
+    "memory": _Column(bytes_in(""), (), bytes_in),
     "replicas": _Column(_replicas),
     "gpu_types": _Column(_types, ("gpu_type",)),
-    "gpu_memory": _Column(_bytes),
+    "ran_on": _Column(cells.name),
+    "gpu_memory": _Column(bytes_in(""), (), bytes_in),
     "user": _Column(cells.name),
     "queue": _Column(cells.name, ("tenant",)),
-    "priority": _Column(_integer),
+    "priority": _Column(integer),
     "weight": _Column(number),
-    "deadline": _Column(_time),
-    "checkpoint_interval": _Column(cells.length),
-    "restart_time": _Column(cells.length),
-    "allow_spot": _Column(_truth),
-    "preemptible": _Column(_truth),
+    "deadline": _Column(_time, (), _length_in),
+    "checkpoint_interval": _Column(cells.length, (), _length_in),
+    "restart_time": _Column(cells.length, (), _length_in),
+    "allow_spot": _Column(truth),
+    "preemptible": _Column(truth),
 }
 NAMES = tuple(name for field, column in _COLUMNS.items() for name in (field, *column.other_names))
 _NEEDED = (("arrives",), ("true_runtime", "runtime"), ("gpus", "cpu", "gpu_memory"))
@@ -87,7 +76,7 @@ _NEEDED = (("arrives",), ("true_runtime", "runtime"), ("gpus", "cpu", "gpu_memor
 
 def read_plain(text: str) -> Trace:
     header = headings(text, NAMES)
-    names = _names_in(header)
+    names, columns = _columns_in(header)
     found = Gathering("csv")
 
     def take(row: Row) -> None:
@@ -101,9 +90,9 @@ def read_plain(text: str) -> Trace:
         if job["deadline"] is not None and dated != (job["deadline"] >= _EARLIEST_UNIX_TIME):
             raise ValueError(f"deadline: must be a date if {names['arrives']} is one, and otherwise not")
         ran = job["runtime"] if job["true_runtime"] is None else job["true_runtime"]
-        found.add(job | {"name": job["name"] or f"job-{len(found.jobs)}", "true_runtime": ran}, row.line)
+        ran_on = job.pop("ran_on")
+        found.add(job | {"name": job["name"] or f"job-{len(found.jobs)}", "true_runtime": ran}, row.line, ran_on)
 
-    columns = {names[field]: or_none(column.convert) for field, column in _COLUMNS.items()}
     read_table(text.encode(), columns, [name for name in columns if name not in header], take)
     unused = [name for name in header if name and name not in columns]
     notes = [f"Ignored these columns: {printable(', '.join(unused))}."] if unused else []
@@ -115,12 +104,22 @@ def read_plain(text: str) -> Trace:
     return found.trace(*notes, origin=None if found.jobs and found.jobs[0]["arrives"] >= _EARLIEST_UNIX_TIME else 0)
 
 
-def _names_in(header: Sequence[str]) -> dict[str, str]:
-    """What this file calls each field."""
-    names = {
-        field: next((name for name in (field, *column.other_names) if name in header), field)
-        for field, column in _COLUMNS.items()
-    }
-    if lacking := [" or ".join(fields) for fields in _NEEDED if not any(names[field] in header for field in fields)]:
+def _columns_in(header: Sequence[str]) -> tuple[dict[str, str], dict[str, Reader]]:
+    """What this file calls each field, and what reads each of those columns."""
+    found = {field: _column_for(field, header) for field in _COLUMNS}
+    if lacking := [" or ".join(fields) for fields in _NEEDED if not any(found[field][0] in header for field in fields)]:
         raise InputError(f"the header lacks a column for {'; and for '.join(lacking)}")
-    return names
+    return {field: name for field, (name, _) in found.items()}, {name: or_none(read) for name, read in found.values()}
+
+
+def _column_for(field: str, header: Sequence[str]) -> tuple[str, Reader]:
+    convert, other_names, in_unit = _COLUMNS[field]
+    if exact := next((name for name in (field, *other_names) if name in header), None):
+        return exact, convert
+    stems = {name.replace("_", "") for name in (field, *other_names)}
+    for heading in header[:100]:
+        for stem, unit, _ in splits(heading):
+            if in_unit and stem in stems:
+                with suppress(ValueError):
+                    return heading, in_unit(unit)
+    return field, convert

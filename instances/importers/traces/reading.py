@@ -7,7 +7,7 @@ from pathlib import Path
 from instances.collector import collector_paused
 from instances.decoding import read_file, to_text
 from instances.errors import InputError, from_source, quote, suggestion
-from instances.importers.tables import headings
+from instances.importers.tables import headings, table_text
 from instances.importers.traces import plain, public, slurm
 from instances.importers.traces.machines import with_list_beside
 from instances.importers.traces.rebuilding import rebuild
@@ -66,7 +66,7 @@ def read_trace(
         if format in ("store", "journal") or (format is None and data is None and is_saved(path)):
             return _read_folder(Path(path), format, label)
         _refuse_label(label)
-        text = to_text(read_file(path) if data is None else data)
+        text = table_text(read_file(path) if data is None else data)
         if not (format := format or _format_of(text)):
             raise InputError(
                 "is no trace that Berth knows: it has no header of Alibaba, Philly, Helios or sacct, "

@@ -15,7 +15,7 @@ COMMAND = (
     "sacct --allusers --allocations --parsable2 --starttime DATE "
     "--format JobID,User,Account,Submit,Eligible,Start,End,Elapsed,Timelimit,ReqTRES,AllocTRES"
 )
-_HEADER = re.compile(r"^(?!#).*\bJobID(?:Raw)?\b.*$", re.IGNORECASE | re.MULTILINE)
+_HEADER = re.compile(r"^(?!#)(?:.*\bJobID(?:Raw)?|(?=.*TRES\b).*\bJob[ _]ID)\b.*$", re.IGNORECASE | re.MULTILINE)
 _RULE = re.compile(r" *-+(?: +-+)* *")
 _UNSET = ("", "unknown", "none", "n/a", "unlimited", "partition_limit", "invalid")
 _MINUTES_AND_SECONDS = re.compile(r"\d\d:\d\d(?:\.\d+)?", re.ASCII)
