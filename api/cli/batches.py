@@ -1,23 +1,17 @@
 """The flags of commands that run many solves or replays, and the line that says how far they are."""
 
-import os
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from api.cli.status_line import StatusLine
 from api.cli.terminal import INTERRUPTED, complain, tell
 from api.limits import MAX_THREADS
 
 if TYPE_CHECKING:
     from optimizer.batches import Runner
-
-QUIET_SECONDS = 1.0
-LOG_SECONDS = 5.0  # between lines, where standard error is no terminal
-CLEAR_LINE = "\r\x1b[K"
 
 Workers = Annotated[
     int | None,
@@ -44,7 +38,7 @@ def running(workers: int | None, ray: str | None, resume: str | None) -> Iterato
             try:
                 yield runner
             finally:
-                meter.clear()
+                meter.line.clear()
     except KeyboardInterrupt:
         tell(f"Interrupted with {meter.state}. {advice}")
         raise typer.Exit(INTERRUPTED) from None
@@ -55,25 +49,14 @@ def running(workers: int | None, ray: str | None, resume: str | None) -> Iterato
 
 class _Meter:
     def __init__(self) -> None:
-        self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self._began = time.monotonic()
-        self._due = self._began + (QUIET_SECONDS if self._in_place else LOG_SECONDS)
+        self.line = StatusLine()
         self._earlier = 0  # runs of the batches before this one
         self.state = "no run done"
 
     def update(self, done: int, total: int) -> None:
         self.state = f"{self._earlier + done:,} of {self._earlier + total:,} runs done"
-        now = time.monotonic()
-        line = f"{now - self._began:4.0f} s  {self.state}"
         if done == total:
             self._earlier += total
-            self.clear()
-        elif now >= self._due and self._in_place:
-            print(CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
-        elif now >= self._due:
-            tell(line)
-            self._due = now + LOG_SECONDS
-
-    def clear(self) -> None:
-        if self._in_place:
-            print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
+            self.line.clear()
+        else:
+            self.line.draw(self.state)

@@ -23,6 +23,7 @@ InstanceOutput = Annotated[
         "--output", "-o", metavar="FILE", help="Where to write the instance: .json or .yaml, with .gz to compress."
     ),
 ]
+Solver = Annotated[str, typer.Option(metavar="NAME", help="As in `berth solve`.")]
 TimeLimit = Annotated[
     float, typer.Option(metavar="SECONDS", callback=non_negative, help="Wall time, reading and checking included.")
 ]

@@ -5,13 +5,14 @@ import os
 import signal
 import sys
 import threading
-import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from api.cli.status_line import QUIET_SECONDS, StatusLine
 from api.cli.terminal import INTERRUPTED, tell, warn
 from optimizer.report.words import counted, money, number, proved_gap
 from optimizer.solving import Progress, warm_up
@@ -19,10 +20,7 @@ from optimizer.solving import Progress, warm_up
 if TYPE_CHECKING:
     from optimizer.fronts.finding import FrontProgress
 
-QUIET_SECONDS = 1.0  # a solve shorter than this shows no progress
 TICK_SECONDS = 0.2
-LOG_SECONDS = 5.0  # between lines, where standard error is no terminal
-CLEAR_LINE = "\r\x1b[K"
 
 Result = TypeVar("Result")
 
@@ -38,16 +36,17 @@ def announce_compiling() -> None:
 
 def watched(solve: Callable[..., Result], keeping: str = "plan", /, **settings: Any) -> Result:
     """Call `solve` on a thread: Python handles Ctrl-C on the main one, and not while that is in compiled code."""
-    meter, stop = _Meter(keeping), threading.Event()
+    line, stop = StatusLine(first_log_seconds=QUIET_SECONDS), threading.Event()
+    latest: deque[Progress | FrontProgress | None] = deque([None], maxlen=1)
     with _notes_told_after(), _interrupt_sets(stop), ThreadPoolExecutor(1) as pool:
-        solving = pool.submit(solve, **settings, stop=stop, on_progress=meter.update)
+        solving = pool.submit(solve, **settings, stop=stop, on_progress=latest.append)
         try:
             while not wait([solving], TICK_SECONDS).done:
-                meter.draw(stopping=stop.is_set())
+                line.draw(f"stopping; Ctrl-C again to quit with no {keeping}" if stop.is_set() else _state(latest[0]))
         finally:
             interrupted = stop.is_set()
             stop.set()
-            meter.clear()
+            line.clear()
     if interrupted:
         tell(f"Interrupted: keeping the best {keeping} so far.")
     return solving.result()
@@ -77,37 +76,6 @@ def _interrupt_sets(stop: threading.Event) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, before)
-
-
-class _Meter:
-    """One line redrawn in place on a terminal; elsewhere, a new line now and then."""
-
-    def __init__(self, keeping: str) -> None:
-        self._keeping = keeping
-        self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self._began = time.monotonic()
-        self._due = self._began + QUIET_SECONDS
-        self._latest: Progress | FrontProgress | None = None
-
-    def update(self, progress: "Progress | FrontProgress") -> None:
-        self._latest = progress
-
-    def draw(self, stopping: bool) -> None:
-        now = time.monotonic()
-        if now < self._due:
-            return
-        state = f"stopping; Ctrl-C again to quit with no {self._keeping}" if stopping else _state(self._latest)
-        line = f"{now - self._began:4.0f} s  {state}"
-        if self._in_place:
-            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-            print(CLEAR_LINE + line[: width - 1], end="", file=sys.stderr, flush=True)
-        else:
-            tell(line)
-            self._due = now + LOG_SECONDS
-
-    def clear(self) -> None:
-        if self._in_place:
-            print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
 def _state(progress: "Progress | FrontProgress | None") -> str:

@@ -10,10 +10,10 @@ from typer.core import TyperCommand
 from api.cli import files
 from api.cli.batches import RayAddress, Resume, Workers, running
 from api.cli.epochs import Data, Database, Sources
-from api.cli.options import AsJson, PolicyFile, Seed, non_negative
+from api.cli.options import AsJson, PolicyFile, Seed, Solver, non_negative
+from api.cli.replay_options import MAX_SEEDS, seconds_of
 from api.cli.reporting import CsvFile, Outputs, ReportFile, ResultFile
-from api.cli.simulate import MAX_SEEDS, seconds_of
-from api.cli.whatif import Base, Solver
+from api.cli.whatif import Base
 from instances.errors import InputError, quote, suggestion
 
 if TYPE_CHECKING:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from api.cli import files, simulate, traces
+from api.cli import files, traces
 from api.cli.batches import RayAddress, Resume, Workers, running
 from api.cli.options import AsJson, Seed
+from api.cli.replay_options import Epoch, Source, read_policies, read_replayed, seconds_of
 from api.cli.terminal import STDOUT, show, tell, write_out
 from instances.errors import InputError, printable
 
@@ -37,13 +38,13 @@ Forecast = Annotated[bool, typer.Option("--forecast", help="As in `berth simulat
 
 
 def tune(
-    file: simulate.Source,
+    file: Source,
     goal: Goal = None,
     output: Output = None,
     policy: Start = None,
     budget: Budget = 40_000,
     held_out: HeldOut = 0.3,
-    epoch: simulate.Epoch = "60",
+    epoch: Epoch = "60",
     seed: Seed = 0,
     forecast: Forecast = False,
     cluster: traces.Cluster = None,
@@ -67,7 +68,7 @@ def tune(
       berth tune month.yaml --goal 'least bill with 99% of deadlines met' -o policy.yaml
       berth tune sacct.txt --cluster nodes.yaml --goal 'least p95 wait'
     """
-    seconds = simulate.seconds_of(epoch, "--epoch")
+    seconds = seconds_of(epoch, "--epoch")
     files.require_one_stdin(file, cluster, policy)
     target = None if output is None else files.writable(output, file, cluster)
     if target == STDOUT and as_json:
@@ -78,9 +79,9 @@ def tune(
 
     if goal is not None:
         parse_goal(goal)  # before a long trace is read
-    given = next(iter(simulate.read_policies([policy] if policy else []).values()), None)
+    given = next(iter(read_policies([policy] if policy else []).values()), None)
     window = {"start": start, "length": length, "runtimes": runtimes, "label": label}
-    instance = simulate.read_replayed(file, {"cluster": cluster, "format": format, **window})
+    instance = read_replayed(file, {"cluster": cluster, "format": format, **window})
     if ray is None:
         from api.cli.progress import get_ready
 
