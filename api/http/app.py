@@ -14,8 +14,7 @@ from api.http.keeper import Keeper
 from api.http.openapi import complete, publish
 from api.http.policies.known import KnownPolicies
 from api.http.pool import Pool
-from api.http.routes import documents, history, policies, probes, runs, starting, status, whatif
-from api.http.routes.solving import router
+from api.http.routes import documents, history, policies, probes, runs, solving, starting, status, whatif
 from api.http.runs import Runs
 from api.http.settings import Settings
 from api.http.watching.metrics import Metrics
@@ -58,7 +57,7 @@ def create_app(settings: Settings | None = None, *, max_body_bytes: int | None =
     app.state.drains.append(app.state.pool.drain)
     app.state.keeping = KeepingPace()
     app.include_router(probes.router)
-    app.include_router(router)
+    app.include_router(solving.router)
     app.include_router(history.router)
     app.include_router(documents.router)
     app.include_router(starting.router)

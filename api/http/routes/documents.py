@@ -4,18 +4,16 @@ import gzip
 import io
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from api.http.bodies import receive
-from api.http.errors import Failure
-from api.http.openapi import SCHEMA
 from api.http.pool import tasks
 from api.http.queries import DIGEST
-from instances.errors import Flaw, InputError
+from api.http.routes.declaring import body_of, refusals
 from instances.front import Front
 from instances.instance import Instance
 from instances.plan import Plan
@@ -27,16 +25,6 @@ Digest = Annotated[str, Path(pattern=DIGEST, description="As an epoch, a front's
 _CHUNK = 2**20
 _STARTS_AS_JSON = re.compile(rb'\s*(\{\s*["}]|\[)')
 _REFUSES = re.compile(r"q=0(\.0*)?")
-
-
-def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {status: {"model": Failure} for status in statuses}
-
-
-def body_of(*models: type[BaseModel], required: bool = True) -> dict[str, Any]:
-    schema = {"anyOf": [{"$ref": SCHEMA.format(model=model.__name__)} for model in models]}
-    content = {kind: {"schema": schema} for kind in ("application/json", "application/yaml")}
-    return {"requestBody": {"required": required, "content": content}}
 
 
 class Upload(BaseModel):
@@ -106,11 +94,3 @@ def _unpacked(packed: bytes) -> Iterator[bytes]:
     with gzip.open(io.BytesIO(packed)) as file:
         while chunk := file.read(_CHUNK):
             yield chunk
-
-
-def model_for(request: Request, learned: bool) -> bytes | None:
-    """It is the caller's choice, since a plan made with a model fails the check against the instance as it was sent."""
-    model: bytes | None = request.app.state.settings.learned
-    if learned and model is None:
-        raise InputError([Flaw.at(("query", "learned"), "the service has no model; start it with --learned MODEL")])
-    return model if learned else None

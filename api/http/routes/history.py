@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request
 from pydantic import BaseModel, Field, field_validator
 
 from api.http.queries import DIGEST, ID, Label, PageQuery
-from api.http.routes.documents import refusals
+from api.http.routes.declaring import refusals
 from instances.errors import quote
 from instances.store.records import Epoch, FrontEntry, Run
 

@@ -1,8 +1,7 @@
 """Named policies: their versions, the active one, and a preview of what one would change."""
 
 import re
-from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from pydantic import Field
@@ -26,16 +25,15 @@ from api.http.policies.documents import (
 from api.http.policies.known import ACTIVE
 from api.http.policies.preview import preview
 from api.http.queries import Strict
-from api.http.routes.documents import refusals
+from api.http.routes.declaring import refusals
 from instances.errors import Flaw, InputError, quote
 from instances.policy_differences import differences
-from instances.store import ConflictError, MissingError, Store
+from instances.store import Store
 from instances.store.records import PolicyVersion, Run
 
 APPLIED = "Berth-Applied-Policy"
 _EPOCHS_SEARCHED = 500  # for distinct instances
 
-T = TypeVar("T")
 Named = Annotated[str, Path(pattern=f"^{NAME}$")]
 router = APIRouter()
 
@@ -108,8 +106,8 @@ async def put_policy(request: Request, name: Named) -> PolicyVersion:
         raise InputError([Flaw.at(("path", "name"), f"{ACTIVE} is kept for whichever policy is active")])
     edit, by = await read(request, Edit), request.state.caller
     document = edit.document()
-    return await _change(
-        request, lambda store: store.policies.put(name, document, by, edit.note, edit.expected_version)
+    return await request.app.state.policies.change(
+        lambda store: store.policies.put(name, document, by, edit.note, edit.expected_version)
     )
 
 
@@ -121,8 +119,8 @@ async def put_policy(request: Request, name: Named) -> PolicyVersion:
 )
 async def roll_back_policy(request: Request, name: Named) -> PolicyVersion:
     back, by = await read(request, RollBack), request.state.caller
-    return await _change(
-        request, lambda store: store.policies.roll_back(name, back.version, by, back.note, back.expected_version)
+    return await request.app.state.policies.change(
+        lambda store: store.policies.roll_back(name, back.version, by, back.note, back.expected_version)
     )
 
 
@@ -145,13 +143,12 @@ async def get_active_policy(request: Request) -> Active:
     openapi_extra=described(Activation),
 )
 async def activate_policy(request: Request) -> Active:
-    name = (await read(request, Activation)).name
-    return Active(active=await _change(request, lambda store: store.policies.activate(name, request.state.caller)))
+    return await _activate(request, (await read(request, Activation)).name)
 
 
 @router.delete("/v1/active-policy", summary="Leave each dispatcher to its own policy", responses=refusals(503))
 async def deactivate_policy(request: Request) -> Active:
-    return Active(active=await _change(request, lambda store: store.policies.activate(None, request.state.caller)))
+    return await _activate(request, None)
 
 
 @router.post(
@@ -189,13 +186,9 @@ def _recent(store: Store, count: int) -> dict[str, bytes]:
     return {id: packed for digest, id in ids.items() if (packed := store.documents.get("instance", digest))}
 
 
-async def _change(request: Request, work: Callable[[Store], T]) -> T:
-    try:
-        return await request.app.state.policies.change(work)
-    except ConflictError as error:
-        raise HTTPException(409, str(error)) from None
-    except MissingError as error:
-        raise HTTPException(404, str(error)) from None
+async def _activate(request: Request, name: str | None) -> Active:
+    by = request.state.caller
+    return Active(active=await request.app.state.policies.change(lambda store: store.policies.activate(name, by)))
 
 
 def _absent(name: str, version: int | None = None) -> HTTPException:

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from api.http.errors import Refusal
 from api.http.queries import Strict
-from api.http.routes.documents import download, refusals, stored
+from api.http.routes.declaring import refusals
+from api.http.routes.documents import download, stored
 from api.http.routes.history import Id, ListQuery, Page
 from api.http.runs.products import result_kind
 from instances.store.records import Run, RunState

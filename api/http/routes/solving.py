@@ -9,7 +9,9 @@ from api.http.attending import Call
 from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest, receive
 from api.http.pool import tasks
 from api.http.queries import CheckQuery, ExplainQuery, ParetoQuery, SolveQuery
-from api.http.routes.documents import body_of, model_for, refusals, stored
+from api.http.routes.declaring import body_of, refusals
+from api.http.routes.documents import stored
+from api.http.routes.learned import model_for
 from api.http.routes.policies import applied, resolve
 from instances.instance import Instance
 from instances.store import new_id, now

@@ -9,7 +9,9 @@ from fastapi import APIRouter, Query, Request, Response
 from api.http.bodies import ParetoRequest, SolveRequest, receive
 from api.http.pool import tasks
 from api.http.queries import ParetoRunQuery, SolveRunQuery
-from api.http.routes.documents import body_of, model_for, refusals, stored
+from api.http.routes.declaring import body_of, refusals
+from api.http.routes.documents import stored
+from api.http.routes.learned import model_for
 from api.http.routes.policies import resolve
 from api.http.routes.runs import accepted
 from api.http.runs import planning

@@ -7,8 +7,10 @@ from fastapi import APIRouter, Query, Request, Response
 from api.http.bodies import WhatIfRequest, receive
 from api.http.pool import tasks
 from api.http.queries import WhatIfQuery
-from api.http.routes.documents import body_of, model_for, refusals, stored
+from api.http.routes.declaring import body_of, refusals
+from api.http.routes.documents import stored
 from api.http.routes.history import get_epoch
+from api.http.routes.learned import model_for
 from api.http.routes.policies import resolve
 from api.http.routes.runs import accepted
 from api.http.runs import whatif
