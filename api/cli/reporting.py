@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from optimizer.report.document import Block
+    from optimizer.report.sheets import Sheet
 
 ResultFile = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the whole result: .json or .yaml.")
@@ -23,8 +24,6 @@ CsvFile = Annotated[str | None, typer.Option("--csv", metavar="FILE", help="Writ
 ReportFile = Annotated[
     str | None, typer.Option("--report", metavar="FILE.html", help="Write a page with figures, which works offline.")
 ]
-
-Sheet = tuple[Sequence[str], Iterable[Sequence[object]]]
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,8 @@ class Outputs:
         *,
         title: str,
         blocks: Callable[[], Iterable["Block"]],
-        sheet: Callable[[], Sheet],
-        jobs_sheet: Callable[[], Sheet] = lambda: ((), ()),
+        sheet: Callable[[], "Sheet"],
+        jobs_sheet: Callable[[], "Sheet"] = lambda: ((), []),
     ) -> None:
         """The files come first, so that a closed pipe cannot cost them."""
         from instances.writing import write_atomically

@@ -29,9 +29,8 @@ def add(instance: Instance, change: Add) -> Instance:
             raise InputError(f"there is a node called {quote(change.name)} already")
         names = [change.name]
     else:
-        names = list(
-            islice(_free_names(model.name, instance.nodes_by_name), 1 if change.count is None else change.count)
-        )
+        wanted = 1 if change.count is None else change.count
+        names = list(islice(_free_names(model.name, instance.nodes_by_name), wanted))
     nodes = (*instance.nodes, *(_named(model, name) for name in names))
     types = _gpu_types(instance, model, change) if names else instance.gpu_types
     return instance.model_copy(update={"nodes": nodes, "gpu_types": types})

@@ -17,10 +17,9 @@ from instances.scenarios.doubts import doubts
 from optimizer.batches import Runner
 from optimizer.replay.baselines import NAMES
 from optimizer.replay.figures import figures_of
-from optimizer.replay.replaying import simulate
+from optimizer.replay.replaying import BERTH, simulate
 from optimizer.replay.results import Replay
 
-BERTH = "berth"
 BASE = "base"
 
 

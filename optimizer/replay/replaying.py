@@ -17,7 +17,7 @@ from optimizer.replay.scene import Scheduler
 if TYPE_CHECKING:
     from optimizer.learn.runtimes import RuntimeModel
 
-__all__ = ["Progress", "simulate"]
+__all__ = ["BERTH", "Progress", "simulate"]
 
 BERTH = "berth"
 LEAST_EPOCH = 0.001

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from instances.writing import write_atomically
 
+Sheet = tuple[Sequence[str], list[list[object]]]  # the header, and the rows
+
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from formulations.standing.times import HOUR
 from optimizer.report.document import Block, Chart, Heading, Lead, Note, Table, charts
 from optimizer.report.figures import UNITS
 from optimizer.report.layout import MAX_LISTED
+from optimizer.report.sheets import Sheet
 from optimizer.report.words import counted, duration, money, number, proved_gap, some
 from optimizer.whatif.results import Comparison, Difference, Fate, ScenarioResult
 
@@ -13,7 +15,6 @@ MAX_COLUMNS = 4  # scenarios in one table, besides the base
 _ALWAYS_SHOWN = ("waiting", "cost", "completion")
 _VERDICTS = {"same": "same", "beyond_gap": "beyond gap", "within_gap": "within gap", "incomparable": "no comparison"}
 
-Sheet = tuple[Sequence[str], list[list[object]]]
 Scenarios = Sequence[ScenarioResult]
 
 
@@ -169,7 +170,7 @@ def _fate(fate: Fate | None) -> str:
         return f"{fate.outcome}: {fate.reason}" if fate.reason else fate.outcome
     facts = [f"{fate.outcome} on {some(fate.nodes, 2)}"]
     if fate.finish is not None:
-        facts.append(f"done in {duration(3600 * fate.finish)}{' (late)' * fate.late}")
+        facts.append(f"done in {duration(HOUR * fate.finish)}{' (late)' * fate.late}")
     if fate.cost is not None:
         facts.append(f"costs {money(fate.cost)}")
     return ", ".join(facts)

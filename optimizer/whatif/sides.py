@@ -9,6 +9,7 @@ from formulations.checker import evaluate
 from formulations.checker.prospects import missing
 from formulations.checker.tables import tables
 from formulations.standing import Tier, standing
+from formulations.standing.times import on_time
 from instances.instance import Instance
 from optimizer.explain.fates import nodes_by_job
 from optimizer.whatif.results import Fate, Outcome
@@ -87,6 +88,6 @@ class Side:
             gpu_type=next(filter(None, types), None),
             finish=terms.finish if terms and not job.never_ends else None,
             cost=terms.cost if terms else None,
-            late=bool(terms and job.deadline is not None and terms.finish_upper > job.deadline / 3600 + 1e-9),
+            late=bool(terms and not on_time(job, terms.finish_upper)),
             reason=reason,
         )

@@ -1,3 +1,4 @@
+import csv
 import json
 import shlex
 from pathlib import Path
@@ -36,6 +37,13 @@ def test_files_are_told_apart_by_content_and_each_saved_plan_passes_the_check(be
     plans = sorted(Path("saved").glob("*.plan.json"))
     assert [json.loads(plan.read_text()) for plan in plans] == [each["plan"] for each in scenarios]
     assert [berth("check", str(plan).replace(".plan", ""), plan).code for plan in plans] == [0] * 6
+
+
+def test_the_jobs_that_fare_differently_are_written_as_a_sheet(berth):
+    compared(berth, "epoch.json", "--price", "4 slow", "--jobs-csv", "jobs.csv")
+    [row] = csv.DictReader(Path("jobs.csv").read_text().splitlines())
+    assert (row["scenario"], row["job"], row["after_nodes"]) == ("price 4 slow", "render", "slow")
+    assert (row["before_cost"], row["after_cost"]) == ("2", "4")
 
 
 def test_unmet_limits_are_printed_like_any_result(berth):

@@ -11,8 +11,6 @@ from optimizer.replay.engine.room import Seat
 from optimizer.replay.engine.weather import next_interruption
 from optimizer.replay.scene import NodeState, Scene
 
-HOUR = 3600
-
 
 @dataclass(slots=True)
 class Meter:

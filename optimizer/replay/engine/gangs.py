@@ -4,11 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from formulations.standing.times import HOUR
 from instances.bulk import revised
 from instances.jobs import HeldReplica, Job
 from instances.plan import Replica
 from optimizer.replay.engine.agenda import Agenda, Phase, instant
-from optimizer.replay.engine.fleet import HOUR, Fleet
+from optimizer.replay.engine.fleet import Fleet
 from optimizer.replay.engine.life import Life
 from optimizer.replay.engine.room import RefusedError, Room, Seat
 from optimizer.replay.engine.speeds import Speeds

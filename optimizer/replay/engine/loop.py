@@ -6,11 +6,11 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
+from formulations.standing.times import HOUR
 from instances.errors import quote
 from instances.instance import Instance
 from optimizer.replay.engine.agenda import Agenda, Phase, instant
 from optimizer.replay.engine.applying import apply, place
-from optimizer.replay.engine.fleet import HOUR
 from optimizer.replay.engine.gangs import Gangs
 from optimizer.replay.engine.life import is_endless
 from optimizer.replay.engine.room import RefusedError

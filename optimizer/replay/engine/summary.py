@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from formulations.standing.times import HOUR
 from instances.bulk import assembled
 from instances.errors import counted, quote
 from instances.jobs import Job
-from optimizer.replay.engine.fleet import HOUR
 from optimizer.replay.engine.gangs import Gangs
 from optimizer.replay.engine.life import MOST_FRUITLESS_STOPS, Life
 from optimizer.replay.engine.loop import Engine

@@ -10,15 +10,8 @@ from optimizer.report.document.blocks import Chart
 # Okabe and Ito's palette, which people of every kind of colour vision can tell apart. Dashes and symbols vary too.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
-_SYMBOLS = (
-    "circle",
-    "square",
-    "diamond",
-    "triangle-up",
-    "cross",
-    "x",
-    "star",
-)  # drawn open, so that none hides another
+# Drawn open, so that none hides another.
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star")
 _UNDER_WHISKERS = "#56B4E9"
 _LONGEST_LABEL = 40
 

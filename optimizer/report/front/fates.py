@@ -5,7 +5,7 @@ from typing import Any
 
 from formulations.checker import evaluate
 from formulations.checker.job_terms import Terms
-from formulations.standing.times import HOUR, TIME_TOLERANCE
+from formulations.standing.times import on_time
 from instances.instance import Instance
 from instances.jobs import Job
 from instances.plan import Plan
@@ -61,8 +61,7 @@ class _History:
         where = seat if isinstance(seat, str) else self._hardware(seat)
         if terms is None or isinstance(seat, str):
             return where, None, None, False
-        deadline = self._job.deadline
-        late = deadline is not None and terms.finish_upper > deadline / HOUR + TIME_TOLERANCE
+        late = not on_time(self._job, terms.finish_upper)
         return where, round(terms.finish, 4) if self._ends else None, round(terms.cost, 4), late
 
     def _hardware(self, names: Sequence[str]) -> str:

@@ -1,12 +1,11 @@
 """Replays as rows for a spreadsheet. Times are in seconds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from optimizer.replay.comparing import Contender, ReplayComparison
 from optimizer.replay.figures import figures_of, queue_figures
 from optimizer.replay.results import JobResult, Replay
-
-Sheet = tuple[Sequence[str], list[list[object]]]
+from optimizer.report.sheets import Sheet
 
 
 def sheet(comparison: ReplayComparison) -> Sheet:

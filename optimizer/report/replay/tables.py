@@ -11,6 +11,7 @@ from optimizer.report.words import duration, money, number, roughly, some
 
 MAX_JOBS_LISTED = 2 * MAX_LISTED
 MAX_QUEUES_LISTED = 2 * MAX_GROUPS
+_EVENTS = ("launches", "interruptions", "evictions", "moves", "resizes", "repairs")
 
 
 def _amount(value: float) -> str:
@@ -43,12 +44,11 @@ _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "booting_gpu_hours": ("booting", _amount),
     "lost_gpu_hours": ("lost", _amount),
     "overhead_gpu_hours": ("overhead", _amount),
-    **{name: (name, _amount) for name in ("launches", "interruptions", "evictions", "moves", "resizes", "repairs")},
+    **{name: (name, _amount) for name in _EVENTS},
 }
 COSTS = ("fixed_cost", "on_demand_cost", "spot_cost", "egress_cost")
 USES = ("useful_gpu_hours", "idle_gpu_hours", "booting_gpu_hours", "lost_gpu_hours", "overhead_gpu_hours")
 _TIMES = ("waiting_mean", "waiting_p95", "completion_mean", "completion_p95")
-_EVENTS = ("launches", "interruptions", "evictions", "moves", "resizes", "repairs")
 
 
 def name_of(figure: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from instances.plan import Plan
 from optimizer.report.document import Block, Heading, Lead, Note, Table, charts
+from optimizer.report.sheets import Sheet
 from optimizer.report.words import counted, money, number, proved_gap
 from optimizer.whatif.sizing.results import Sizing
 
@@ -32,7 +33,7 @@ def blocks(sizing: Sizing) -> Iterator[Block]:
         yield charts.points("The mixes solved", "in order", "money an hour", series)
 
 
-def sheet(sizing: Sizing) -> tuple[list[str], list[list[object]]]:
+def sheet(sizing: Sizing) -> Sheet:
     """With nothing to buy there is one row all the same, for the status."""
     header = ["offer", "count", "gpus_each", "gpu_type", "price_each", "price", "status", "total_price", "bound"]
     lines: list[list[object]] = [

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from optimizer.replay.comparing import BASE, Contender
 from optimizer.report.document import Block, Chart, Lead, Note, Table, charts
 from optimizer.report.layout import grouped
+from optimizer.report.sheets import Sheet
 from optimizer.report.words import counted, duration, money, number
 from optimizer.whatif.results import ScenarioResult
 from optimizer.whatif.sweeping import Point, ReplaySweep, Sweep
@@ -68,7 +69,7 @@ def blocks(sweep: Sweep | ReplaySweep) -> Iterator[Block]:
             yield chart
 
 
-def sheet(sweep: Sweep | ReplaySweep) -> tuple[list[str], list[list[object]]]:
+def sheet(sweep: Sweep | ReplaySweep) -> Sheet:
     axes, rows = _rows(sweep)
     keys = list(dict.fromkeys(key for row in rows for key in row.cells))
     return [*axes, *keys], [[*map(_as_number, row.values), *map(row.cells.get, keys)] for row in rows]

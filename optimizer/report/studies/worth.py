@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from optimizer.report.document import Block, Lead, Note, Table, charts
+from optimizer.report.sheets import Sheet
 from optimizer.report.words import counted, money
 from optimizer.whatif.worth import Addition, Worth
 
@@ -30,7 +31,7 @@ def blocks(worth: Worth) -> Iterator[Block]:
     yield charts.bars("Price of one GPU", "money an hour", names, [each.price for each in additions])
 
 
-def sheet(worth: Worth) -> tuple[list[str], list[list[object]]]:
+def sheet(worth: Worth) -> Sheet:
     return list(_FIELDS), [[getattr(each, field) for field in _FIELDS] for each in worth.additions]
 
 
