@@ -7,7 +7,7 @@ REBALANCER_PYTHON ?= python3.12
 KUBERNETES := .kubernetes
 KUBERNETES_PACKAGES := kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16
 
-.PHONY: demo cluster kubernetes install test lint release-check bench lock
+.PHONY: demo cluster kubernetes install test lint release-check bench schemas lock
 
 demo: $(INSTALLED)
 	$(BIN)/berth demo
@@ -39,6 +39,9 @@ bench: $(INSTALLED)
 	@$(MAKE) --no-print-directory $(REBALANCER)/.installed || echo "Rebalancer could not be installed, so it is skipped."
 	@$(MAKE) --no-print-directory kubernetes || echo "Kubernetes could not be installed, so its rows are skipped."
 	$(BIN)/python -m benchmarks $(ARGS)
+
+schemas: $(INSTALLED)
+	for kind in instance policy scenario plan front; do $(BIN)/berth schema $$kind --output docs/schemas/$$kind.schema.json; done
 
 $(KUBERNETES)/.installed:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, or set KUBE_BIN to a folder with etcd, helm, kubectl and Kubernetes' servers."; false; }

@@ -63,13 +63,14 @@ def _number_or_text(expected: str) -> core_schema.CoreSchema:
     )
 
 
-def _parsed(parse: Callable[[Any], object], expected: str) -> GetPydanticSchema:
+def _parsed(form: str, parse: Callable[[Any], object], expected: str) -> GetPydanticSchema:
+    """`form` names its spellings in a JSON Schema."""
     schema = core_schema.no_info_after_validator_function(
         lru_cache(maxsize=1 << 14)(parse),
         _number_or_text(expected),
         serialization=core_schema.simple_ser_schema("any"),
     )
-    return GetPydanticSchema(lambda source, handler: dict(schema))
+    return GetPydanticSchema(lambda source, handler: dict(schema, metadata={"form": form}))
 
 
 def _whole(least: int, most: int) -> GetPydanticSchema:
@@ -147,21 +148,21 @@ Name = Annotated[str, Field(strict=True, min_length=1, max_length=1000, pattern=
 Text = Annotated[str, Field(strict=True, max_length=1000)]
 Labels = dict[Name, Text]
 
-Amount = Annotated[float, _parsed(amount, _QUANTITY)]
-GpusAsked = Annotated[float, _parsed(_gpus_asked, "a number")]
-Duration = Annotated[float, _parsed(_duration, _DURATION)]
-SignedDuration = Annotated[float, _parsed(seconds, _DURATION)]
-_DurationOrForever = Annotated[float | str, _parsed(_duration_or_forever, _DURATION)]
+Amount = Annotated[float, _parsed("amount", amount, _QUANTITY)]
+GpusAsked = Annotated[float, _parsed("gpus", _gpus_asked, "a number")]
+Duration = Annotated[float, _parsed("duration", _duration, _DURATION)]
+SignedDuration = Annotated[float, _parsed("signed duration", seconds, _DURATION)]
+_DurationOrForever = Annotated[float | str, _parsed("runtime", _duration_or_forever, _DURATION)]
 Runtime = Annotated[float | dict[str, float] | Literal["forever"], _single_or_per_key(_DurationOrForever, Duration)]
 
 Integer = Annotated[int, _whole(-MAX_INTEGER, MAX_INTEGER)]
 Count = Annotated[int, _whole(0, MAX_COUNT)]
 PositiveCount = Annotated[int, _whole(1, MAX_COUNT)]
 DeviceCount = Annotated[int, _whole(0, MAX_GPUS)]
-Version = Annotated[int, _parsed(_known_version, "1")]
+Version = Annotated[int, _parsed("version", _known_version, "1")]
 
 NonNegative = Annotated[float, _real(0)]
 Positive = Annotated[float, _real(0.001)]
 Factor = Annotated[float, _real(1)]
-PairSlowdown = Annotated[float | Literal["never"], _parsed(_slowdown_or_never, _SLOWDOWN)]
+PairSlowdown = Annotated[float | Literal["never"], _parsed("slowdown", _slowdown_or_never, _SLOWDOWN)]
 SpreadSlowdown = Annotated[tuple[Factor, ...], AfterValidator(_never_falling)]
