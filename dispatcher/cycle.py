@@ -15,13 +15,13 @@ from dispatcher.acting.launching import Launches
 from dispatcher.acting.mending import Mender
 from dispatcher.acting.preempting import Preemption
 from dispatcher.acting.recheck import Recheck
-from dispatcher.acting.starts import Start, uid_of
+from dispatcher.acting.starts import Start
 from dispatcher.acting.waits import held_up, outdated, waits_of
 from dispatcher.cluster.api import Api
 from dispatcher.cluster.mirror import Mirror
 from dispatcher.epoch import Bound, Epoch, Wait
 from dispatcher.planning import Planner
-from instances.importers.kubernetes.objects import POD, Objects
+from instances.importers.kubernetes.objects import POD, Objects, uid_of
 from instances.importers.kubernetes.reader import Reader
 from instances.importers.kubernetes.reading import Reading
 from instances.importers.kubernetes.settings import Settings

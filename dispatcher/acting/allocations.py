@@ -7,7 +7,7 @@ from instances.importers.kubernetes.devices import claims
 from instances.importers.kubernetes.devices.allocating import Share, Suited, Usage, choose, suited
 from instances.importers.kubernetes.devices.slices import Device, DeviceId
 from instances.importers.kubernetes.objects import Object, key_of
-from instances.importers.kubernetes.selection import NAME_LABEL, alternatives
+from instances.importers.kubernetes.selection import alternatives, labels_of
 from instances.plan import Replica
 from instances.selectors import Expression
 
@@ -40,7 +40,7 @@ def allocate(
 def is_usable_on(allocation: Object, node: Object) -> bool:
     if not allocation.get("nodeSelector"):
         return True
-    labels = (node["metadata"].get("labels") or {}) | {NAME_LABEL: node["metadata"]["name"]}
+    labels = labels_of(node)
     terms = alternatives(allocation["nodeSelector"])
     return any(all(Expression(**each).holds(labels) for each in term) for term in terms)
 

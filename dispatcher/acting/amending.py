@@ -4,14 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from dispatcher.acting.starts import node_of, uid_of
-from instances.importers.kubernetes.objects import Object, key_of
+from instances.importers.kubernetes.objects import Object, key_of, node_of, uid_of
+from instances.importers.kubernetes.pods import UNTOUCHABLE
 from instances.importers.kubernetes.reading import Reading
 from instances.importers.kubernetes.settings import Dispatch
 from instances.jobs import Job
 from instances.plan import Reason
-
-_FIXED = {"preemptible": False, "movable": False, "value": None}
 
 
 def amended(
@@ -26,7 +24,7 @@ def amended(
                 job = staying(job)
         elif job.running:
             if spared and any(uid_of(pod) in spared for pod in pods):
-                job = job.model_copy(update=_FIXED)
+                job = job.model_copy(update=UNTOUCHABLE)
             if refused and job.damaged and _refusal(pods, refused):
                 job = job.model_copy(update={"may_preempt": False})
         elif refused and (reason := _refusal(pods, refused)):
@@ -49,7 +47,7 @@ def amended(
 def staying(job: Job) -> Job:
     """An exiting job, as one that keeps its room."""
     return job.model_copy(
-        update={**_FIXED, "running": job.running and job.running.model_copy(update={"exiting": False})}
+        update={**UNTOUCHABLE, "running": job.running and job.running.model_copy(update={"exiting": False})}
     )
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dispatcher.acting.claims import Claims
-from dispatcher.acting.starts import Start, node_of, uid_of
+from dispatcher.acting.starts import Start
 from dispatcher.cluster.api import Api, ApiError
 from dispatcher.cluster.mirror import Mirror
 from dispatcher.epoch import Bound
-from instances.importers.kubernetes.objects import POD, Object, Objects, key_of
+from instances.importers.kubernetes.objects import POD, Object, Objects, key_of, node_of, uid_of
 from instances.plan import Reason
 
 _MARGIN = 5.0  # seconds, beyond the time after which the server gives a write up
@@ -159,13 +159,8 @@ class Binder:
 
     def _look_up(self, pod: Object) -> str | None:
         """Its node, from the server itself. The mirror hears of it too."""
-        try:
-            found = self._api.get(self._api.path(POD, key_of(pod)))
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return None
-        if uid_of(found) != uid_of(pod) or not node_of(found):
+        found = self._api.find(POD, key_of(pod))
+        if found is None or uid_of(found) != uid_of(pod) or not node_of(found):
             return None
         self._mirror.assume(POD, found)
         return node_of(found)

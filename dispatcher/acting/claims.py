@@ -69,7 +69,7 @@ class Claims:
         if not pod["spec"].get("resourceClaims"):
             return
         try:
-            now = self._fetch(POD, key_of(pod))
+            now = self._api.find(POD, key_of(pod))
             if not (now and now["metadata"]["uid"] == pod["metadata"]["uid"] and now["spec"].get("nodeName")):
                 for key in filter(None, claims.claim_keys(pod)):
                     self._withdraw(key, pod)
@@ -179,7 +179,7 @@ class Claims:
         for attempt in range(1, _ATTEMPTS + 1):
             try:
                 with self._turn:
-                    if (claim := self._fetch(DEVICE_CLAIM, key)) and claims.is_reserved_for(claim, pod):
+                    if (claim := self._api.find(DEVICE_CLAIM, key)) and claims.is_reserved_for(claim, pod):
                         self._leave(claim, pod)
                 return
             except ApiError as error:
@@ -205,14 +205,6 @@ class Claims:
         written = self._api.send("PATCH", path, body | ({"status": status} if status else {}))
         self._mirror.assume(DEVICE_CLAIM, written)
         return written
-
-    def _fetch(self, kind: Kind, key: str) -> Object | None:
-        try:
-            return self._api.get(self._api.path(kind, key))
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return None
 
 
 def _consumer(pod: Object) -> Object:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from instances.importers.kubernetes.objects import BUDGET, NODE, POD, Kind, Object, Objects
+from instances.importers.kubernetes.pods import has_finished
 
 
 def touched(old: Objects, new: Objects, sent: Mapping[str, str], evicted: Collection[str]) -> set[str] | None:
@@ -57,8 +58,8 @@ def _nominated(pod: Object) -> object:
 
 
 def _pod_facts(pod: Object) -> tuple[object, ...]:
-    metadata, finished = pod["metadata"], pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
-    return metadata["uid"], metadata.get("labels"), metadata.get("deletionTimestamp"), finished
+    metadata = pod["metadata"]
+    return metadata["uid"], metadata.get("labels"), metadata.get("deletionTimestamp"), has_finished(pod)
 
 
 def _node_facts(node: Object) -> tuple[object, ...]:

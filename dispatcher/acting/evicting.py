@@ -3,14 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
 
-from dispatcher.acting.starts import uid_of
 from dispatcher.cluster.api import Api, ApiError
 from dispatcher.cluster.mirror import Mirror
 from instances.errors import counted
 from instances.importers.kubernetes.budgets import disruptions_allowed, selector_of
-from instances.importers.kubernetes.objects import BUDGET, POD, Object, key_of
+from instances.importers.kubernetes.objects import BUDGET, POD, Object, key_of, timestamp, uid_of
 from instances.importers.kubernetes.settings import Dispatch
 from instances.plan import Reason
 
@@ -154,5 +152,5 @@ def _counts(pod: Object, budget: Object) -> bool:
 
 def _terminating(pod: Object, now: float) -> Object:
     grace = pod["spec"].get("terminationGracePeriodSeconds", _DEFAULT_GRACE)
-    due = datetime.fromtimestamp(now + min(grace, 10**9), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    due = timestamp(now + min(grace, 10**9))
     return pod | {"metadata": pod["metadata"] | {"deletionTimestamp": due, "deletionGracePeriodSeconds": grace}}

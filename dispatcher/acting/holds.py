@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from dispatcher.acting.launching import arrivals
-from dispatcher.acting.starts import MOVED, Leaver, Start, stand_in, uid_of
+from dispatcher.acting.starts import MOVED, Leaver, Start, stand_in
 from instances.cluster import Node
-from instances.importers.kubernetes.objects import Object
+from instances.importers.kubernetes.objects import Object, uid_of
 from instances.importers.kubernetes.reading import Reading
 from instances.instance import Instance
 from instances.jobs import HeldReplica, Job, Promise

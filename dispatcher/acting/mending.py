@@ -8,10 +8,10 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 
 from dispatcher.acting.binding import UNCONFIRMED
 from dispatcher.acting.evicting import Evictor
+from dispatcher.acting.waits import with_sentence
 from dispatcher.cluster.api import STRATEGIC_PATCH, Api
 from dispatcher.cluster.mirror import Mirror
 from dispatcher.epoch import Epoch, Evicted
@@ -26,7 +26,7 @@ from instances.importers.kubernetes.gangs.census import (
 )
 from instances.importers.kubernetes.gangs.conventions import Group, group_of, marked, terms_of
 from instances.importers.kubernetes.gangs.gang import BEYOND_MINIMUM, LAUNCHER_DUE
-from instances.importers.kubernetes.objects import POD, Object, Objects, key_of
+from instances.importers.kubernetes.objects import POD, Object, Objects, key_of, timestamp
 from instances.importers.kubernetes.pods import has_controller, is_left_alone
 from instances.importers.kubernetes.reading import UnmodelledError
 from instances.importers.kubernetes.settings import Settings
@@ -52,7 +52,7 @@ class Mender:
 
     def stamp(self, pods: Sequence[Object]) -> dict[str, str]:
         """The annotations for the bindings of one job's pods."""
-        return {BOUND_AT: _as_text(self._clock())} if pods and group_of(pods[0]) else {}
+        return {BOUND_AT: timestamp(self._clock())} if pods and group_of(pods[0]) else {}
 
     def mend(self, epoch: Epoch) -> None:
         """Call it once the epoch's binds are done and its waits are listed."""
@@ -89,12 +89,11 @@ class Mender:
             or any(b.job == str(group) for b in epoch.bound)
         ):
             _wake(epoch, max(left, _SOON))
-            news = f"Its gang is partly bound, and Berth gives up on it at {_as_text(since + timeout)}."
+            news = f"Its gang is partly bound, and Berth gives up on it at {timestamp(since + timeout)}."
         else:
             news = self._give_up(epoch, group, ours, "repaired" if census.has_been_whole else "completed", timeout)
         for index, wait in zip(indices, waits, strict=True):
-            reason = wait.reason.model_copy(update={"message": f"{wait.reason.message.rstrip('.')}. {news}"})
-            epoch.waits[index] = wait._replace(reason=reason)
+            epoch.waits[index] = wait._replace(reason=with_sentence(wait.reason, news))
 
     def _short_since(self, census: Census, ours: Sequence[Object]) -> tuple[float | None, float | None]:
         """And how long it may stay so. A gang that never started has no work to lose; one that did may have days."""
@@ -126,7 +125,7 @@ class Mender:
     def _report(self, epoch: Epoch, reports: Sequence[tuple[Object, str]]) -> None:
         def patch(report: tuple[Object, str]) -> None:
             pod, status = report
-            condition = {"type": WHOLE, "status": status, "lastTransitionTime": _as_text(self._clock())}
+            condition = {"type": WHOLE, "status": status, "lastTransitionTime": timestamp(self._clock())}
             body = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": {"conditions": [condition]}}
             path = self._api.path(POD, key_of(pod), "status")
             self._mirror.assume(POD, self._api.send("PATCH", path, body, content_type=STRATEGIC_PATCH))
@@ -194,7 +193,3 @@ def _reports(pods: Sequence[Object], status: str) -> list[tuple[Object, str]]:
 
 def _wake(epoch: Epoch, seconds: float) -> None:
     epoch.again_in = seconds if epoch.again_in is None else min(epoch.again_in, seconds)
-
-
-def _as_text(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

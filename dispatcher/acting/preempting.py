@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from dispatcher.acting.evicting import Evictor
 from dispatcher.acting.recheck import Recheck
-from dispatcher.acting.starts import MOVED, Leaver, Start, uid_of
+from dispatcher.acting.starts import MOVED, Leaver, Start
 from dispatcher.epoch import Evicted
-from instances.importers.kubernetes.objects import Objects
+from instances.importers.kubernetes.objects import Objects, uid_of
 from instances.plan import Reason
 
 

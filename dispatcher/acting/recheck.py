@@ -7,8 +7,8 @@ from itertools import filterfalse
 from dispatcher.acting.differences import touched
 from dispatcher.acting.shortcuts import shortcuts
 from dispatcher.acting.sifting import Causes, sift
-from dispatcher.acting.starts import MOVED, Leaver, Start, leavers_of, node_of, starts_of, uid_of
-from instances.importers.kubernetes.objects import Objects
+from dispatcher.acting.starts import MOVED, Leaver, Start, leavers_of, starts_of
+from instances.importers.kubernetes.objects import Objects, node_of, uid_of
 from instances.importers.kubernetes.reading import Reading
 from instances.instance import Instance
 from instances.jobs import Job

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from instances.importers.kubernetes.objects import Object
+from instances.importers.kubernetes.objects import Object, node_of
 from instances.importers.kubernetes.reading import Reading
 from instances.jobs import Job
 from instances.plan import Placement, Plan, Replica
@@ -35,14 +35,6 @@ class Leaver(NamedTuple):
     pods: tuple[Object, ...]  # those to evict
     keeps: int = 0  # replicas, if it only shrinks
     moves: bool = False
-
-
-def uid_of(item: Object) -> str:
-    return str(item["metadata"]["uid"])
-
-
-def node_of(pod: Object) -> str | None:
-    return pod["spec"].get("nodeName") or None
 
 
 def stand_in(job: Job) -> Job:

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from dispatcher.acting.starts import Start, node_of, uid_of
+from dispatcher.acting.starts import Start
 from dispatcher.epoch import Epoch, Wait
 from formulations.standing import standing
 from formulations.standing.queues import QUOTA_TOLERANCE
 from instances.errors import counted
-from instances.importers.kubernetes.objects import Object
+from instances.importers.kubernetes.objects import Object, node_of, uid_of
 from instances.importers.kubernetes.pools import pool_of
 from instances.instance import Instance
 from instances.plan import Plan, Reason
@@ -49,9 +49,11 @@ def waits_of(
         if reason.code not in _SHORT_OF_ROOM:
             return Wait(pod, reason)
         if queue_is_full:
-            return Wait(pod, _adding(reason, "No node is asked for it, since its queue's maximum is spoken for."))
+            return Wait(pod, with_sentence(reason, "No node is asked for it, since its queue's maximum is spoken for."))
         if left_out:
-            return Wait(pod, _adding(reason, f"Pool {listed(left_out)} is left out for now: no node came from it."))
+            return Wait(
+                pod, with_sentence(reason, f"Pool {listed(left_out)} is left out for now: no node came from it.")
+            )
         return Wait(pod, reason, not has_pools)
 
     yield from (unplaced(pods[key], refusal) for key, refusal in reading.refused.items())
@@ -93,7 +95,7 @@ def _beyond_quota(instance: Instance, plan: Plan) -> set[str]:
     return surplus
 
 
-def _adding(reason: Reason, sentence: str) -> Reason:
+def with_sentence(reason: Reason, sentence: str) -> Reason:
     return reason.model_copy(update={"message": f"{reason.message.rstrip('.')}. {sentence}"})
 
 

@@ -78,6 +78,15 @@ class Api:
     def get(self, path: str, **query: Any) -> Object:
         return self._request("GET", _with_query(path, query), b"", JSON, _READ_TIMEOUT, lambda: True)
 
+    def find(self, kind: Kind, key: str) -> Object | None:
+        """None if there is no such object, or the cluster serves no such kind."""
+        try:
+            return self.get(self.path(kind, key))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
     def get_protobuf(self, path: str) -> bytes:
         data: bytes = self._request("GET", path, b"", PROTOBUF, _READ_TIMEOUT, lambda: True)[PROTOBUF]
         return data

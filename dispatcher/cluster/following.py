@@ -21,7 +21,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 3.0
 log = logging.getLogger(__name__)
 
 
-class Store(Protocol):
+class Sink(Protocol):
     def replace(self, kind: Kind, items: dict[str, Object], version: int, asked: float) -> None: ...
 
     def update(self, kind: Kind, item: Object, deleted: bool) -> None: ...
@@ -31,10 +31,10 @@ class Store(Protocol):
 
 
 class Follower(threading.Thread):
-    def __init__(self, api: Api, kind: Kind, store: Store) -> None:
+    def __init__(self, api: Api, kind: Kind, sink: Sink) -> None:
         self.title = f"{kind.plural}.{kind.group}".rstrip(".")
         super().__init__(name=f"watch {self.title}", daemon=True)
-        self._api, self._kind, self._store = api, kind, store
+        self._api, self._kind, self._sink = api, kind, sink
         self.fault: ApiError | None = None
         self._live = self._stopped = False
         self._outdated = threading.Event()
@@ -77,7 +77,7 @@ class Follower(threading.Thread):
     def _follow(self) -> None:
         asked = time.monotonic()
         while self._api.discover(self._kind) is None:
-            self._store.replace(self._kind, {}, 0, asked)
+            self._sink.replace(self._kind, {}, 0, asked)
             self._succeed()
             if self._outdated.wait(_DISCOVER_EVERY):
                 return
@@ -98,7 +98,7 @@ class Follower(threading.Thread):
                 items[key_of(item)] = slim(self._kind, item)
             if not (token := page["metadata"].get("continue")):
                 version: str = page["metadata"]["resourceVersion"]
-                self._store.replace(self._kind, items, int(version), asked)
+                self._sink.replace(self._kind, items, int(version), asked)
                 return version
 
     def _watch(self, version: str) -> str:
@@ -118,7 +118,7 @@ class Follower(threading.Thread):
                         raise ApiError.of(item.get("code", 500), item)
                     version = item["metadata"]["resourceVersion"]
                     if event["type"] != "BOOKMARK":
-                        self._store.update(self._kind, slim(self._kind, item), event["type"] == "DELETED")
+                        self._sink.update(self._kind, slim(self._kind, item), event["type"] == "DELETED")
             finally:
                 with self._lock:
                     self._interrupt = None
@@ -127,7 +127,7 @@ class Follower(threading.Thread):
     def _succeed(self) -> None:
         if not self._live:
             self._live, self.fault = True, None
-            self._store.announce()
+            self._sink.announce()
 
     def _fail(self, error: Exception) -> None:
         if not isinstance(error, ApiError):
@@ -137,4 +137,4 @@ class Follower(threading.Thread):
             error = ApiError(403, error.reason, f"needs the right to list and watch {self.title}: {error.message}")
         if error.status != 410:  # which only means that we must list again
             self.fault = error
-        self._store.announce()
+        self._sink.announce()

@@ -59,7 +59,7 @@ class Lease:
         self._fence = float("-inf")
         if release and self.holder == self.identity:
             try:
-                if (lease := self._read()) and lease["spec"].get("holderIdentity") == self.identity:
+                if (lease := self._api.find(LEASE, self.key)) and lease["spec"].get("holderIdentity") == self.identity:
                     self._write(lease, holderIdentity="", renewTime=_now())
                     log.info("Released the lease %s", self.key)
             except ApiError as error:
@@ -82,7 +82,7 @@ class Lease:
                 log.exception("The lease %s could not be renewed", self.key)
 
     def _take_or_renew(self) -> None:
-        lease = self._read()
+        lease = self._api.find(LEASE, self.key)
         if lease is not None:
             self._observe(lease)
         if self.holder not in ("", self.identity):  # even if the Lease has been deleted: its holder may not know
@@ -115,14 +115,6 @@ class Lease:
         namespace, _, name = self.key.partition("/")
         metadata = {"name": name, "namespace": namespace, "annotations": {PAUSED: "true"} if self.is_paused else {}}
         return {"apiVersion": f"{LEASE.group}/v1", "kind": LEASE.name, "metadata": metadata, "spec": {}}
-
-    def _read(self) -> Object | None:
-        try:
-            return self._api.get(self._api.path(LEASE, self.key))
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return None
 
     def _write(self, lease: Object, **terms: object) -> None:
         """The version in it makes this fail if anyone has written since we read."""

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from typing import NamedTuple
 
 from dispatcher.cluster.api import Api, ApiError
 from dispatcher.cluster.changes import matters, slim, version_of, with_lasting
@@ -19,11 +18,6 @@ _ASSUMED_SECONDS = 30.0
 log = logging.getLogger(__name__)
 
 
-class _Assumption(NamedTuple):
-    made: float
-    seen: Object | None  # the last that the server itself told us
-
-
 class Mirror:
     """Call `start`, or use it in a `with`, which also waits until it is in sync."""
 
@@ -32,7 +26,7 @@ class Mirror:
         self._followers = {kind: Follower(api, kind, self) for kind in kinds}
         every = {*KINDS, *self._followers}
         self._shown: dict[Kind, dict[str, Object]] = {kind: {} for kind in every}
-        self._assumed: dict[Kind, dict[str, _Assumption]] = {kind: {} for kind in every}
+        self._assumed: dict[Kind, dict[str, float]] = {kind: {} for kind in every}  # since when
         self._versions = dict.fromkeys(every, 0)
         self._copies: dict[Kind, dict[str, Object]] = {}  # of the kinds that haven't changed since the last snapshot
         self._listeners: list[Listener] = []
@@ -113,7 +107,7 @@ class Mirror:
         if "managedFields" in item["metadata"]:
             slim(kind, item)
         with self._lock:
-            shown, earlier = self._shown[kind].get(key), self._assumed[kind].get(key)
+            shown = self._shown[kind].get(key)
             if shown is None or not _is_same(shown, item):
                 if version_of(item) <= max(self._versions[kind], version_of(shown) if shown else 0):
                     return  # it has been deleted since
@@ -122,20 +116,14 @@ class Mirror:
             else:
                 item = with_lasting(kind, item, shown)
             if item != shown:
-                self._assumed[kind][key] = _Assumption(time.monotonic(), earlier.seen if earlier else shown)
+                self._assumed[kind][key] = time.monotonic()
                 self._show(kind, key, item, ours=True)
-
-    def forget(self, kind: Kind, key: str) -> None:
-        """Take back what was assumed of an object."""
-        with self._lock:
-            if assumption := self._assumed[kind].pop(key, None):
-                self._show(kind, key, assumption.seen)
 
     def check_assumptions(self) -> None:
         """A write that the watch hasn't brought in all this time is neither kept nor dropped on trust: we look."""
         with self._lock:
             limit = time.monotonic() - _ASSUMED_SECONDS
-            doubted = [kind for kind, made in self._assumed.items() if any(a.made < limit for a in made.values())]
+            doubted = [kind for kind, made in self._assumed.items() if any(at < limit for at in made.values())]
         for kind in doubted:
             if self._followers[kind].in_sync:
                 self.list_again(kind)
@@ -144,7 +132,7 @@ class Mirror:
         with self._lock:
             self._versions[kind] = version
             shown = self._shown[kind]
-            assumed = self._assumed[kind] = {key: a for key, a in self._assumed[kind].items() if a.made >= asked}
+            assumed = self._assumed[kind] = {key: at for key, at in self._assumed[kind].items() if at >= asked}
             for key in shown.keys() - items.keys():
                 if key not in assumed or version_of(shown[key]) <= version:
                     assumed.pop(key, None)
@@ -169,14 +157,14 @@ class Mirror:
 
     def _learn(self, kind: Kind, key: str, seen: Object) -> None:
         item = seen
-        if assumption := self._assumed[kind].pop(key, None):
+        if (made := self._assumed[kind].pop(key, None)) is not None:
             written = self._shown[kind][key]
             if version_of(written) > version_of(seen):
                 item = written
             elif _is_same(written, seen):
                 item = with_lasting(kind, seen, written)
             if item is not seen:
-                self._assumed[kind][key] = assumption._replace(seen=seen)
+                self._assumed[kind][key] = made
         self._show(kind, key, item)
 
     def _show(self, kind: Kind, key: str, new: Object | None, ours: bool = False) -> None:

@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import NamedTuple
 
-from dispatcher.acting.starts import uid_of
 from instances.bulk import revised
 from instances.collector import collector_paused
 from instances.expected import Expected
-from instances.importers.kubernetes.objects import Object, Objects
+from instances.importers.kubernetes.objects import Object, Objects, uid_of
 from instances.importers.kubernetes.reader import Holds, Reader
 from instances.importers.kubernetes.reading import Fields, Reading
 from instances.importers.kubernetes.settings import Settings

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from dispatcher.acting.starts import uid_of
 from dispatcher.cluster.mirror import Mirror
 from dispatcher.learning.history import History, HistoryFile
 from dispatcher.learning.informing import InformedReader, Knowledge
@@ -16,7 +15,7 @@ from dispatcher.learning.watching import Watcher
 from dispatcher.telling.metrics import LearningMetrics
 from instances.errors import counted
 from instances.expected import Expected
-from instances.importers.kubernetes.objects import POD
+from instances.importers.kubernetes.objects import POD, uid_of
 from instances.importers.kubernetes.settings import Settings
 
 _STEP, _SAVE_EVERY = 1.0, 60.0  # seconds

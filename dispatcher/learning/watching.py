@@ -6,14 +6,13 @@ from collections.abc import Callable, Container, Hashable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from dispatcher.acting.starts import node_of, uid_of
 from dispatcher.cluster.mirror import Mirror
 from dispatcher.learning.runs import Facts, Life, Run, judged, runs_among
 from instances.bulk import revised
 from instances.importers.kubernetes.faults import ODDITIES
 from instances.importers.kubernetes.gangs.census import created
 from instances.importers.kubernetes.gangs.conventions import Terms, group_of, terms_of
-from instances.importers.kubernetes.objects import POD, Kind, Object, Objects
+from instances.importers.kubernetes.objects import POD, Kind, Object, Objects, node_of, uid_of
 from instances.importers.kubernetes.pods import has_finished, is_resident
 from instances.importers.kubernetes.settings import Settings
 from instances.importers.kubernetes.work.endings import ending_of, is_over

@@ -10,6 +10,7 @@ from dispatcher.cluster.changes import matters
 from dispatcher.cluster.mirror import Mirror
 from dispatcher.telling.conditions import UNSCHEDULABLE, nomination, scheduled_condition
 from instances.importers.kubernetes.objects import POD, Kind, Object, Objects, key_of
+from instances.importers.kubernetes.pods import DEFAULT_SCHEDULER, has_finished
 
 QUIET = 0.25  # seconds without a decision that end a burst
 LONGEST = 5.0  # seconds after which one is taken even so
@@ -64,7 +65,7 @@ class Bursts:
     def _is_decision(self, old: Object, new: Object) -> bool:
         if old["spec"].get("nodeName") or old["metadata"]["uid"] != new["metadata"]["uid"]:
             return False
-        if new["spec"].get("schedulerName", "default-scheduler") != self._name:
+        if new["spec"].get("schedulerName", DEFAULT_SCHEDULER) != self._name:
             return False
         return bool(new["spec"].get("nodeName")) or (_is_turned_away(new) and not _is_turned_away(old))
 
@@ -94,6 +95,6 @@ def _is_turned_away(pod: Object) -> bool:
 
 
 def _room_held(pod: Object | None) -> tuple[str, str] | None:
-    if pod and pod["spec"].get("nodeName") and pod.get("status", {}).get("phase") not in ("Succeeded", "Failed"):
+    if pod and pod["spec"].get("nodeName") and not has_finished(pod):
         return pod["metadata"]["uid"], pod["spec"]["nodeName"]
     return None

@@ -10,6 +10,7 @@ from formulations.standing import standing
 from instances.devices import SHARE_TOLERANCE, gpus_taken, held_replicas
 from instances.errors import Flaw, counted, quote
 from instances.importers.kubernetes.objects import key_of
+from instances.importers.kubernetes.pods import UNTOUCHABLE
 from instances.importers.kubernetes.reading import Reading
 from instances.instance import Instance
 from instances.jobs import Demand, Job, Running
@@ -125,7 +126,7 @@ def _pinned(job: Job, running: Running, contested: bool) -> Job:
     counts = {role.name: sum(demand is role for demand, _ in held) for role in job.roles}
     roles = tuple(role.model_copy(update={"replicas": counts[role.name]}) for role in job.roles if counts[role.name])
     running = running.model_copy(update={"exiting": False, "replicas": tuple(replica for _, replica in held)})
-    fixed: dict[str, object] = {"preemptible": False, "movable": False, "value": None, "elastic": None}
+    fixed: dict[str, object] = {**UNTOUCHABLE, "elastic": None}
     if not any(demand.uses_gpus for demand, _ in held) and job.uses_gpus:
         fixed |= {"runtime": None, "runtime_upper": None, "gpu_types": ()}
     return job.model_copy(update={**fixed, "running": running, "roles": roles, "replicas": len(held)})

@@ -37,7 +37,7 @@ _OUTCOMES = {
 }
 _TURNED_AWAY = Reason(code="unschedulable", message="The followed scheduler found no node for it.")
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Shadow:
@@ -84,7 +84,7 @@ class Shadow:
 
     def _log_skips(self) -> None:
         if (skips := self.decisions["skipped"]) > self._skips_logged and time.monotonic() >= self._quiet_until:
-            _log.warning(f"Could not keep up with {self._name}: {counted(skips, 'decision')} skipped so far.")
+            log.warning(f"Could not keep up with {self._name}: {counted(skips, 'decision')} skipped so far.")
             self._skips_logged, self._quiet_until = skips, time.monotonic() + _WARN_EVERY
 
     def _study(self, burst: Burst, stop: threading.Event) -> None:
@@ -98,12 +98,12 @@ class Shadow:
                 return
             headline = self._value(duel, plan) if plan else None
         except Exception as error:
-            _log.warning(f"{counted(len(burst.nodes), 'decision')} of {self._name} could not be compared: {error}")
+            log.warning(f"{counted(len(burst.nodes), 'decision')} of {self._name} could not be compared: {error}")
             self._count("not_compared", len(burst.nodes))
             return
         self._report(burst, reading, duel, plan)
         if headline:
-            _log.info(f"For {counted(len(burst.nodes) - len(duel.aside), 'pod')}, {headline}")
+            log.info(f"For {counted(len(burst.nodes) - len(duel.aside), 'pod')}, {headline}")
         if self._journal:
             self._journal.save(replace(_as_epoch(burst, reading, duel, plan), policy=policy), "shadow")
 
@@ -126,17 +126,17 @@ class Shadow:
             match duel.aside.get(key):
                 case Aside("forbidden", cause):
                     self._count("forbidden")
-                    _log.warning(f"{done}, which Berth's rules forbid: {cause}")
+                    log.warning(f"{done}, which Berth's rules forbid: {cause}")
                 case Aside(_, cause):
                     self._count("not_compared")
-                    _log.info(f"{done}; not compared: {cause}")
+                    log.info(f"{done}; not compared: {cause}")
                 case None if nodes.get(key) == node:
                     self._count("same")
-                    _log.info(f"{done}, as Berth would.")
+                    log.info(f"{done}, as Berth would.")
                 case None:
                     self._count("different")
                     ours = f"bind it to {nodes[key]}." if key in nodes else f"leave it waiting. {reasons.get(key, '')}"
-                    _log.info(f"{done}; Berth would {ours}")
+                    log.info(f"{done}; Berth would {ours}")
 
     def _count(self, outcome: Outcome, count: int = 1) -> None:
         with self._lock:

@@ -1,10 +1,10 @@
 """What a waiting pod's status should say, and whether it says so already. The pod itself is the memory."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 
 from dispatcher.epoch import Wait
-from instances.importers.kubernetes.objects import Object
+from instances.importers.kubernetes.objects import Object, timestamp
 from optimizer.explain.reasons.codes import Code
 
 UNSCHEDULABLE = "Unschedulable"
@@ -57,10 +57,6 @@ def status_patch(pod: Object, wait: Wait, now: float) -> Object:
         "metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]},
         "status": {"conditions": [condition], "nominatedNodeName": wait.nominated},
     }
-
-
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _reason(wait: Wait) -> str:

@@ -12,6 +12,7 @@ from instances.importers.kubernetes.devices.gpu_types import TYPES_ANNOTATION
 from instances.importers.kubernetes.objects import Object
 from instances.importers.kubernetes.reading import UnmodelledError
 from instances.importers.kubernetes.requests import requests_of
+from instances.importers.kubernetes.selection import REQUIRED
 from instances.jobs import Job
 
 ANY_TYPE = "any"
@@ -102,7 +103,7 @@ def _types_named(pod: Object) -> Sequence[str | None]:
 
 def _types_required(pod: Object) -> list[str]:
     affinity = (pod["spec"].get("affinity") or {}).get("nodeAffinity") or {}
-    terms = (affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or {}).get("nodeSelectorTerms") or ()
+    terms = (affinity.get(REQUIRED) or {}).get("nodeSelectorTerms") or ()
     rules = (rule for term in terms for rule in term.get("matchExpressions") or ())
     typed = (rule for rule in rules if rule["key"] in _TYPE_LABELS and rule["operator"] == "In")
     return [name for rule in typed for name in rule.get("values") or () if name]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dispatcher.epoch import Epoch
-from dispatcher.telling.conditions import shortened, timestamp
+from dispatcher.telling.conditions import shortened
 from dispatcher.telling.grounds import Grounds
 from formulations.checker import InvalidPlanError
-from instances.importers.kubernetes.objects import Object, key_of
+from instances.importers.kubernetes.objects import Object, key_of, timestamp
 
 SCHEDULED, WAITING, EVICTED = "Scheduled", "FailedScheduling", "Evicted"
 

@@ -31,7 +31,7 @@ DRAFT_KEPT = 3600  # seconds; a younger draft may be another dispatcher's
 _DRAFT = ".tmp"
 _SPARSE: dict[str, Any] = {"mode": "json", "by_alias": True, "exclude_defaults": True}
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Journal:
@@ -119,7 +119,7 @@ class Journal:
             self._lost -= lost
             if self._failing and not self._lost and not self._queue:
                 self._failing = False
-                _log.info("The journal is being written again.")
+                log.info("The journal is being written again.")
 
     def _instance_text(self, instance: Instance) -> bytes:
         """Entry by entry: most are the last epoch's, and one long call would keep every other thread waiting."""
@@ -166,7 +166,7 @@ class Journal:
         self._count(result)
         if not self._failing:
             self._failing = True
-            _log.error(f"Epochs are not being saved in {self._folder}: {cause}. Scheduling goes on.")
+            log.error(f"Epochs are not being saved in {self._folder}: {cause}. Scheduling goes on.")
 
     def _count(self, result: str, count: int = 1) -> None:
         if self._metrics:

@@ -28,7 +28,7 @@ MAX_EPOCHS = 8
 
 _Due = tuple[Object, Wait | None]  # None: the pod is bound, and only its nomination is left to clear
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class _Allowance:
@@ -119,7 +119,7 @@ class Notices:
             try:
                 task()
             except Exception:
-                _log.exception("A notice to a pod was lost.")
+                log.exception("A notice to a pod was lost.")
             del task  # or an idle thread would keep a whole epoch alive
 
     def _next(self) -> Callable[[], None] | None:
@@ -241,7 +241,7 @@ class Notices:
         self._count(kind, "failed")
         if (kind, error.status) not in self._complaints:
             self._complaints.add((kind, error.status))
-            _log.warning(f"A pod's {kind} could not be written: {error}")
+            log.warning(f"A pod's {kind} could not be written: {error}")
         if passing := error.status in (0, 429) or error.status >= 500:
             self._retry_at = time.monotonic() + RETRY_AFTER
         return passing

@@ -1,7 +1,6 @@
 """The nodes of a reading. While none changes they stay the same objects, so the solvers keep what they know of them."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from operator import is_
 from typing import NamedTuple
 
 from instances.cluster import Dataset, Node
@@ -9,7 +8,7 @@ from instances.columns import Columns
 from instances.importers.kubernetes.faults import ODDITIES, reason_for
 from instances.importers.kubernetes.images import images_on
 from instances.importers.kubernetes.nodes import less, node_fields, usual_topology
-from instances.importers.kubernetes.objects import Object
+from instances.importers.kubernetes.objects import Object, identical
 from instances.importers.kubernetes.pools import as_it_would_be, launchable_names, pool_with
 from instances.importers.kubernetes.reading import Aspect, Fields
 from instances.importers.kubernetes.selection import NAME_LABEL, POOL_LABEL
@@ -75,7 +74,7 @@ class Fleet:
         for name, jobs in residents.items():
             parts: list[Node | Job] = [nodes[name], *jobs]
             known = before.get(name)
-            self._reduced[name] = known if known and _same(known[0], parts) else (parts, less(nodes[name], jobs))
+            self._reduced[name] = known if known and identical(known[0], parts) else (parts, less(nodes[name], jobs))
             nodes[name] = self._reduced[name][1]
         for name in closed:
             nodes[name] = nodes[name].model_copy(update={"state": "cordoned"})
@@ -130,7 +129,3 @@ def _soft_taints(nodes: Iterable[Node], pools: Iterable[Pool]) -> dict[str, list
     for taint in dict.fromkeys(taint for taint in every if not taint.forbids):
         by_key.setdefault(taint.key, []).append(taint)
     return by_key
-
-
-def _same(first: Sequence[object], second: Sequence[object]) -> bool:
-    return len(first) == len(second) and all(map(is_, first, second))

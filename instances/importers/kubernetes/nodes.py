@@ -6,8 +6,8 @@ from instances.cluster import Node
 from instances.importers.kubernetes.images import images_on
 from instances.importers.kubernetes.objects import PREFIX, Object
 from instances.importers.kubernetes.reading import Fields
-from instances.importers.kubernetes.requests import as_fields, natural, thousandths
-from instances.importers.kubernetes.selection import AVOID_LABEL, NAME_LABEL
+from instances.importers.kubernetes.requests import as_fields, in_units, thousandths
+from instances.importers.kubernetes.selection import AVOID_LABEL, labels_of
 from instances.importers.kubernetes.settings import NodeFacts, Settings
 from instances.jobs import Job
 from instances.quantities import milli
@@ -38,7 +38,7 @@ _USUAL_LEVELS = (  # coarse to fine
 
 def node_fields(node: Object, settings: Settings) -> Fields:
     metadata, spec, status = node["metadata"], node.get("spec") or {}, node.get("status") or {}
-    labels = (metadata.get("labels") or {}) | {NAME_LABEL: metadata["name"]}
+    labels = labels_of(node)
     room = thousandths(status.get("allocatable") or status.get("capacity"))
     fields = {"name": metadata["name"], "labels": labels} | as_fields({"pods": _USUAL_PODS * 1000} | room)
     if taints := spec.get("taints"):
@@ -61,7 +61,7 @@ def less(node: Node, residents: Sequence[Job]) -> Node:
     """What is left of it beside these pods."""
 
     def left(capacity: float, taken: Iterable[float]) -> float:
-        return natural(max(0, milli(capacity) - sum(map(milli, taken))))
+        return in_units(max(0, milli(capacity) - sum(map(milli, taken))))
 
     resources = {
         name: left(capacity, (job.resources.get(name, 0) for job in residents))

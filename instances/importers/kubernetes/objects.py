@@ -1,6 +1,8 @@
 """The kinds of object that Berth reads. Objects stay plain data, and are replaced, never changed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from operator import is_
 from typing import Any, NamedTuple
 
 Object = dict[str, Any]
@@ -42,3 +44,20 @@ Objects = Mapping[Kind, Mapping[str, Object]]  # has every kind; by `key_of`
 def key_of(item: Object) -> str:
     metadata = item["metadata"]
     return f"{metadata['namespace']}/{metadata['name']}" if metadata.get("namespace") else metadata["name"]
+
+
+def uid_of(item: Object) -> str:
+    return str(item["metadata"]["uid"])
+
+
+def node_of(pod: Object) -> str | None:
+    return pod["spec"].get("nodeName") or None
+
+
+def timestamp(unix_time: float) -> str:
+    return datetime.fromtimestamp(unix_time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def identical(these: Sequence[object], those: Sequence[object]) -> bool:
+    """The very same objects, in order. Since none is ever changed, what was read of them still holds."""
+    return len(these) == len(those) and all(map(is_, these, those))

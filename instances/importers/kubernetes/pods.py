@@ -4,9 +4,11 @@ from instances.errors import quote
 from instances.importers.kubernetes.objects import PRIORITY_CLASS, Object, Objects
 from instances.importers.kubernetes.reading import Fields, UnmodelledError
 from instances.importers.kubernetes.requests import as_fields, requests_of
+from instances.importers.kubernetes.selection import PREFERRED, REQUIRED
 from instances.importers.kubernetes.settings import Dispatch
 
 DEFAULT_SCHEDULER = "default-scheduler"
+UNTOUCHABLE = {"preemptible": False, "movable": False, "value": None}  # a running job with these stays as it is
 
 # Any other field of a PodSpec may bear on placement in a way that Berth doesn't know, so it makes the pod wait.
 _PLACEMENT_FIELDS = {
@@ -22,7 +24,7 @@ _OTHER_FIELDS = {
     "shareProcessNamespace", "subdomain",
 }  # fmt: skip
 _KNOWN_FIELDS = _PLACEMENT_FIELDS | _OTHER_FIELDS
-_TERMS = {"requiredDuringSchedulingIgnoredDuringExecution", "preferredDuringSchedulingIgnoredDuringExecution"}
+_TERMS = {REQUIRED, PREFERRED}
 _AFFINITIES = ("nodeAffinity", "podAffinity", "podAntiAffinity")
 _LEAVE_ALONE = {"karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"}
 _MIRROR = "kubernetes.io/config.mirror"

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from instances.cluster import Node
 from instances.importers.kubernetes.objects import Object
-from instances.importers.kubernetes.selection import POOL_LABEL
+from instances.importers.kubernetes.selection import HOSTNAME, POOL_LABEL
 from instances.importers.kubernetes.settings import Pool
 
-_HOSTNAME = "kubernetes.io/hostname"
 _ON_EVERY_NODE = {"kubernetes.io/os": "linux"}
 
 
@@ -47,7 +46,7 @@ def _room(pool: Pool, size: int) -> int:
 
 def as_it_would_be(name: str, pool: Pool) -> Object:
     """The Node object of a pool's next node."""
-    labels = _ON_EVERY_NODE | pool.labels | pool.selector | {_HOSTNAME: name}
+    labels = _ON_EVERY_NODE | pool.labels | pool.selector | {HOSTNAME: name}
     return {
         "metadata": {"name": name, "labels": labels},
         "spec": {"taints": [taint.model_dump() for taint in pool.taints]},

@@ -54,10 +54,11 @@ def as_fields(amounts: Thousandths) -> Fields:
     As in Kubernetes, all but `cpu` are rounded up to whole units.
     """
     resources = {name: -(-amount // 1000) for name, amount in amounts.items() if amount and name != "cpu"}
-    return {"cpu": natural(amounts.get("cpu", 0)), "memory": resources.pop("memory", 0), "resources": resources}
+    return {"cpu": in_units(amounts.get("cpu", 0)), "memory": resources.pop("memory", 0), "resources": resources}
 
 
-def natural(amount: int) -> float:
+def in_units(amount: int) -> float:
+    """From thousandths. A whole number stays an integer, and so exact."""
     return amount / 1000 if amount % 1000 else amount // 1000
 
 

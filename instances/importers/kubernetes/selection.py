@@ -14,9 +14,18 @@ NAME_LABEL = "berth:node"
 POOL_LABEL = "berth:pool"
 AVOID_LABEL = "berth:avoid/"  # before the key of a PreferNoSchedule taint
 
+HOSTNAME = "kubernetes.io/hostname"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+FULL_WEIGHT = 100  # of a preferred term
+
 _NOWHERE = [{"key": NAME_LABEL, "operator": "DoesNotExist"}]
-_FULL_WEIGHT = 100  # of a preferred term in Kubernetes
 _TOLERATION_FIELDS = ("key", "operator", "value", "effect")
+
+
+def labels_of(node: Object) -> dict[str, str]:
+    """Its own, and its name as one more, by which `matchFields` select it."""
+    return (node["metadata"].get("labels") or {}) | {NAME_LABEL: node["metadata"]["name"]}
 
 
 def selection_fields(spec: Object) -> Fields:
@@ -27,11 +36,11 @@ def selection_fields(spec: Object) -> Fields:
         fields["tolerations"] = [_toleration(*map(each.get, _TOLERATION_FIELDS)) for each in tolerations]
     if not (affinity := (spec.get("affinity") or {}).get("nodeAffinity")):
         return fields
-    if (required := affinity.get("requiredDuringSchedulingIgnoredDuringExecution")) is not None:
+    if (required := affinity.get(REQUIRED)) is not None:
         fields["node_affinity"] = alternatives(required)
     fields["prefer"] = [
-        {"weight": term["weight"] / _FULL_WEIGHT, "match": match}
-        for term in affinity.get("preferredDuringSchedulingIgnoredDuringExecution") or ()
+        {"weight": term["weight"] / FULL_WEIGHT, "match": match}
+        for term in affinity.get(PREFERRED) or ()
         if (match := _expressions(term.get("preference") or {}))
     ]
     return fields

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from operator import is_
 from typing import NamedTuple
 
 from instances.importers.kubernetes.devices import claims
@@ -11,7 +10,15 @@ from instances.importers.kubernetes.devices.cards import Card
 from instances.importers.kubernetes.devices.inventory import Inventory, Need, amount_fields, room_for
 from instances.importers.kubernetes.devices.slices import Device, DeviceId
 from instances.importers.kubernetes.faults import ODDITIES, reason_for
-from instances.importers.kubernetes.objects import DEVICE_CLAIM, DEVICE_CLASS, DEVICE_SLICE, POD, Object, Objects
+from instances.importers.kubernetes.objects import (
+    DEVICE_CLAIM,
+    DEVICE_CLASS,
+    DEVICE_SLICE,
+    POD,
+    Object,
+    Objects,
+    identical,
+)
 from instances.importers.kubernetes.pods import has_finished
 from instances.importers.kubernetes.reading import Fields, UnmodelledError
 from instances.importers.kubernetes.requests import requests_of
@@ -82,8 +89,7 @@ class Claimed:
         return key in self._held
 
     def _take_stock(self, slices: tuple[Object, ...], with_plugins: frozenset[str]) -> None:
-        same = len(slices) == len(self._slices) and all(map(is_, slices, self._slices))
-        if not same or with_plugins != self._with_plugins:
+        if not identical(slices, self._slices) or with_plugins != self._with_plugins:
             self.inventory, self._slices, self._with_plugins = Inventory(slices, with_plugins), slices, with_plugins
 
     def _follow_allocations(self) -> tuple[Usage, set[DeviceId]]:

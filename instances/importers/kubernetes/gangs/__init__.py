@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from operator import is_
 from typing import NamedTuple
 
 from instances.importers.kubernetes.faults import ODDITIES, reason_for
 from instances.importers.kubernetes.gangs.census import Census, pods_by_group
 from instances.importers.kubernetes.gangs.conventions import Group, group_of, source_of
 from instances.importers.kubernetes.gangs.gang import Assembly, Gang, Scene, unreadable
-from instances.importers.kubernetes.objects import NODE, Object, Objects, key_of
+from instances.importers.kubernetes.objects import NODE, Object, Objects, identical, key_of
 from instances.importers.kubernetes.reading import Member
 from instances.importers.kubernetes.settings import Settings
 
@@ -53,7 +52,7 @@ class Gangs:
             waits = any(member.job and not member.job.running for member in members)
             inputs = [*members, *pods, source_of(group, scene.objects), scene.objects[NODE] if waits else None]
             setting, known = (scene.now if waits else None, scene.levels), before.get(group)
-            if not (known and known.scene == setting and _same(known.inputs, inputs)):
+            if not (known and known.scene == setting and identical(known.inputs, inputs)):
                 known = _Known(inputs, setting, _assembled(group, members, pods, scene))
             self._known[group] = known
         return [known.assembly for known in self._known.values()]
@@ -64,7 +63,3 @@ def _assembled(group: Group, members: Sequence[Member], pods: Sequence[Object], 
         return Gang(group, members, Census.of(pods), scene).assemble()
     except ODDITIES as error:
         return unreadable(members, reason_for(error))
-
-
-def _same(these: Sequence[object], those: Sequence[object]) -> bool:
-    return len(these) == len(those) and all(map(is_, these, those))

@@ -19,6 +19,7 @@ from instances.importers.kubernetes.gangs.joining import joined, on_terms
 from instances.importers.kubernetes.gangs.launchers import with_room_for_launcher
 from instances.importers.kubernetes.gangs.seats import Seat
 from instances.importers.kubernetes.objects import NODE, Object, Objects, key_of
+from instances.importers.kubernetes.pods import UNTOUCHABLE
 from instances.importers.kubernetes.reading import Member, UnmodelledError
 from instances.importers.kubernetes.settings import Settings
 from instances.jobs import Job
@@ -26,7 +27,6 @@ from instances.plan import Reason
 
 BEYOND_MINIMUM, LAUNCHER_DUE = "beyond_gang_minimum", "launcher_due"
 _LAUNCHER_SECONDS = 3.0  # one that is made at the start comes just after its workers
-_FIXED = {"preemptible": False, "movable": False, "value": None}
 
 
 class Assembly(NamedTuple):
@@ -131,14 +131,14 @@ class Gang:
         try:
             self._add_joined(self.live, terms)
         except UnmodelledError:  # they still take their room, but can't be evicted as one
-            self._add_alone(Seat(pod, job.model_copy(update=_FIXED)) for pod, job in self.live)
+            self._add_alone(Seat(pod, job.model_copy(update=UNTOUCHABLE)) for pod, job in self.live)
 
     def _add_joined(self, seats: Sequence[Seat], terms: Terms) -> None:
         if self.census.lacks_launcher(terms):
             seats = with_room_for_launcher(seats, terms, self.scene.now)
         job, pods = joined(job_name(self.group), seats, terms, self.scene.levels)
         if len(self.live) < len(self.census.bound):  # the rest are another scheduler's, and would stay
-            job = job.model_copy(update=_FIXED)
+            job = job.model_copy(update=UNTOUCHABLE)
         self.into.jobs.append(job)
         self.into.pods[job.name] = pods
 
@@ -157,7 +157,7 @@ def unreadable(members: Iterable[Member], reason: Reason) -> Assembly:
     assembly = Assembly([], {}, {})
     for pod, _, job, refusal in members:
         if job and job.running:
-            assembly.jobs.append(job.model_copy(update=_FIXED))
+            assembly.jobs.append(job.model_copy(update=UNTOUCHABLE))
             assembly.pods[job.name] = (pod,)
         else:
             assembly.refused[key_of(pod)] = refusal or reason

@@ -10,13 +10,13 @@ from instances.importers.kubernetes.gangs.seats import Seat
 from instances.importers.kubernetes.objects import PREFIX, Object
 from instances.importers.kubernetes.reading import Fields, UnmodelledError
 from instances.importers.kubernetes.rules.marks import GANG
+from instances.importers.kubernetes.selection import HOSTNAME
 from instances.jobs import Job
 from instances.selectors import Expression, NearRule
 
 WITHIN, PREFERABLY_WITHIN = PREFIX + "gang-within", PREFIX + "gang-preferably-within"
 _REQUIRED, _PREFERRED = "kueue.x-k8s.io/podset-required-topology", "kueue.x-k8s.io/podset-preferred-topology"
 _SLICES = "kueue.x-k8s.io/podset-slice-required-topology"
-_HOSTNAME = "kubernetes.io/hostname"
 _PREFERENCE_WEIGHT = 100.0  # far above a preferred term's 1, since a scattered gang is slow for its whole run
 
 
@@ -74,7 +74,7 @@ def beside(extras: Sequence[Seat], live: Sequence[Seat], terms: Terms, nodes: Ma
     jobs = {}
     for seat in extras:
         own = pod_set_of(seat.pod)
-        pod_sets = whole_gang + ([own] if own and _HOSTNAME not in seat.job.node_selector else [])
+        pod_sets = whole_gang + ([own] if own and HOSTNAME not in seat.job.node_selector else [])
         pins = [_pin(each.level, anchors[each], nodes) if each in anchors else _any(each.level) for each in pod_sets]
         anchors = dict.fromkeys(pod_sets) | anchors if pod_sets else anchors
         if all(pins):
@@ -102,7 +102,7 @@ def _is_settled(seats: Sequence[Seat], level: str) -> bool:
     """Has Kueue chosen the domain already? It says so in the pods' node selectors."""
     selectors = [seat.pod["spec"].get("nodeSelector") or {} for seat in seats]
     domains = {selector.get(level) for selector in selectors}
-    return all(_HOSTNAME in selector for selector in selectors) or (len(domains) == 1 and None not in domains)
+    return all(HOSTNAME in selector for selector in selectors) or (len(domains) == 1 and None not in domains)
 
 
 def _refuse_slices(seats: Iterable[Seat]) -> None:
@@ -110,7 +110,7 @@ def _refuse_slices(seats: Iterable[Seat]) -> None:
         if (
             not job.running
             and (level := marked(pod, _SLICES))
-            and job.node_selector.keys().isdisjoint((level, _HOSTNAME))
+            and job.node_selector.keys().isdisjoint((level, HOSTNAME))
         ):
             raise UnmodelledError(f"Berth can't model {_SLICES}, unless Kueue has chosen the domains")
 
@@ -118,11 +118,11 @@ def _refuse_slices(seats: Iterable[Seat]) -> None:
 def _domain_key(level: str) -> str:
     if not NAME.fullmatch(level) or level == "gpu":
         raise UnmodelledError(f"the topology level {quote(level)} is not the key of a node label", "invalid")
-    return "node" if level == _HOSTNAME else level
+    return "node" if level == HOSTNAME else level
 
 
 def _label_key(level: str) -> str:
-    return _HOSTNAME if _domain_key(level) == "node" else level
+    return HOSTNAME if _domain_key(level) == "node" else level
 
 
 def _finest(keys: set[str], levels: Sequence[str]) -> str | None:

@@ -13,11 +13,9 @@ from instances.importers.kubernetes.rules.marks import (
     is_stored,
     may_arrive,
 )
+from instances.importers.kubernetes.selection import FULL_WEIGHT, PREFERRED, REQUIRED
 from instances.selectors import JobSelector
 
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-FULL_WEIGHT = 100  # of a preferred term
 _NOBODY = {"key": NAMESPACE_LABEL, "operator": "In", "values": [""]}
 
 

@@ -13,7 +13,7 @@ from instances.importers.kubernetes.objects import NODE, Object, Objects, key_of
 from instances.importers.kubernetes.pods import room_fields
 from instances.importers.kubernetes.pools import as_it_would_be
 from instances.importers.kubernetes.reading import Fields
-from instances.importers.kubernetes.selection import NAME_LABEL, selection_fields
+from instances.importers.kubernetes.selection import labels_of, selection_fields
 from instances.importers.kubernetes.settings import Settings
 from instances.jobs import Job
 
@@ -85,6 +85,6 @@ class Sizes:
             fields: Fields = {}
             with suppress(*ODDITIES):
                 self._accelerators.node(node, fields)
-                labels = (node["metadata"].get("labels") or {}) | {NAME_LABEL: node["metadata"]["name"]}
+                labels = labels_of(node)
                 found.setdefault(fields["gpu_type"], []).append(labels)
         return found
