@@ -16,6 +16,19 @@ def distinct_rows(table: np.ndarray) -> tuple[np.ndarray, Ints]:
     return ordered[new], index
 
 
+def groups(*columns: np.ndarray) -> tuple[Ints, Ints]:
+    """Numbers the distinct rows, sorted by these columns in turn: each group's first row, and each row's group."""
+    order = np.lexsort(columns[::-1])
+    opens = np.zeros(len(order), bool)
+    opens[:1] = True
+    for column in columns:
+        ordered = column[order]
+        opens[1:] |= ordered[1:] != ordered[:-1]
+    group = np.empty(len(order), np.int64)
+    group[order] = np.cumsum(opens) - 1
+    return order[opens], group
+
+
 def rounded_down(amounts: Ints, digits: int) -> Ints:
     """To that many binary digits, so that amounts which are close become equal."""
     dropped = np.maximum(np.frexp(amounts)[1].astype(np.int64) - digits, 0)

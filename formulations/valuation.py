@@ -47,7 +47,7 @@ class Replicas:
     """An assignment's replicas in slot order, each with its job, part and place."""
 
     def __init__(self, problem: Problem, assignment: Assignment) -> None:
-        self.listed_job, listed = ragged(problem.options.part_start, assignment.option)
+        _, listed = ragged(problem.options.part_start, assignment.option)
         listed_part = problem.options.part[listed]
         self.listed = np.repeat(np.arange(len(listed)), problem.parts.replicas[listed_part])
         self.job, self.slot = spans(problem.slot_start[:-1], problem.option_replicas[assignment.option])

@@ -3,10 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from formulations.linear import size
 from solvers import workers
 from solvers.budget import Budget
 from solvers.exact import solve_exactly
+from solvers.exact.lexicographic import is_within
 from solvers.record import Record
 from solvers.search.phases import search
 from solvers.search.walker import Walker
@@ -20,9 +20,7 @@ _BACKEND = "cpsat"
 def auto(record: Record, budget: Budget, walker: Walker) -> None:
     problem = record.problem
     most = min(max(_COLUMNS_PER_SECOND * budget.size(), 500), _MOST_COLUMNS)
-    # Counting the columns takes time too, so it is spared where they are plainly too many.
-    hopeless = len(problem.options.level) * len(problem.nodes.occupied) > 100 * most
-    if record.finished() or hopeless or size(problem) > most:
+    if record.finished() or not is_within(problem, most):
         search(record, budget, walker)
         return
     if not budget.over():

@@ -16,7 +16,7 @@ from formulations.problem import LIMIT_TOLERANCE, Assignment, Floats, Problem
 from formulations.valuation import Valuation
 from solvers import catalogue
 from solvers.budget import Budget
-from solvers.record import OPTIMAL_GAP, Bound, Record, better
+from solvers.record import OPTIMAL_GAP, Bound, Record, outranks
 
 Amounts = dict[str, float]  # by measure
 Ratios = Mapping[str, Callable[[float], float]]  # by measure: the limit that follows from its least
@@ -32,6 +32,10 @@ class Found(NamedTuple):
     assignment: Assignment
     goals: Floats  # of the Problem itself
     values: Amounts
+
+    @property
+    def level(self) -> Floats:
+        return self.goals[:-1]
 
 
 class Settled(NamedTuple):
@@ -195,14 +199,10 @@ class _Passes:
         valuation, problem = Valuation(self._problem, assignment), self._problem
         values = {name: valuation.measure(problem.measures[name]) for name in (*problem.weights, *self._ratios)}
         found = Found(assignment, valuation.goals(), values | {name: max(values[name], 0.0) for name in self._ratios})
-        if not self._found or _outranks(found, self._found[0]):
+        if not self._found or outranks(found.level, self._found[0].level):
             self._found, self._floors = [found], {}
-        elif not _outranks(self._found[0], found):
+        elif not outranks(self._found[0].level, found.level):
             self._found.insert(0, found)
-
-
-def _outranks(one: Found, other: Found) -> bool:
-    return better(np.append(one.goals[:-1], 0.0), np.append(other.goals[:-1], 0.0))
 
 
 def _excess(values: Amounts, limits: Amounts) -> float:
@@ -220,4 +220,4 @@ def _as_if_proved(goals: Floats) -> list[Bound]:
 
 
 def _score_bounds(record: Record | None) -> list[Bound]:
-    return [bound for bound in record.bounds if bound.target == len(bound.caps)] if record else []
+    return [bound for bound in record.bounds if bound.is_on_score] if record else []

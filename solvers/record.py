@@ -20,12 +20,21 @@ class Bound(NamedTuple):
     caps: Floats  # infinite where nothing was assumed
     value: float
 
+    @property
+    def is_on_score(self) -> bool:
+        return self.target == len(self.caps)
+
 
 def better(goals: Floats, than: Floats) -> bool:
     """The first tier that differs decides; if none does, the score."""
     differing = np.flatnonzero(np.abs(goals[:-1] - than[:-1]) > TIER_TOLERANCE + 1e-12 * np.abs(than[:-1]))
     deciding = differing[0] if len(differing) else -1
     return bool(goals[deciding] < than[deciding])
+
+
+def outranks(level: Floats, other: Floats) -> bool:
+    """As `better`, for the goals before the score alone."""
+    return better(np.append(level, 0.0), np.append(other, 0.0))
 
 
 class Record:

@@ -6,7 +6,6 @@ next, and keep the last `context` that they were sent, so that a large one cross
 
 import atexit
 import contextlib
-import importlib
 import os
 import pickle
 import queue
@@ -14,18 +13,17 @@ import signal
 import subprocess
 import sys
 import threading
-import traceback
 import weakref
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any
 
 from solvers.budget import Budget
+from solvers.worker_process import write
 
 POLL = 0.005  # seconds between looks at the clock and at whether the answer is still wanted
 GRACE = 0.25  # seconds that an abandoned task has to stop by itself, while its caller has already moved on
-PRELOADED = ("solvers.exact.stage", "solvers.exact.highs", "solvers.exact.cpsat")
 
 
 class WorkerLostError(RuntimeError):
@@ -34,13 +32,6 @@ class WorkerLostError(RuntimeError):
 
 class TaskError(RuntimeError):
     """The task raised an exception. Its traceback is in the notes."""
-
-
-class Line(NamedTuple):
-    """A task's end of the pipe."""
-
-    send: Callable[[Any], None]
-    abandoned: threading.Event
 
 
 @dataclass
@@ -101,7 +92,7 @@ class Worker:
         path = os.pathsep.join(filter(None, (str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH"))))
         self._context: Callable[[], object] = lambda: None
         self._process = self._latest = subprocess.Popen(
-            [sys.executable, "-P", "-m", "solvers.workers"],
+            [sys.executable, "-P", "-m", "solvers.worker_process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -157,7 +148,7 @@ class Worker:
                     return "returned", None
                 self._running = call
             known = self._context() is call.context
-            _write(self._latest.stdin, (call.task, None if known else call.context, call.arguments))
+            write(self._latest.stdin, (call.task, None if known else call.context, call.arguments))
             self._context = weakref.ref(call.context)
         while (reply := self._read())[0] == "sent":
             call.replies.put(reply)
@@ -177,7 +168,7 @@ class Worker:
         def ask() -> None:
             with contextlib.suppress(OSError, ValueError), self._writing:
                 if self._running is call:
-                    _write(self._latest.stdin, None)
+                    write(self._latest.stdin, None)
 
         def insist() -> None:
             with self._state:
@@ -243,58 +234,3 @@ def borrowed() -> Iterator[Worker]:
     finally:
         with _pool.lock:
             _pool.idle.append(worker)
-
-
-def _write(pipe: IO[bytes] | None, message: object) -> None:
-    assert pipe
-    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
-    pipe.flush()
-
-
-def _listen(pipe: IO[bytes], requests: "queue.SimpleQueue[Any]") -> None:
-    """In the worker. The pipe closes when the parent ends, however it does."""
-    abandoned = threading.Event()
-    try:
-        while True:
-            if (request := pickle.load(pipe)) is None:
-                abandoned.set()
-            else:
-                abandoned = threading.Event()
-                requests.put((abandoned, *request))
-    finally:
-        if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
-            os.killpg(0, signal.SIGKILL)
-        os._exit(1)
-
-
-def _serve() -> None:
-    """In the worker. The pipes move off the standard streams, where a library or its children could touch them."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    incoming, outgoing, sending = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), threading.Lock()
-    for stream in (0, 1):
-        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-
-    def reply(*message: object) -> None:
-        with sending:
-            _write(outgoing, message)
-
-    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
-    for module in PRELOADED:
-        with contextlib.suppress(ImportError):  # the task that needs it will say so
-            importlib.import_module(module)
-    reply("ready")
-    context = None
-    while True:
-        abandoned, task, sent_context, arguments = requests.get()
-        context = context if sent_context is None else sent_context
-        try:
-            task(Line(lambda content: reply("sent", content), abandoned), context, *arguments)
-        except Exception as error:
-            reply("raised", str(error) or type(error).__name__, traceback.format_exc())
-        else:
-            reply("returned", None)
-
-
-if __name__ == "__main__":
-    _serve()

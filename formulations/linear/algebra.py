@@ -111,15 +111,3 @@ def maxima(index: Ints, amounts: Floats | Ints, length: int) -> Floats:
     largest = np.zeros(length)
     np.maximum.at(largest, index, np.asarray(amounts, float))
     return largest
-
-
-def groups(*keys: Ints) -> tuple[Ints, Ints]:
-    """Numbers the distinct rows of these columns in ascending order: each group's first row, and each row's group."""
-    order = np.lexsort(keys[::-1])
-    opens = np.zeros(len(order), bool)
-    opens[:1] = True
-    for key in keys:
-        opens[1:] |= np.diff(key[order]) != 0
-    group = np.empty(len(order), np.int64)
-    group[order] = np.cumsum(opens) - 1
-    return order[opens], group

@@ -6,11 +6,12 @@ quarters do, packing them is only a matter of their total, and its blank devices
 
 import numpy as np
 
-from formulations.linear.algebra import Linear, groups, maxima
+from formulations.linear.algebra import Linear, maxima
 from formulations.linear.builder import Builder
 from formulations.linear.nodes import Load, hold
 from formulations.linear.placements import Placements
 from formulations.problem import DEVICE, DEVICE_LEVEL, NONE, Flags, Floats, Ints, ragged, starts
+from formulations.rows import groups
 from formulations.valuation import totals
 
 

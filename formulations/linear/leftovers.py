@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from formulations.linear.algebra import Linear, groups
+from formulations.linear.algebra import Linear
 from formulations.linear.builder import Builder
 from formulations.linear.devices import Devices
 from formulations.linear.placements import Placements
 from formulations.problem import DEVICE, NONE, Flags, Floats, ragged
+from formulations.rows import groups
 
 _NOISE = 1e-11
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from formulations.linear.algebra import Linear, groups
+from formulations.linear.algebra import Linear
 from formulations.linear.builder import Builder, Program
 from formulations.linear.devices import Devices
 from formulations.linear.leftovers import stranded
@@ -25,6 +25,7 @@ from formulations.problem import (
     ragged,
     starts,
 )
+from formulations.rows import groups
 from formulations.valuation import SUM_TOLERANCE
 
 MAGNIFIED = 2.0**8  # Rows about goals are scaled by this, to put a solver's tolerance well below that of the tiers.

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formulations.linear.algebra import Linear, groups, maxima
+from formulations.linear.algebra import Linear, maxima
 from formulations.linear.builder import Builder
 from formulations.linear.placements import Placements
 from formulations.problem import DEVICE, Flags, Floats, Ints, starts
+from formulations.rows import groups
 from formulations.valuation import totals
 
 

@@ -6,10 +6,11 @@ a node (and with a device, where that is known or matters). A job that isn't fre
 
 import numpy as np
 
-from formulations.linear.algebra import Linear, groups, maxima
+from formulations.linear.algebra import Linear, maxima
 from formulations.linear.builder import Builder
 from formulations.linear.scope import Scope, by_device, pools
 from formulations.problem import DEVICE, NODE_LEVEL, NONE, Floats, Ints, Problem, ragged, spans, starts
+from formulations.rows import groups
 from formulations.valuation import Replicas, totals
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from formulations.linear.algebra import Linear, groups
+from formulations.linear.algebra import Linear
 from formulations.linear.builder import Builder
 from formulations.linear.placements import Placements
 from formulations.problem import (
@@ -19,6 +19,7 @@ from formulations.problem import (
     ragged,
     spans,
 )
+from formulations.rows import groups
 
 
 class Counts:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from formulations.linear.algebra import Linear, groups
+from formulations.linear.algebra import Linear
 from formulations.linear.devices import Devices
 from formulations.linear.placements import Placements
 from formulations.linear.scope import Scope, by_device
 from formulations.problem import NONE, Assignment, Floats, Ints
+from formulations.rows import groups
 from formulations.valuation import Replicas
 
 

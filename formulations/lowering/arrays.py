@@ -36,16 +36,3 @@ def reduced(operation: np.ufunc, values: NDArray[Any], start: Ints, empty: float
     result = np.full(len(owns), empty, values.dtype)
     result[owns] = operation.reduceat(values, start[:-1][owns])
     return result
-
-
-def distinct_rows(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
-    """The first of each distinct row, sorted by the columns in turn, and each row's number among those."""
-    order = np.lexsort(columns[::-1])
-    opens = np.zeros(len(order), bool)
-    opens[:1] = True
-    for column in columns:
-        ordered = column[order]
-        opens[1:] |= ordered[1:] != ordered[:-1]
-    number = np.empty(len(order), np.int64)
-    number[order] = np.cumsum(opens) - 1
-    return order[opens], number

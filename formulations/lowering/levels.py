@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from formulations.lowering.arrays import distinct_rows, ints
+from formulations.lowering.arrays import ints
 from formulations.problem import DEVICE_LEVEL, NODE_LEVEL, NONE, Flags, Floats, Ints, starts
+from formulations.rows import groups
 from formulations.standing import Standing
 
 
@@ -104,5 +105,5 @@ class Levels:
     @staticmethod
     def _numbered(inside: Flags, *columns: Ints) -> Ints:
         row = np.full(len(inside), NONE)
-        row[inside] = distinct_rows(*(column[inside] for column in columns))[1]
+        row[inside] = groups(*(column[inside] for column in columns))[1]
         return row

@@ -13,13 +13,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from formulations.lowering.arrays import distinct_rows, joined, owner_starts, reduced
+from formulations.lowering.arrays import joined, owner_starts, reduced
 from formulations.lowering.forms import Action
 from formulations.lowering.offers import Offers
 from formulations.lowering.terms import Terms
 from formulations.lowering.waiting import Stakes
 from formulations.lowering.ways import Ways
 from formulations.problem import NODE_LEVEL, Flags, Floats, Ints, ragged, starts
+from formulations.rows import groups
 from formulations.standing.times import TIME_TOLERANCE
 
 _PAST = 3  # a single replica's upper finish passes none, one or both of its two thresholds
@@ -55,7 +56,7 @@ class Menu:
         option, lot = option[listed], lot[listed]
         # Options share a pinned replica, but what a share pays for its neighbours depends on its job's size.
         identity = np.where(lots.pinned[lot], -ways.size[self.way[option]] * (lots.share[lot] > 0) - 1, cut[option])
-        first, self.listed_part = distinct_rows(self.template[option], identity, lots.rank[lot])
+        first, self.listed_part = groups(self.template[option], identity, lots.rank[lot])
         self.listed_option, self.listed_start = option, owner_starts(option, len(cut))
         self.part_lot, self._part_cut = lot[first], cut[option[first]]
         self.part_way = lots.way[self.part_lot]
@@ -157,7 +158,7 @@ class Menu:
             upper, slowest = attained(offers.finish_upper)
             finishes, possible = [likely, upper], possible | slowest
         lot, offer, finishes = lot[possible], offer[possible], [each[possible] for each in finishes]
-        first, cap = distinct_rows(lots.way[lot], *finishes)
+        first, cap = groups(lots.way[lot], *finishes)
         fits_a_node = np.zeros(len(first), bool)
         fits_a_node[cap[lots.replicas[lot] * offers.fraction[offer] <= 1 + 1e-6]] = True
         way, likely, upper = lots.way[lot[first]], finishes[0][first], finishes[-1][first]
@@ -177,6 +178,6 @@ def _with_mixtures(way: Ints, likely: Floats, upper: Floats) -> tuple[Ints, Floa
     mixed = (likely[one] > likely[other]) & (upper[one] < upper[other])
     one, other = one[mixed], other[mixed]
     caps = np.append(way, way[one]), np.append(likely, likely[one]), np.append(upper, upper[other])
-    first, cap = distinct_rows(*caps)
+    first, cap = groups(*caps)
     kept = np.append(np.arange(len(way)), np.delete(first, cap[: len(way)]))
     return caps[0][kept], caps[1][kept], caps[2][kept]

@@ -12,9 +12,7 @@ from formulations.lowering.terms import Terms
 from formulations.lowering.ways import Ways
 from formulations.problem import Flags, Floats, spans, starts
 from formulations.standing import Standing
-from formulations.standing.times import HOUR, MAX_STRETCH
-
-_MAX_EXPONENT = 50  # far past MAX_STRETCH, and far from overflow
+from formulations.standing.times import HOUR, MAX_EXPONENT, MAX_STRETCH
 
 
 class Offers:
@@ -104,8 +102,8 @@ class Offers:
         risky = np.flatnonzero((hardware.interruptions > 0)[self._kind])
         lot, plain = self.lot[risky], run[risky]
         rate = hardware.interruptions[self._kind[risky]] * (ways.size[way] * terms.ends[template])[lot]
-        exposure = np.minimum(rate * np.minimum(terms.checkpoint[template][lot], plain), _MAX_EXPONENT)
-        delay = np.exp(np.minimum(rate * terms.restart[template][lot], _MAX_EXPONENT))
+        exposure = np.minimum(rate * np.minimum(terms.checkpoint[template][lot], plain), MAX_EXPONENT)
+        delay = np.exp(np.minimum(rate * terms.restart[template][lot], MAX_EXPONENT))
         expected = np.divide(plain * delay * np.expm1(exposure), exposure, out=plain.copy(), where=exposure > 0)
         finishes[risky] = (expected <= MAX_STRETCH * plain) | ways.screened[way][lot]
         run[risky] = np.where(capped[lot], np.minimum(expected, MAX_STRETCH * plain), expected)

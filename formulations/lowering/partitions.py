@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from formulations.lowering.arrays import distinct_rows
 from formulations.problem import NONE, Ints, Views
+from formulations.rows import groups
 
 
 class Partition(NamedTuple):
@@ -23,7 +23,7 @@ class Partitions:
     def __init__(self, gpu_type: Ints, grade: Ints, type_count: int) -> None:
         """Both are by node. A node that takes nothing new has the type `type_count`."""
         self._gpu_type, self._types = gpu_type, np.arange(type_count + 1)
-        examples, node_class = distinct_rows(gpu_type, grade)
+        examples, node_class = groups(gpu_type, grade)
         self.all = [Partition(examples, node_class.astype(np.int32))]
         self.facts: list[NDArray[np.int16]] = []
         self._fact_numbers: dict[bytes, int] = {}

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from formulations.lowering.arrays import distinct_rows, floats, ints, joined, owner_starts
+from formulations.lowering.arrays import floats, ints, joined, owner_starts
 from formulations.problem import Floats, Ints, Tallies, Ties, starts
+from formulations.rows import groups
 
 _NO_MARKS = np.zeros(0)
 
@@ -41,7 +42,7 @@ class TallySheet:
         """Where each part's ties start, and the ties."""
         types = (np.int64, np.int64, float, float, bool)
         part, tally, *values = (joined([tie[at] for tie in self._ties], dtype) for at, dtype in enumerate(types))
-        first, tie = distinct_rows(part, tally)
+        first, tie = groups(part, tally)
         amount, weight, hard = (np.bincount(tie, column, len(first)).astype(float) for column in values)
         kept = (amount > 0) | (weight > 0) | (hard > 0)
         ties = Ties(tally[first][kept], amount[kept], weight[kept], hard[kept] > 0)

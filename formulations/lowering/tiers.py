@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from formulations.lowering.arrays import distinct_rows, ints
+from formulations.lowering.arrays import ints
 from formulations.lowering.forms import Action
 from formulations.lowering.menu import Menu
 from formulations.lowering.terms import Terms
 from formulations.lowering.ways import Ways
 from formulations.problem import NONE, Floats, Ints
+from formulations.rows import groups
 from formulations.standing import Standing, Tier
 from formulations.standing.times import restart_loss
 from instances.jobs import Job
@@ -39,7 +40,7 @@ def tier_columns(
     tiers = standing.tiers()
     number = {tier: index for index, tier in enumerate(tiers)}
     age = ints(map(standing.age, leaders)) if standing.policy.ageing else np.zeros(len(leaders), np.int64)
-    examples, group = distinct_rows(terms.guaranteed, terms.priority, terms.running, age)
+    examples, group = groups(terms.guaranteed, terms.priority, terms.running, age)
     table = [[number.get(standing.tier(leaders[at], name), len(tiers)) for name in DEFAULT_RANKING] for at in examples]
     tier = np.array(table, np.int64).reshape(-1, len(DEFAULT_RANKING))[group[menu.template]]
     cost = np.stack([costs[name] for name in DEFAULT_RANKING], axis=1)

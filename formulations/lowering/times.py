@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from formulations.lowering.arrays import distinct_rows, flags, floats
+from formulations.lowering.arrays import flags, floats
 from formulations.lowering.roster import Roster
 from formulations.problem import Floats, Ints
+from formulations.rows import groups
 from formulations.standing import Standing
 from formulations.standing.times import HOUR, slowing
 from instances.jobs import Job
@@ -24,7 +25,7 @@ def start_times(
 
     def scale(applies: Callable[[Job], object], by: Ints, factor: Callable[[Job, int], float]) -> None:
         rows = np.flatnonzero(flags(map(applies, leaders))[template])
-        first, which = distinct_rows(template[rows], by[rows])
+        first, which = groups(template[rows], by[rows])
         jobs = map(leaders.__getitem__, template[rows[first]].tolist())
         time[rows] *= floats(map(factor, jobs, by[rows[first]].tolist()))[which]
 

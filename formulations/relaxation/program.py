@@ -52,7 +52,6 @@ class Program:
             np.nan_to_num(np.array(solution.row_dual)) * scale if solution.dual_valid else np.zeros(len(self.row_upper))
         )
         self.dual = dual = np.where(np.isfinite(np.where(dual > 0, self.row_lower, self.row_upper)), dual, 0.0)
-        self.value = np.array(solution.col_value)
         row, column, amount = self._terms[0]
         reduced = cost - totals(column, amount * dual[row], len(cost))
         terms = np.concatenate((dual * np.where(dual != 0, self.row_upper, 0), np.minimum(reduced, 0) * self.upper))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from formulations.linear import Scope, around, size
-from formulations.problem import TIER_TOLERANCE, Assignment, Floats, Ints
+from formulations.problem import TIER_TOLERANCE, Assignment, Floats, Ints, Problem
 from formulations.valuation import InfeasibleError, goals
 from solvers import workers
 from solvers.budget import Budget
@@ -38,6 +38,11 @@ def can_build(record: Record, budget: Budget) -> bool:
     if obstacle := _obstacle(columns, budget):
         record.notes.append(f"The exact model was not built: its {columns:,} or so variables need {obstacle}.")
     return not obstacle
+
+
+def is_within(problem: Problem, columns: float) -> bool:
+    """Of the whole model. Counting its columns takes time too, so it is spared where they are plainly too many."""
+    return len(problem.options.level) * len(problem.nodes.occupied) <= 100 * columns and size(problem) <= columns
 
 
 def settle_tiers(record: Record, budget: Budget, backend: str) -> float:

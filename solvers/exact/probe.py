@@ -10,7 +10,7 @@ from formulations.linear import Linear
 from formulations.problem import Assignment, Floats, Problem
 from solvers.exact.attempt import Attempt
 from solvers.exact.stage import Proved, Spent, kept_model, overhead, require_solution
-from solvers.workers import Line
+from solvers.worker_process import Line
 
 
 class Probe(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from formulations.linear import Model, Program, Scope
 from formulations.problem import TIER_TOLERANCE, Assignment, Floats, Problem
 from solvers.exact.attempt import Attempt, BackendError
-from solvers.workers import Line
+from solvers.worker_process import Line
 
 SCORE_TOLERANCE = 1e-6  # relative
 COLUMNS_PER_WORK = 20_000  # handed to a back end

@@ -10,7 +10,7 @@ import numpy as np
 from formulations.problem import TIER_TOLERANCE, Assignment, Floats, Ints, Problem
 from formulations.valuation import Valuation
 from solvers.fronts.sparing import Sparer
-from solvers.record import Record, better
+from solvers.record import Record, outranks
 
 DECIMALS = 6  # to which points are compared
 
@@ -72,10 +72,10 @@ class Archive:
         goals, point = valuation.goals(), point_of(self.problem, valuation, self.objectives)
         self.record.offer(assignment, goals)
         with self._lock:
-            theirs, ours = np.append(goals[:-1], 0.0), np.append(self.level, 0.0)
-            if better(ours, theirs):
+            if outranks(self.level, goals[:-1]):
                 return
-            if better(theirs, ours):  # in one step: other threads read the members without the lock, and need one
+            if outranks(goals[:-1], self.level):
+                # In one step: other threads read the members without the lock, and need one.
                 self.members = Members(point[None].round(DECIMALS), [assignment])
                 self.level, self.complete = goals[:-1], False
             else:

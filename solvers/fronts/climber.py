@@ -95,14 +95,14 @@ class Climber:
         problem = self._weighed(weights)
         start = start or assignments[(points @ weights).argmin()]
         record = Record(problem, start, goals(problem, start), on_change=on_change)
-        record.bounds += [bound for bound in archive.record.bounds if bound.target != len(bound.caps)]
+        record.bounds += [bound for bound in archive.record.bounds if not bound.is_on_score]
         return record
 
     def _weighed(self, weights: Floats) -> Problem:
         return replace(self._archive.problem, weights=dict(zip(self._archive.objectives, weights, strict=True)))
 
     def _file_cut(self, weights: Floats, record: Record) -> None:
-        if proofs := [bound for bound in record.bounds if bound.target == len(bound.caps)]:
+        if proofs := [bound for bound in record.bounds if bound.is_on_score]:
             best = max(proofs, key=lambda bound: bound.value)
             self._archive.prove(Cut(weights, best.value, best.caps))
 

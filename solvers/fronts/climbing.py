@@ -56,7 +56,7 @@ class Climbers:
     def sow(self, budget: Budget) -> float:
         """Builds plans between the seeds from their prices, if that is quick. Returns the work done."""
         objectives, hands, meter = len(self._archive.objectives), len(self._climbers), Meter(budget)
-        length, done = max(_MOVES_TO_DEEPEN * self._work_per_move, _SHORTEST_CLIMB), 0.0
+        length, done = self._length(_MOVES_TO_DEEPEN), 0.0
         directions = spread_directions(objectives, _SOWN_PER_OBJECTIVE * objectives, self._random)
         for batch in np.split(directions, range(hands, len(directions), hands)):
             if self.may_rebuild and length < min(_QUICK_REBUILD, meter.left()):
@@ -72,18 +72,21 @@ class Climbers:
 
     def deepen(self, budget: Budget) -> float:
         """Each anneals the member that is best under a random weighting. Returns the work done."""
-        return self._improve(Climber.climb, max(_MOVES_TO_DEEPEN * self._work_per_move, _SHORTEST_CLIMB), budget)
+        return self._improve(Climber.climb, self._length(_MOVES_TO_DEEPEN), budget)
 
     def traverse(self, budget: Budget) -> float:
         """Each descends from a random member under a random weighting, and offers the plans along the way.
 
         It makes the moves of several jobs at once that the decoder does not, which full nodes call for.
         """
-        return self._improve(Climber.traverse, max(_MOVES_TO_TRAVERSE * self._work_per_move, _SHORTEST_CLIMB), budget)
+        return self._improve(Climber.traverse, self._length(_MOVES_TO_TRAVERSE), budget)
 
     def rebuild(self, budget: Budget) -> float:
         """Each builds a plan afresh under a random weighting, from the prices of the nearest seed."""
-        return self._improve(Climber.rebuild, max(_MOVES_TO_DEEPEN * self._work_per_move, _SHORTEST_CLIMB), budget)
+        return self._improve(Climber.rebuild, self._length(_MOVES_TO_DEEPEN), budget)
+
+    def _length(self, moves_per_job: int) -> float:
+        return max(moves_per_job * self._work_per_move, _SHORTEST_CLIMB)
 
     def _improve(
         self, task: Callable[..., Any], length: float, budget: Budget, directions: Floats | None = None

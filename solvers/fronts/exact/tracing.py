@@ -4,7 +4,7 @@ import math
 import threading
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from formulations.problem import TIER_TOLERANCE, Problem
 from formulations.valuation import InfeasibleError
 from solvers import workers
 from solvers.budget import Budget, Meter
-from solvers.exact.lexicographic import MOST_COLUMNS, REPORTING_TIME, can_build, settle_tiers
+from solvers.exact.lexicographic import MOST_COLUMNS, REPORTING_TIME, can_build, is_within, settle_tiers
 from solvers.exact.probe import Probe, run_probe
 from solvers.exact.stage import Proved, Spent, model_keys
 from solvers.fronts.archive import Archive
@@ -27,9 +27,7 @@ COLUMNS_PER_SECOND = 300  # beyond this, the few points that there is time for a
 
 def worth_trying(problem: Problem, budget: Budget) -> bool:
     """Is the model small enough for `trace_front` to be a good use of a core?"""
-    most = min(max(COLUMNS_PER_SECOND * budget.size(), 500), 20_000)
-    # Counting the columns takes time too, so it is spared where they are plainly too many.
-    return len(problem.options.level) * len(problem.nodes.occupied) <= 100 * most and size(problem) <= most
+    return is_within(problem, min(max(COLUMNS_PER_SECOND * budget.size(), 500), 20_000))
 
 
 def trace_front(archive: Archive, budget: Budget) -> None:
@@ -55,8 +53,7 @@ def trace_front(archive: Archive, budget: Budget) -> None:
 def _settle(archive: Archive, meter: Meter, share: float) -> None:
     """Gives the goals before the score that share of what is left, unless they are proved."""
     if not archive.record.tiers_proved():
-        left = replace(meter.budget, work=meter.left()) if meter.budget.repeatable else meter.budget
-        meter.spend(settle_tiers(archive.record, left.share(share), "cpsat"))
+        meter.spend(settle_tiers(archive.record, meter.rest().share(share), "cpsat"))
     archive.offer(archive.record.assignment)
 
 
