@@ -1,6 +1,7 @@
 """A plan from the service, checked again by the client, and the figures that rows ask of it."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 from benchmarks.service import Reply
@@ -46,6 +47,10 @@ class Answer:
 def pending_weight(instance: Instance) -> float:
     known = standing(instance)
     return math.fsum(map(known.weight, known.pending.values()))
+
+
+def is_level(tiers: Sequence[float], best: Sequence[float]) -> bool:
+    return all(abs(own - least) < 1e-5 for own, least in zip(tiers, best, strict=True))
 
 
 def tiers_in_words(tiers: tuple[float, ...]) -> str:

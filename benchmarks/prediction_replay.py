@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import replay_study
 from benchmarks.inputs import AbsentError
 from benchmarks.replay_study import Document, Speeds, Submission
-from benchmarks.rows import Cells, Run, Section
+from benchmarks.rows import Cells, Run, Section, skipped
 from instances.instance import Instance
 from instances.jobs import Job
 from instances.reading import to_instance
@@ -126,7 +126,7 @@ class Load:
         try:
             means = self._means(run)
         except AbsentError as error:
-            yield self.load, f"skipped: {error}", *[""] * (len(COLUMNS) - 2)
+            yield skipped(error, len(COLUMNS), self.load)
             return
         for told, mean in means.items():
             bill, missed, waiting, _ = map(gap_closed, means[UNKNOWN], mean, means[KNOWN])
@@ -139,7 +139,7 @@ class Load:
     def _means(self, run: Run) -> dict[str, Outcome]:
         from optimizer.batches import Runner
 
-        files = run.inputs.data("philly/philly.csv"), run.inputs.data("gavel/simulation_throughputs.json")
+        files = replay_study.files(run.inputs)
         seeds = range(run.seed, run.seed + run.replay_seeds)
         trials = [Trial(*files, replay_study.LOADS[self.load], seed, told) for told in TOLD for seed in seeds]
         found = list(zip(trials, Runner().map(replayed, trials), strict=True))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from benchmarks import replay_study
 from benchmarks.inputs import AbsentError
-from benchmarks.rows import Cells, Run, Section
+from benchmarks.rows import Cells, Run, Section, skipped
 from instances import presets
 from instances.reading import to_instance
 from optimizer.replay import baselines
@@ -92,7 +92,7 @@ class Load:
         try:
             outcomes = self._outcomes(run)
         except AbsentError as error:
-            yield self.load, f"skipped: {error}", *[""] * (len(COLUMNS) - 2)
+            yield skipped(error, len(COLUMNS), self.load)
             return
         means = {name: Outcome(*map(fmean, zip(*each, strict=True))) for name, each in outcomes.items()}
         others = {name: means[name] for name in baselines.NAMES}
@@ -112,7 +112,7 @@ class Load:
     def _outcomes(self, run: Run) -> dict[str, list[Outcome]]:
         from optimizer.batches import Runner
 
-        files = run.inputs.data("philly/philly.csv"), run.inputs.data("gavel/simulation_throughputs.json")
+        files = replay_study.files(run.inputs)
         names, seeds = (*baselines.NAMES, DEFAULT, *presets.names()), range(run.seed, run.seed + run.replay_seeds)
         # Berth's replays are the longest, so they start first.
         trials = [Trial(*files, replay_study.LOADS[self.load], seed, name) for name in names[::-1] for seed in seeds]

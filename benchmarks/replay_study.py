@@ -11,6 +11,8 @@ from random import Random
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from benchmarks.inputs import Inputs
+
 DAY = 86400
 FORTNIGHT = 14 * DAY
 LOADS = {"light": 0.5, "heavy": 0.9}  # the mean demand, as a share of the capacity
@@ -26,6 +28,11 @@ class Submission(NamedTuple):
     duration: float
     gpus: int
     tenant: str | None = None
+
+
+def files(inputs: Inputs) -> tuple[Path, Path]:
+    """The trace, and the models' speeds."""
+    return inputs.data("philly/philly.csv"), inputs.data("gavel/simulation_throughputs.json")
 
 
 def read_philly(path: Path) -> list[Submission]:

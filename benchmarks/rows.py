@@ -97,6 +97,11 @@ class Target:
         yield self.name, self.goal, measured, "" if seconds is None else f"{seconds:.2f} s", result
 
 
+def skipped(error: AbsentError, width: int, *labels: str) -> Cells:
+    """The one line of a row that lacks its input."""
+    return *labels, f"skipped: {error}", *[""] * (width - len(labels) - 1)
+
+
 def timed(
     name: str,
     time_limit: float,

@@ -4,7 +4,7 @@ import math
 import statistics
 import time
 
-from benchmarks.answers import Answer
+from benchmarks.answers import Answer, is_level
 from benchmarks.inputs import AbsentError
 from benchmarks.rows import Finding, Run, Section, Target, timed
 from benchmarks.service import serving
@@ -48,7 +48,7 @@ def _all_gpus(_: Run, answer: Answer) -> tuple[str, bool]:
 def _small(name: str) -> Target:
     def judge(run: Run, answer: Answer) -> tuple[str, bool]:
         known = run.inputs.reference[name]
-        level = all(abs(own - best) < 1e-5 for own, best in zip(answer.figures.tiers, known["tiers"], strict=True))
+        level = is_level(answer.figures.tiers, known["tiers"])
         best = level and math.isclose(answer.score, known["optimal_score"], rel_tol=OPTIMAL_GAP)
         proved = answer.plan.status == "optimal"
         measured = (

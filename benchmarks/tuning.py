@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import optimizer
 from benchmarks import replay_study
 from benchmarks.inputs import AbsentError
-from benchmarks.rows import Cells, Run, Section
+from benchmarks.rows import Cells, Run, Section, skipped
 from instances.reading import to_instance
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ class Load:
 
     def lines(self, run: Run) -> Iterator[Cells]:
         try:
-            trace, models = run.inputs.data("philly/philly.csv"), run.inputs.data("gavel/simulation_throughputs.json")
+            trace, models = replay_study.files(run.inputs)
         except AbsentError as error:
-            yield self.load, f"skipped: {error}", *[""] * (len(COLUMNS) - 2)
+            yield skipped(error, len(COLUMNS), self.load)
             return
         stretch = replay_study.busiest(replay_study.read_philly(trace))
         study = replay_study.study(stretch, replay_study.read_models(models), replay_study.LOADS[self.load], run.seed)

@@ -13,7 +13,7 @@ from benchmarks.fragmentation import berth, peers
 from benchmarks.fragmentation.outcome import SIZES, Outcome, check, decisive, outcome
 from benchmarks.fragmentation.workload import Contender, load
 from benchmarks.inputs import AbsentError
-from benchmarks.rows import Cells, Run, Section
+from benchmarks.rows import Cells, Run, Section, skipped
 
 LISTS = ("default", "gpuspec33", "multigpu50", "cpu250")
 SEEDS = 10
@@ -106,7 +106,7 @@ class _ListRow:
             nodes = run.inputs.data("openb/openb_node_list_gpu_node.csv")
             pods = run.inputs.data(f"openb/openb_pod_list_{self.pod_list}.csv")
         except AbsentError as error:
-            yield self.pod_list, f"skipped: {error}", *[""] * (self.width - 2)
+            yield skipped(error, self.width, self.pod_list)
             return
         for cells in self.tabulate(self.pod_list, _outcomes(nodes, pods, run.seed)):
             yield self.pod_list, *cells

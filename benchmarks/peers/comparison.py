@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from benchmarks.answers import pending_weight, tiers_in_words
+from benchmarks.answers import is_level, pending_weight, tiers_in_words
 from benchmarks.inputs import AbsentError
 from benchmarks.peers import running
 from benchmarks.peers.policies import POLICIES
@@ -71,8 +71,7 @@ class _Contest:
             measured, level = f"placed {placed:,.1f}", True
         else:
             least = reference.get("optimal_score") or reference["score_at_least"]
-            best_tiers = reference.get("tiers", [0] * len(figures.tiers))
-            level = all(abs(own - best) < 1e-5 for own, best in zip(figures.tiers, best_tiers, strict=True))
+            level = is_level(figures.tiers, reference.get("tiers", [0] * len(figures.tiers)))
             measure, off = "score, above its bound", figures.score / least - 1
             measured = f"{tiers_in_words(figures.tiers)}; score {figures.score:,.1f}"
         if "optimal_score" not in reference and attempt.decisions.placements:

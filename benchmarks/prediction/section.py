@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.inputs import AbsentError
 from benchmarks.prediction.contest import BERTH, QUANTILE, Guesses, Stretch, contest
-from benchmarks.rows import Cells, Run, Section
+from benchmarks.rows import Cells, Run, Section, skipped
 from instances.importers.traces import read_trace
 from optimizer.learn.history import of_trace
 from optimizer.learn.runtimes import fit
@@ -48,7 +48,7 @@ class _Trace:
         try:
             history = of_trace(read_trace(run.inputs.data(_TRACES[trace])))
         except AbsentError as absent:
-            yield trace, "", f"skipped: {absent}", *[""] * 5
+            yield skipped(absent, len(_COLUMNS), trace, "")
             return
         records = Records.of(cleaned(history, len(history))[0])
         for task, entries in _TASKS.items():

@@ -73,23 +73,9 @@ class Cluster(Client):
         if ended["metadata"].get("deletionTimestamp"):
             self._remove(ended)
 
-    @contextlib.contextmanager
-    def kubelets(self, period: float = 0.2) -> Iterator[None]:
+    def kubelets(self, period: float = 0.2) -> contextlib.AbstractContextManager[None]:
         """Meanwhile, bound pods start, deleted ones exit, and those whose node has gone are removed."""
-        over = threading.Event()
-
-        def work() -> None:
-            while not over.wait(period):
-                with contextlib.suppress(*TRANSIENT):
-                    self._tend_pods()
-
-        thread = threading.Thread(target=work, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            over.set()
-            thread.join()
+        return repeating(self._tend_pods, lambda: period)
 
     def _tend_pods(self) -> None:
         bound = [pod for pod in self.list(POD) if pod["spec"].get("nodeName")]
@@ -115,3 +101,22 @@ class Cluster(Client):
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
         with contextlib.suppress(RefusedError):  # it has gone already
             self.request("DELETE", self.path(pod), options)
+
+
+@contextlib.contextmanager
+def repeating(step: Callable[[], object], pause: Callable[[], float]) -> Iterator[None]:
+    """In the background, after each pause. It goes on though the API server refuses a step, or is away."""
+    over = threading.Event()
+
+    def work() -> None:
+        while not over.wait(pause()):
+            with contextlib.suppress(*TRANSIENT):
+                step()
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()

@@ -1,11 +1,9 @@
 """Pods, gangs and nodes that come and go. The seed decides each step, but timing decides what it meets."""
 
-import contextlib
 import itertools
-import threading
 from random import Random
 
-from deploy.local.cluster import TRANSIENT
+from deploy.local.cluster import repeating
 from tests.kube.auditor import gang_of, is_live, node_of
 from tests.kube.objects import GPU_TYPE, job, node, pod, priority_class
 
@@ -24,23 +22,13 @@ class Churn:
         for kind in TYPES * (NODES // 2):
             self.add_node(kind)
 
-    @contextlib.contextmanager
     def running(self):
-        over = threading.Event()
         steps = {self._submit_pod: 8, self._end_pod: 3, self._submit_gang: 2, self._replace_node: 1, self._cordon: 1}
 
-        def work():
-            while not over.wait(self._random.expovariate(8)):
-                with contextlib.suppress(*TRANSIENT):
-                    self._random.choices(list(steps), list(steps.values()))[0]()
+        def step():
+            self._random.choices(list(steps), list(steps.values()))[0]()
 
-        thread = threading.Thread(target=work, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            over.set()
-            thread.join()
+        return repeating(step, lambda: self._random.expovariate(8))
 
     def add_node(self, kind, prefix="node", **fields):
         added = node(
