@@ -1,65 +1,35 @@
 import copy
 import random
-from datetime import datetime
 
 import pytest
 
 from formulations.lowering.roster import Roster
 from formulations.standing import standing
-from instances.importers.kubernetes.images import full_name
 from instances.importers.kubernetes.objects import NODE, POD
-from instances.importers.kubernetes.pools import pool_of
 from instances.importers.kubernetes.reader import Reader
 from instances.importers.kubernetes.settings import Settings
 from instances.instance import columns_of
-from instances.jobs import HeldReplica
 from instances.reading import to_instance
-from optimizer import solve
-from tests.kube.objects import GPU, GPU_TYPE, metadata, node, pod, priority_class, snapshot
-
-CREATED = datetime.fromisoformat("2026-01-01T00:00:00Z").timestamp()
-NOW = CREATED + 600
-OWNER = {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata("owner")}
-DAEMON = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata("agent")}
-POOLS = {"pools": {"big": {"max": 3, "labels": {"pool": "big", GPU_TYPE: "H100"}, "allocatable": {"cpu": 8, GPU: 4}}}}
-
-
-def read(*items, **settings):
-    return Reader(Settings.model_validate(settings)).read(snapshot(*items), NOW)
-
-
-def job_of(item, *others, **settings):
-    return read(node("n"), item, *others, **settings).instance.jobs_by_name[f"default/{item['metadata']['name']}"]
-
-
-def plan_of(*items, **settings):
-    return solve(read(*items, **settings).instance, solver="greedy")
-
-
-def places(*items, **settings):
-    return {each.job.removeprefix("default/"): each.replicas[0].node for each in plan_of(*items, **settings).placements}
-
-
-def with_(item, part, **fields):
-    return item | {part: item[part] | fields}
+from tests.instances.kubernetes.readings import (
+    DAEMON,
+    NOW,
+    OWNER,
+    WEB,
+    budget,
+    job_of,
+    places,
+    places_in,
+    plan_of,
+    read,
+    required,
+    unnumbered,
+    with_,
+)
+from tests.kube.objects import node, pod, priority_class, snapshot
 
 
 def box(name, requests=None, limits=None, **fields):
     return {"name": name, "resources": {"requests": requests or {}, "limits": limits or {}}, **fields}
-
-
-def required(*terms):
-    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": list(terms)}}}
-
-
-def budget(name, allowed, selector, seen=1):
-    header = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget"}
-    status = {"disruptionsAllowed": allowed, "observedGeneration": seen}
-    return header | {
-        "metadata": metadata(name, "default", generation=1),
-        "spec": {"selector": selector},
-        "status": status,
-    }
 
 
 SIDECAR = box("side", {"cpu": "2"}, restartPolicy="Always")
@@ -198,9 +168,6 @@ def test_pods_move_only_if_asked_and_never_bare_ones():
     assert not job_of(with_(owned, "spec", futureField={"a": 1}), dispatch=moves).movable
 
 
-WEB = {"matchLabels": {"app": "web"}}
-
-
 @pytest.mark.parametrize(
     ("budgets", "evictions"),
     [
@@ -287,12 +254,6 @@ def test_a_running_pods_outsize_weight_does_not_close_its_node():
     assert places(node("n"), pod("heavy", node="n", annotations={"berth/weight": "1e12"}), pod("good")) == {"good": "n"}
 
 
-def places_in(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, key
-        yield from places_in(value[key])
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_no_odd_object_breaks_a_reading(seed):
     draw = random.Random(seed)
@@ -315,57 +276,6 @@ def test_no_odd_object_breaks_a_reading(seed):
         instance = Reader(Settings()).read(objects, NOW).instance
         assert "default/good" in instance.jobs_by_name
         assert instance.nodes_by_name["n"].takes_new_work
-
-
-def test_each_figure_comes_from_the_first_entry_that_matches_and_gives_it():
-    kind = {"node.kubernetes.io/instance-type": "p4d"}
-    entries = [
-        {"instance_type": "p4d", "spot": True, "price": 10},
-        {"instance_type": "p4d", "price": 30},
-        {"spot": True, "interruptions_per_hour": 0.1},
-        {"labels": {"site": "own"}, "price": 1},
-    ]
-    nodes = node("a", labels=kind), node("b", labels=kind | {"karpenter.sh/capacity-type": "spot"}), node("c")
-    found = [
-        (each.price, each.spot, each.interruptions_per_hour) for each in read(*nodes, nodes=entries).instance.nodes
-    ]
-    assert found == [(30, False, 0), (10, True, 0.1), (0, False, 0)]
-
-
-def test_topology_has_the_usual_levels_that_nest():
-    zone, block, clique = "topology.kubernetes.io/zone", "cloud.google.com/gce-topology-block", "nvidia.com/gpu.clique"
-    nodes = [node(name, labels={zone: name, block: name, clique: "shared"}) for name in "ab"]
-    assert read(*nodes).instance.topology == (zone, block)
-    assert read(*nodes, topology=[clique]).instance.topology == (clique,)
-
-
-@pytest.mark.parametrize("warm", "ab")
-def test_a_pod_goes_where_its_image_is(warm):
-    images = [{"names": ["docker.io/library/trainer:latest"], "sizeBytes": 20 * 10**9}]
-    nodes = [with_(node(name), "status", images=images if name == warm else []) for name in "ab"]
-    assert places(*nodes, pod("p"), policy={"transfer": [{"bandwidth": "1G"}, {"bandwidth": "1M"}]}) == {"p": warm}
-
-
-def test_images_have_one_name():
-    assert full_name("host:5000/a/b") == "host:5000/a/b:latest"
-    assert full_name("team/b:v1@sha256:00") == "docker.io/team/b@sha256:00"
-
-
-def test_a_pool_offers_what_it_has_left_and_keeps_the_names_that_are_promised():
-    reader = Reader(Settings.model_validate(POOLS))
-
-    def launchable(*items, **given):
-        instance = reader.read(snapshot(pod("p", memory=0), *items), NOW, **given).instance
-        assert {pool_of(each) for each in instance.nodes} <= {"big"}
-        return [each.name for each in instance.nodes if each.state == "launchable"], bool(instance.jobs[0].promised)
-
-    came, holds = node("real", labels={"pool": "big"}, gpu_type="H100"), {"default/p": [HeldReplica(node="big:2")]}
-    assert launchable() == (["big:0", "big:1", "big:2"], False)
-    assert launchable(came) == (["big:0", "big:1"], False)
-    assert launchable(came, holds=holds) == (["big:0", "big:2"], True)
-    assert launchable(came, holds=holds, without_nodes=["big:2"]) == (["big:0"], False)
-    assert launchable(came, without_nodes=["big"]) == ([], False)
-    assert len(plan_of(pod("p", 4, memory=0), **POOLS).launches) == 1
 
 
 def test_like_pods_are_alike_to_the_solvers_and_unchanged_nodes_stay_the_same():
@@ -394,12 +304,3 @@ def test_a_reader_that_remembers_agrees_with_a_new_one(seed):
         kept, fresh = (each.read(objects, NOW + step).instance for each in (reader, Reader(Settings())))
         assert to_instance(kept.to_document()).digest == kept.digest
         assert unnumbered(kept) == unnumbered(fresh)
-
-
-def unnumbered(instance):
-    """Its document, with the number of devices in use on each node in place of who has which."""
-    document, used = instance.to_document(), {}
-    for job in document.get("jobs", ()):
-        for replica in filter(None, job.get("running", {}).get("replicas", ())):
-            used.setdefault(replica["node"], set()).update(replica.pop("gpus", ()))
-    return document, {name: len(devices) for name, devices in used.items()}

@@ -11,12 +11,11 @@ from instances.errors import InputError
 from instances.importers.kubernetes.dumps import Dumps
 from instances.importers.kubernetes.reader import Reader
 from instances.importers.kubernetes.settings import Settings
-from tests.instances.kubernetes.test_reader import DAEMON, NOW, OWNER, POOLS, budget, places_in, unnumbered
+from tests.instances.kubernetes.readings import DAEMON, NOW, OWNER, POOLS, WEB, budget, places_in, unnumbered
 from tests.kube import devices, storage
 from tests.kube.objects import metadata, namespace, node, pod, priority_class, snapshot
 
 ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
-WEB = {"matchLabels": {"app": "web"}}
 SETTINGS = Settings.model_validate(POOLS | {"dispatch": {"moves": True}})
 ODD = [None, "", "?", -1, 1e30, "9Ei", [], [None], ["x"], {}, {"a": None}, {"a": []}, True]
 
