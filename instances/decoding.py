@@ -5,14 +5,18 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jiter
 
-from instances.errors import Flaw, InputError, printable
+from instances.errors import Flaw, InputError, ReadableError, printable
 from instances.limits import MAX_BYTES, MAX_VALUES
+from instances.merging import merged
+
+Join = Callable[[list[Any]], Any]  # makes one document of several
 
 GZIP_MARK = b"\x1f\x8b"
 _MARKED_ENCODINGS = {  # UTF-32's little-endian mark starts with UTF-16's, so it comes first
@@ -23,7 +27,7 @@ _MARKED_ENCODINGS = {  # UTF-32's little-endian mark starts with UTF-16's, so it
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
-_BETWEEN_OBJECTS = re.compile(r"(?<=\})[ \t\r]*\n\s*(?=\{)")  # within a document, a comma would stand here
+_AFTER_AN_OBJECT = re.compile(r"(?<=\})(?=[ \t\r]*\n\s*\{)")  # within a document, a comma would stand here
 _BETWEEN_DOCUMENTS = re.compile(r"^---", re.MULTILINE)
 _JSON_FAULT = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 _MAX_RETRIED_AS_YAML = 2**18  # YAML is slow, and nobody types this much in its JSON-like style
@@ -38,27 +42,30 @@ def read_file(path: str | Path) -> bytes:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', error)}", str(path)) from error
 
 
-def decode(data: bytes) -> Any:
+def is_table(name: object) -> bool:
+    """Is it the name of a CSV or TSV file?"""
+    return isinstance(name, str | Path) and str(name).lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+
+
+def decode(data: bytes, join: Join = merged) -> Any:
     """The document in JSON or YAML bytes, gzipped or not. The content decides which, never a file's name."""
-    data = within_limits(data)
-    try:
-        return from_json(data)
-    except ValueError:
-        return _decode_text(to_text(data))
+    return join(decode_all(data))
 
 
 def decode_all(data: bytes) -> list[Any]:
-    """As `decode`, for bytes that may hold several documents: YAML's, or JSON objects one after another."""
-    from instances.yaml_reader import read_yaml_documents
-
+    """Each of the documents: YAML's, or JSON objects one after another."""
     data = within_limits(data)
     with suppress(ValueError):
         return [from_json(data)]
-    if not _STARTS_AS_JSON.match(text := to_text(data)):
-        return read_yaml_documents(text)
-    with suppress(ValueError):
-        return [from_json(part.encode()) for part in _BETWEEN_OBJECTS.split(text)]
-    return read_yaml_documents(text) if _BETWEEN_DOCUMENTS.search(text) else [_decode_text(text)]
+    return _documents_in(to_text(data))
+
+
+def as_yaml_stream(text: str) -> str:
+    """JSON objects one after another become YAML's documents, on the same lines."""
+    if not _STARTS_AS_JSON.match(text):
+        return text
+    first, *rest = _AFTER_AN_OBJECT.split(text)
+    return first + "".join("\n" * part.count("\n", 0, part.index("{")) + "--- " + part.lstrip() for part in rest)
 
 
 def within_limits(data: bytes) -> bytes:
@@ -111,24 +118,31 @@ def unzipped(data: bytes, most: int | None = None) -> bytes:
     return data
 
 
-def _decode_text(text: str) -> Any:
-    from instances.yaml_reader import read_yaml  # importing PyYAML takes longer than reading most JSON
+def _documents_in(text: str) -> list[Any]:
+    from instances.yaml_reader import read_yaml_documents  # importing PyYAML takes longer than reading most JSON
 
-    if not _STARTS_AS_JSON.match(text):
-        return read_yaml(text)
+    if not _STARTS_AS_JSON.match(text) or _BETWEEN_DOCUMENTS.search(text):
+        return read_yaml_documents(text)
+    documents, lines_above = [], 0
     try:
-        return from_json(text.encode())
+        for part in _AFTER_AN_OBJECT.split(text):
+            documents.append(from_json(part.encode()))
+            lines_above += part.count("\n")
+        return documents
     except ValueError as error:
-        as_json = InputError([_json_flaw(str(error))])
+        as_json = _json_flaw(str(error), lines_above)
     if len(text) > _MAX_RETRIED_AS_YAML:
-        raise as_json
+        raise InputError([as_json])
     try:
-        return read_yaml(text)
+        return read_yaml_documents(as_yaml_stream(text))
+    except ReadableError:  # every repeated key, where JSON's parser stops at the first
+        raise
     except InputError:
-        raise as_json from None
+        raise InputError([as_json]) from None
 
 
-def _json_flaw(message: str) -> Flaw:
+def _json_flaw(message: str, lines_above: int) -> Flaw:
     match = _JSON_FAULT.fullmatch(message)
     cause = (match[1] if match else message).replace("EOF", "the file ends").replace("Detected duplicate", "duplicate")
-    return Flaw(f"line {match[2]}, column {match[3]}" if match else "", f"not valid JSON: {printable(cause[:200])}")
+    place = f"line {lines_above + int(match[2])}, column {match[3]}" if match else ""
+    return Flaw(place, f"not valid JSON: {printable(cause[:200])}")

@@ -9,7 +9,7 @@ from instances.cluster import Node, label_values
 from instances.columns import Columns
 from instances.consistency import Written
 from instances.devices import held_replicas
-from instances.errors import Fault, Flaw, Suggester, counted, quote
+from instances.errors import Fault, Flaw, Steps, Suggester, counted, quote
 from instances.jobs import Demand, Job
 from instances.selectors import Expression
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_WARNINGS = 50
 _LEAST_LIKELY_BYTES = 2**20
+_UNIX_TIMES = 10**9  # and above; as seconds from now, that is over 31 years
 _ONLY_IN_A_REPLAY = "counts only in a replay; a solve takes the job as waiting now"
 
 
@@ -56,6 +57,22 @@ def _types_in(*runtimes: object) -> set[str]:
     return {name for each in runtimes if isinstance(each, dict) for name in each} or {""}
 
 
+def _some_are_tiny(entries: Columns[Any]) -> bool:
+    return entries.kept(
+        "tiny memory", lambda: any(0 < size < _LEAST_LIKELY_BYTES for size in {*entries.column("memory")})
+    )
+
+
+def _tiny(path: Steps, size: float | None, least: int = _LEAST_LIKELY_BYTES) -> Iterator[Fault]:
+    if size and size < least:
+        advice = (
+            "the suffix m means thousandths, and M or Mi millions"
+            if size % 1
+            else f"did you mean {size}Gi or {size}Mi?"
+        )
+        yield path, f"is {size:.7g} bytes; {advice}"
+
+
 class _Doubter:
     def __init__(self, instance: "Instance", written: Written) -> None:
         self.instance, self.nodes, self.jobs = instance, written.nodes, written.jobs
@@ -65,7 +82,8 @@ class _Doubter:
 
     def node_rules(self) -> Rules:
         all_listed = self._types <= self.instance.gpu_types.keys()
-        return [("gpu_type", self._unlisted_type)] if self._unused_types and not all_listed else []
+        unlisted = [("gpu_type", self._unlisted_type)] if self._unused_types and not all_listed else []
+        return [*unlisted, *([("memory", self._memory)] if _some_are_tiny(self.nodes) else [])]
 
     def job_rules(self) -> Rules:
         return [
@@ -87,7 +105,8 @@ class _Doubter:
             ("spread", self._rules),
             ("profile", self._profile),
             *([("running", self._missing_devices)] if self._has_unusual_holders else []),
-            *([("memory", self._memory)] if any(size % 1 for size in self._memories) else []),
+            *([("memory", self._memory)] if _some_are_tiny(self.jobs) else []),
+            *([("deadline", self._deadline)] if self._latest_deadline >= _UNIX_TIMES else []),
         ]
 
     def about_settings(self) -> Iterator[Fault]:
@@ -95,8 +114,11 @@ class _Doubter:
         for index, key in enumerate(instance.topology):
             yield from self._label_key(("topology", index), key)
         yield from self._domain_key(("policy", "balance_in"), instance.policy.balance_in)
+        for name, entry in instance.gpu_types.items():
+            yield from _tiny(("gpu_types", name, "memory"), entry.memory)
         for section, table in (("datasets", instance.datasets), ("images", instance.images)):
             for name, dataset in table.items():
+                yield from _tiny((section, name, "size"), dataset.size, least=1000)
                 if dataset.at and dataset.at.keys().isdisjoint(instance.topology):
                     yield (section, name, "at"), "has no effect, since none of its keys is in `topology`"
         for name, queue in instance.queues.items():
@@ -131,9 +153,9 @@ class _Doubter:
     def _running_fields(self) -> set[str]:
         return self.jobs.inner("running").models.given
 
-    @cached_property
-    def _memories(self) -> set[float]:
-        return set(self.jobs.column("memory"))
+    @property
+    def _latest_deadline(self) -> float:
+        return max(filter(None, self.jobs.column("deadline")), default=0) if "deadline" in self.jobs.given else 0
 
     @cached_property
     def _offered(self) -> frozenset[str]:
@@ -203,11 +225,15 @@ class _Doubter:
         if job.deadline is not None and job.deadline <= job.arrives:
             yield ("deadline",), "has passed when the job arrives: it counts from the start, not from `arrives`"
 
-    def _memory(self, demand: Demand) -> Iterator[Fault]:
-        if demand.memory % 1 and demand.memory < _LEAST_LIKELY_BYTES:
-            yield ("memory",), f"is {demand.memory:g} bytes; the suffix m means thousandths, and M or Mi millions"
+    def _deadline(self, job: Job) -> Iterator[Fault]:
+        if (job.deadline or 0) >= _UNIX_TIMES:
+            yield ("deadline",), "looks like a Unix time, but counts as seconds from now; write a duration, or a date"
+
+    def _memory(self, entry: Demand | Node) -> Iterator[Fault]:
+        return _tiny(("memory",), entry.memory)
 
     def _gpu_memory(self, demand: Demand) -> Iterator[Fault]:
+        yield from _tiny(("gpu_memory",), demand.gpu_memory)
         if not self._some_memory_is_known:
             yield ("gpu_memory",), "rules out every node, since `gpu_types` gives the `memory` of no type in use"
 

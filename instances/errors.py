@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 MAX_FLAWS = 1000
 MAX_FLAWS_SHOWN = 50
@@ -20,11 +21,12 @@ Fault = tuple[Steps, str]  # a path within some entry, and a cause
 
 @dataclass(frozen=True)
 class Flaw:
-    """One fault: its `place` in words, its `cause`, and the keys and indices that lead to it in the document."""
+    """One fault: its `place` in words, its `cause`, the keys and indices that lead to it, and its `line` if known."""
 
     place: str
     cause: str
     path: Steps = ()
+    line: int | None = None
 
     @classmethod
     def at(cls, path: Steps, cause: str, name: object = None) -> "Flaw":
@@ -34,8 +36,12 @@ class Flaw:
             return cls(": ".join(filter(None, parts)), cause, path)
         return cls(_spell(path), cause, path)
 
+    def under(self, key: str) -> "Flaw":
+        """As seen from a document that holds this one under `key`."""
+        return Flaw(f"{key}: {self.place}".removesuffix(": "), self.cause, (key, *self.path), self.line)
+
     def __str__(self) -> str:
-        return f"{self.place}: {self.cause}" if self.place else self.cause
+        return ": ".join(filter(None, (f"line {self.line}" if self.line else "", self.place, self.cause)))
 
 
 class InputError(ValueError):
@@ -52,6 +58,14 @@ class InputError(ValueError):
         if (hidden := len(self.flaws) - len(lines)) > 0:
             lines.append(f"... and {'at least ' if len(self.flaws) >= MAX_FLAWS else ''}{hidden:,} more")
         return "\n".join(lines)
+
+
+class ReadableError(InputError):
+    """Faults such as a repeated key, in spite of which there are `documents` to search for more."""
+
+    def __init__(self, flaws: Iterable[Flaw], documents: list[Any] | None = None) -> None:
+        super().__init__(flaws)
+        self.documents = documents or []
 
 
 @contextmanager

@@ -7,10 +7,14 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
+from instances.deadlines import is_time, lacking_now
+from instances.decoding import is_table
 from instances.errors import Flaw, Steps, printable, quote, suggestion
 from instances.fields import PER_KEY, SINGLE
 
 _KEY = "[key]"  # ends the path of an error in a map's key
+_AFTER_A_COMMA = re.compile(r"\d+ ?[\w€]{0,7}")
+_CUT_AT_A_COMMA = "is cut off from the value before it by a comma; write a decimal point, and no separator of thousands"
 _WHOLE, _NUMBER, _TRUTH = "must be a whole number", "must be a number", "must be true or false"
 _DEMANDS = {
     "model_type": "must be a map",
@@ -52,7 +56,13 @@ def without_echoes(errors: Sequence[ErrorDetails]) -> list[ErrorDetails]:
 
 def flaw_from(error: ErrorDetails, model: type[BaseModel], document: object) -> Flaw:
     path = path_of(error)
-    cause = _unknown_field(model, path) if error["type"] == "extra_forbidden" else _cause(error)
+    last, given = path[-1] if path else None, error["input"]
+    if given is None and isinstance(last, str) and _AFTER_A_COMMA.fullmatch(last) and error["type"] != "string_type":
+        cause = _CUT_AT_A_COMMA  # {price: 2,48} is a price of 2, and a key 48
+    elif error["type"] == "extra_forbidden":
+        cause = _unknown_field(model, path)
+    else:
+        cause = lacking_now(given) if last == "deadline" and is_time(given) else _cause(error)
     if error["loc"][-1:] == (_KEY,) and error["type"] != "value_error":
         cause = f"the key {cause}"
     entry = entry_at(document, path)
@@ -80,16 +90,18 @@ def _cause(error: ErrorDetails) -> str:
     if kind in _STATEMENTS:
         return _STATEMENTS[kind].format(**context)
     if kind == "literal_error":
-        choices = re.findall(r"'(\w+)'", context["expected"])
+        choices = [choice.strip("'") for choice in re.split(", | or ", context["expected"]) if choice != "''"]
         nearest = suggestion(given, choices) if isinstance(given, str) else ""
-        return f"must be one of {', '.join(choices)}, not {quote(given)}{nearest}"
+        return f"must be {'one of ' * (len(choices) > 1)}{', '.join(choices)}, not {quote(given)}{nearest}"
     demand = _DEMANDS[kind].format(**context) if kind in _DEMANDS else printable(error["msg"])
     return f"{demand}, not {quote(given)}{_advice(kind, given)}"
 
 
 def _advice(kind: str, given: object) -> str:
     if kind == "string_type" and isinstance(given, int | float):
-        return "; put it in quotes"
+        return f"; put it in quotes, without which it is {'true or false' if isinstance(given, bool) else 'a number'}"
+    if kind in ("tuple_type", "model_type") and is_table(given):
+        return "; only `nodes` and `jobs` may name a table, and only in a file that Berth itself opens"
     if kind == "tuple_type" and isinstance(given, str | int | float):
         return "; put it in [brackets]"
     return ""

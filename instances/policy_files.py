@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from instances.decoding import decode, read_file
+from instances.decoding import read_file
+from instances.documents import read_as
 from instances.errors import InputError, from_source
 from instances.instance import Instance
 from instances.policy import Case, Policy, joined_limits
@@ -24,7 +25,7 @@ def load_policy(path: str | Path) -> Policy:
 
 
 def parse_policy(data: bytes) -> Policy:
-    return to_policy(decode(data))
+    return read_as(to_policy, data)
 
 
 def to_policy(document: object) -> Policy:

@@ -1,35 +1,40 @@
 """Builds a model from plain data or, failing that, finds everything that is wrong with the data."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from instances.asides import without_asides
 from instances.collector import collector_paused
 from instances.errors import MAX_FLAWS, Flaw, InputError, Steps
 from instances.instance import Instance
 from instances.limits import MAX_GPUS
-from instances.messages import entry_at, flaw_from, path_of, without_echoes
+from instances.mending import mends
+from instances.messages import entry_at, flaw_from, without_echoes
 
 Built = TypeVar("Built", bound=BaseModel)
 
-_EMPTY_FORMS: dict[str, Any] = {"tuple_type": (), "dict_type": {}, "model_type": {}}
 _TABLES = ("gpu_types", "datasets", "images", "queues")
 _NOT_REFERRED_TO = {"version": 1, "topology": (), "slowdowns": {}, "budgets": (), "policy": {}, "replay": {}}
 _MAX_ERRORS_READ = 500_000
+_MOST_STAND_INS = 1000  # for one entry, so that a refusal is quick
 
 
 def validated(model: type[Built], document: object, context: object = None) -> Built:
     with collector_paused():
-        outcome = _attempt(model, document, context)
-        if isinstance(outcome, list) and (empties := _nulls_for_empties(outcome)):
-            document = _replaced(document, empties)
-            outcome = _attempt(model, document, context)
-        if not isinstance(outcome, list):
+        document = without_asides(document, model.model_fields)
+        if not isinstance(outcome := _attempt(model, document, context), list):
             return outcome
-        errors = without_echoes(outcome)
-        flaws = [flaw_from(error, model, document) for error in errors[:MAX_FLAWS]]
+        meant, causes = mends(outcome)
+        if meant:
+            document = _replaced(document, meant)
+            if not isinstance(outcome := _attempt(model, document, context), list):
+                return outcome
+        flaws = [flaw_from(error, model, document) for error in without_echoes(outcome)[:MAX_FLAWS]]
+        flaws = [replace(flaw, cause=causes.get(flaw.path, flaw.cause)) for flaw in flaws]
         if model is Instance and isinstance(document, dict) and len(flaws) < MAX_FLAWS:
             flaws += _inconsistencies_of_the_rest(document, flaws)
         raise InputError(flaws)
@@ -48,16 +53,6 @@ def _attempt(model: type[Built], document: object, context: object = None) -> Bu
     return errors
 
 
-def _nulls_for_empties(errors: Sequence[ErrorDetails]) -> dict[Steps, Any]:
-    """YAML's `labels:` with nothing after it, and Go's nil slice, are null where an empty map or list is meant."""
-    return {
-        path_of(error): _EMPTY_FORMS[error["type"]]
-        for error in errors
-        if error["input"] is None and error["type"] in _EMPTY_FORMS
-        if error["loc"] and path_of(error) == error["loc"] and isinstance(error["loc"][-1], str)
-    }
-
-
 def _inconsistencies_of_the_rest(document: Any, flaws: Sequence[Flaw]) -> Sequence[Flaw]:
     """With a harmless stand-in for each faulty entry, so that one reading finds the faults between entries too."""
     stand_ins: dict[Steps, Any] = {}
@@ -68,6 +63,8 @@ def _inconsistencies_of_the_rest(document: Any, flaws: Sequence[Flaw]) -> Sequen
             stand_ins[path[:2]] = {}
         elif len(path) >= 3 and path[0] in ("nodes", "jobs") and path[2] not in ("name", "count"):
             kept = {field: value for field, value in entry_at(document, path).items() if field in ("name", "count")}
+            if path[0] == "jobs" and isinstance(kept.get("count"), int):
+                kept["count"] = min(kept["count"], _MOST_STAND_INS)
             stand_ins.setdefault(path[:2], kept | {"gpus": MAX_GPUS} if path[0] == "nodes" else kept)
         elif len(path) >= 2 and path[0] == "jobs":
             stand_ins[path[:2]] = {"name": f"<job {path[1]}>"}

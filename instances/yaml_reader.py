@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 
 import yaml
 
-from instances.errors import Flaw, InputError, printable, quote
+from instances.asides import AnchorHolder
+from instances.errors import Flaw, InputError, ReadableError, printable, quote
 from instances.limits import MAX_DEPTH, MAX_VALUES
 
 _WORDS: dict[str, object] = {
@@ -34,16 +35,30 @@ _SLIPS = {  # common causes of a syntax error, for which the parser's own words 
 _LINES_LOOKED_BACK = 2
 _MERGE_KEY = "<<"
 _CHARACTERS_PER_VALUE = 32  # so that aliases of a long string count for more
+_HOLDING_DEPTH = 2  # a key holds an anchor that is on its value, or on an entry of its value
 
 
-def read_yaml(text: str) -> Any:
-    return read_yaml_documents(text, several=False)[0]
+class Marked(str):
+    """Text that knows where it stands."""
+
+    line: int
 
 
-def read_yaml_documents(text: str, several: bool = True) -> list[Any]:
+def read_yaml_documents(text: str) -> list[Any]:
     """Those that are not empty; at least one."""
+    return _built(_Builder, text)
+
+
+def read_marked(text: str) -> list[Any]:
+    """For finding lines: the same maps and lists, with every key and every scalar but null as `Marked` text."""
+    return _built(_Marker, text)
+
+
+def _built(builder: type["_Builder"], text: str) -> list[Any]:
+    if len(text) > MAX_VALUES and text.count("- ") + text.count(": ") > MAX_VALUES:  # parsing them is slow
+        raise InputError(f"holds more than the limit of {MAX_VALUES:,} values")
     try:
-        return _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).documents(several)
+        return builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).documents()
     except yaml.MarkedYAMLError as error:
         raise InputError([_syntax_flaw(error, text)]) from error
     except yaml.reader.ReaderError as error:
@@ -56,38 +71,53 @@ class _Builder:
         self._events = events
         self._anchors: dict[str, tuple[Any, int]] = {}  # each with the number of values in it
         self._values = 0
+        self._heights: dict[str, int] = {}  # by anchor: how many levels it adds where it is used
+        self._deepest = 0  # within the value that is being read
         self._flaws: list[Flaw] = []
+        self._section = ""  # the top-level key that is being read
+        self._holders: dict[str, str] = {}  # by anchor
+        self._lenders: set[str] = set()  # the holders of anchors that other sections use
 
-    def documents(self, several: bool) -> list[Any]:
-        found: list[Any] = []
-        for event in self._events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                value = self._value(next(self._events), depth=0)
-                if value is not None and found and not several:
-                    self._fail(event, "a second document starts here; a file holds one")
-                found += [] if value is None else [value]
+    def documents(self) -> list[Any]:
+        starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
+        values = [self._value(next(self._events), depth=0) for _ in starts]
+        found = [self._with_holders(value) for value in values if value is not None]
         if self._flaws:
-            raise InputError(self._flaws)
+            raise ReadableError(self._flaws, found)
         if not found:
             raise InputError("is empty")
         return found
 
+    def _with_holders(self, document: Any) -> Any:
+        if not (self._lenders and isinstance(document, dict)):
+            return document
+        return {self._holder(key) if key in self._lenders else key: value for key, value in document.items()}
+
     def _value(self, event: Any, depth: int) -> Any:
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
-        if depth > MAX_DEPTH:
+        is_alias = isinstance(event, yaml.AliasEvent)
+        reach = depth + self._heights.get(event.anchor, 0) if is_alias else depth
+        if reach > MAX_DEPTH:
             self._fail(event, f"is nested more than {MAX_DEPTH} deep")
+        deepest, self._deepest = self._deepest, reach
+        value = self._alias(event) if is_alias else self._spelled_out(event, depth)
+        if event.anchor:
+            self._heights[event.anchor] = self._deepest - depth
+        self._deepest = max(deepest, self._deepest)
+        return value
+
+    def _spelled_out(self, event: Any, depth: int) -> Any:
         if event.tag not in _TAGS:
             self._fail(event, f"the tag {quote(event.tag)} is not supported")
         before = self._values
         if isinstance(event, yaml.ScalarEvent):
             self._count(event, 1 + len(event.value) // _CHARACTERS_PER_VALUE)
-            value = _scalar(event)
+            value = self._scalar(event)
         else:
             self._count(event, 1)
             value = self._list(depth + 1) if isinstance(event, yaml.SequenceStartEvent) else self._map(depth + 1)
         if event.anchor:
             self._anchors[event.anchor] = value, self._values - before
+            self._holders[event.anchor] = self._section if 0 < depth <= _HOLDING_DEPTH else ""
         return value
 
     def _alias(self, event: Any) -> Any:
@@ -95,6 +125,8 @@ class _Builder:
             self._fail(event, f"the alias {quote(event.anchor)} has no finished anchor before it")
         value, size = self._anchors[event.anchor]
         self._count(event, size)
+        if (holder := self._holders.get(event.anchor)) and holder != self._section:
+            self._lenders.add(holder)
         return value
 
     def _list(self, depth: int) -> list[Any]:
@@ -107,14 +139,30 @@ class _Builder:
         own: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            key, value = self._key(event), self._value(next(self._events), depth)
+            key = self._key(event)
+            if depth == 1:
+                self._section = key
+            value = self._value(next(self._events), depth)
             if key == _MERGE_KEY and not getattr(event, "style", None):
                 self._inherit(event, value if isinstance(value, list) else [value], inherited)
                 continue
             if key in own:
-                self._flaws.append(Flaw(_place(event.start_mark), f"duplicate key {quote(key)}"))
+                self._repeated(event, key)
+                del own[key]  # so that a `Marked` key is the later one, as its value is
             own[key] = value
-        return inherited | own if inherited else own
+        return self._over(own, inherited) if inherited else own
+
+    def _repeated(self, event: Any, key: str) -> None:
+        self._flaws.append(Flaw(_place(event.start_mark), f"duplicate key {quote(key)}"))
+
+    def _over(self, own: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
+        return inherited | own
+
+    def _holder(self, key: str) -> str:
+        return AnchorHolder(key)
+
+    def _scalar(self, event: Any) -> Any:
+        return _scalar(event)
 
     def _key(self, event: Any) -> str:
         if isinstance(event, yaml.ScalarEvent):
@@ -141,6 +189,29 @@ class _Builder:
 
     def _fail(self, event: Any, cause: str) -> NoReturn:
         raise InputError([*self._flaws, Flaw(_place(event.start_mark), cause)])
+
+
+class _Marker(_Builder):
+    def _scalar(self, event: Any) -> Any:
+        return None if _scalar(event) is None else _marked(event.value, event)
+
+    def _key(self, event: Any) -> str:
+        return _marked(super()._key(event), event)
+
+    def _repeated(self, event: Any, key: str) -> None:
+        """The first reading told of it."""
+
+    def _over(self, own: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
+        return own | inherited | own  # its own keys, and first
+
+    def _holder(self, key: str) -> str:
+        return key
+
+
+def _marked(text: str, event: Any) -> Marked:
+    marked = Marked(text)
+    marked.line = event.start_mark.line + 1
+    return marked
 
 
 def _scalar(event: Any) -> Any:

@@ -31,10 +31,12 @@ def parse_instance(
     data: bytes, source: str, policy: str | None = None, learned: str | None = None, *, replayed: bool = False
 ) -> "Instance":
     from instances.doubts import in_a_replay
-    from instances.reading import parse
+    from instances.instance import notes_of
+    from instances.reading import parse, parse_file
 
     with from_source(name_of(source)):
-        instance = parse(data)
+        instance = parse(data) if source == STREAM or not Path(source).exists() else parse_file(data, source)
+    notes = notes_of(instance)  # a copy would lose them
     if policy is not None:
         from instances.policy_files import parse_policy, with_policy
         from instances.presets import located
@@ -45,7 +47,8 @@ def parse_instance(
         from optimizer.learn.filling import with_predictions
 
         instance = with_predictions(instance, read_model(learned))
-    warn(in_a_replay(instance.warnings) if replayed else instance.warnings)
+    warnings = tuple(dict.fromkeys((*notes, *instance.warnings)))
+    warn(in_a_replay(warnings) if replayed else warnings)
     return instance
 
 
@@ -54,11 +57,11 @@ def read_instance(source: str, policy: str | None = None, learned: str | None = 
 
 
 def read_model(source: str) -> "RuntimeModel":
-    from instances.decoding import decode
+    from instances.documents import read_as
     from optimizer.learn.runtimes import to_model
 
     with from_source(name_of(source)):
-        return to_model(decode(read_bytes(source)))
+        return read_as(to_model, read_bytes(source))
 
 
 def read_plan(source: str) -> "Plan":
@@ -70,10 +73,11 @@ def read_plan(source: str) -> "Plan":
 
 def read_plan_or_front(source: str) -> "Plan | Front":
     from instances.collector import collector_paused
-    from instances.reading import decode, to_plan_or_front
+    from instances.documents import read_as
+    from instances.reading import to_plan_or_front
 
     with from_source(name_of(source)), collector_paused():
-        return to_plan_or_front(decode(read_bytes(source)))
+        return read_as(to_plan_or_front, read_bytes(source))
 
 
 def require_one_stdin(*sources: str | None) -> None:

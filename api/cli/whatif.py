@@ -9,7 +9,7 @@ from api.cli import files
 from api.cli import scenario_options as change
 from api.cli.batches import RayAddress, Resume, Workers, running
 from api.cli.epochs import Data, Database, Sources
-from api.cli.options import AsJson, LearnedFile, Seed, non_negative
+from api.cli.options import AsJson, LearnedFile, Seed, Solver, non_negative
 from api.cli.reporting import CsvFile, Outputs, ReportFile, ResultFile
 from api.cli.terminal import tell, warn
 from instances.errors import InputError, counted, from_source, printable
@@ -24,7 +24,6 @@ Base = Annotated[
 Others = Annotated[
     list[str] | None, typer.Argument(metavar="[OTHER]...", help="Scenario files, and other instances or epochs.")
 ]
-Solver = Annotated[str, typer.Option(metavar="NAME", help="As in `berth solve`.")]
 EachTime = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", callback=non_negative, help="Wall time for each solve. Results may then vary."),
@@ -116,17 +115,23 @@ def whatif(
 
 
 def _alternatives(source: str, sources: Sources) -> list["Alternative"]:
-    from instances.reading import decode, to_instance
+    from instances.documents import read_as
+    from instances.reading import to_instance
     from instances.scenarios import holds_scenarios, to_scenarios
+    from instances.scenarios.reading import side_by_side
 
     data, name = sources.read(source), printable(Path(files.name_of(source)).name)
     name = re.sub(r"(?<=.)(\.(json|ya?ml))?(\.gz)?$", "", name, flags=re.IGNORECASE)
-    with from_source(files.name_of(source)):
-        if holds_scenarios(document := decode(data)):
+
+    def convert(document: object) -> list["Alternative"]:
+        if holds_scenarios(document):
             return [*to_scenarios(document, Path(source).parent, name)]
         instance = to_instance(document)
-    warn([f"{name}: {warning}" for warning in instance.warnings])
-    return [{name: instance}]
+        warn([f"{name}: {warning}" for warning in instance.warnings])
+        return [{name: instance}]
+
+    with from_source(files.name_of(source)):
+        return read_as(convert, data, side_by_side)
 
 
 def _folder(name: str) -> Path:

@@ -1,6 +1,7 @@
 """Request bodies: JSON or YAML, gzipped or not, whatever the content type says."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from api.http.pool.errors import BusyError
 from api.http.scenarios import Scenarios, read_scenarios
+from instances.asides import without_asides
 from instances.collector import collector_paused
 from instances.errors import Flaw, InputError, suggestion
 from instances.front import Front
@@ -93,16 +95,10 @@ async def receive(request: Request, lane: str | None = None) -> bytes:
     raise refusal
 
 
-def unpack(body: bytes, envelope: type[Envelope], stored: bytes | None = None) -> Envelope:
-    """`stored` is a packed instance, in place of the body's."""
-    with collector_paused():
-        document = {} if stored and not body.strip() else decoded(body)
-        return assembled(document, parts_of(document, envelope, stored is not None), envelope, stored)
-
-
 def parts_of(document: object, envelope: type[Envelope], stored: bool) -> dict[str, Any]:
     """A bare instance stands for an envelope that holds nothing else."""
-    parts = cast(dict[str, Any], document) if _is_envelope(document, envelope) else {"instance": document}
+    is_envelope = _is_envelope(document, envelope)
+    parts = without_asides(document, envelope.model_fields) if is_envelope else {"instance": document}
     if stored and parts.pop("instance", None):
         raise InputError([Flaw.at(("query", "instance"), "cannot be given with an instance in the body")])
     _require_fields(parts, envelope, excused="instance" if stored else None)
@@ -135,7 +131,7 @@ def decoded(body: bytes) -> Any:
     try:
         return known_nodes.decode(body)
     except InputError as error:
-        raise InputError(Flaw(flaw.place or "body", flaw.cause) for flaw in error.flaws) from error
+        raise InputError(replace(flaw, place=flaw.place or "body") for flaw in error.flaws) from error
 
 
 def _require_fields(given: dict[str, Any], envelope: type[_Envelope], excused: str | None) -> None:
@@ -157,8 +153,7 @@ def _part(key: str, document: object, envelope: type[_Envelope]) -> Any:
     try:
         return read(document)
     except InputError as error:
-        flaws = (Flaw(f"{key}: {flaw.place}".removesuffix(": "), flaw.cause, (key, *flaw.path)) for flaw in error.flaws)
-        raise InputError(flaws) from error
+        raise InputError(flaw.under(key) for flaw in error.flaws) from error
 
 
 def _to_name(document: object) -> str:

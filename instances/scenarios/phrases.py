@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from instances.errors import quote, suggestion
+from instances.quantities import money
 
 VERBS = ("add", "remove", "lose", "price", "risk", "demand", "quota", "policy")
 
@@ -15,10 +16,11 @@ _NUMBER_IS = {"add": "count", "remove": "count", "lose": "count", "price": "valu
 _WORD_IS = {"add": "like", "demand": "name", "quota": "queue", "policy": "use"}
 _SCALED = ("price", "risk", "demand")
 _MAPS = ("labels", "resources", "where", "guaranteed_types", "max_types")  # whose keys may hold dots
-_DECIMAL = r"\d+\.?\d*(?:e[+-]?\d+)?|\.\d+"
+_DECIMAL = r"\d+(?:\.\d*)?(?:e[+-]?\d+)?|\.\d+"
 _NUMBER = re.compile(rf"-?(?:{_DECIMAL})")
 _FACTOR = re.compile(rf"[x×*]({_DECIMAL})|({_DECIMAL})[x×]")
 _PERCENT = re.compile(rf"([+-]?)({_DECIMAL})%")
+_PRICE = re.compile(r"[$€£]\d[\d.,]*(?:/hr?)?|\d[\d.,]*[$€£]|\d+,\d+")
 _PHRASE = re.compile(r"""(?:'[^']*'|"[^"]*"|[^;\n])+""")
 
 
@@ -76,6 +78,8 @@ def _bare(verb: str, word: str) -> tuple[list[str], Any]:
         return ["factor"], round(1 + float(percent[1] + percent[2]) / 100, 12)
     if verb in _NUMBER_IS and _NUMBER.fullmatch(word):
         return [_NUMBER_IS[verb]], word
+    if verb == "price" and _PRICE.fullmatch(word):
+        return ["value"], money(word).amount
     return [_WORD_IS.get(verb, "name")], word
 
 
@@ -90,6 +94,8 @@ def _value(key: str, text: str) -> Any:
     """Numbers stay text, which every numeric field reads."""
     if key.startswith("labels."):
         return text
+    if key in ("price", "fixed_price", "value") and _PRICE.fullmatch(text):
+        return money(text).amount
     if text.startswith("[") and text.endswith("]") and key != "name":
         return [item.strip() for item in text[1:-1].split(",") if item.strip()]
     return None if text == "null" else text

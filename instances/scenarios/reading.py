@@ -3,15 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from instances.decoding import decode, read_file
+from instances.asides import without_asides
+from instances.decoding import read_file
+from instances.documents import read_as
 from instances.errors import Flaw, InputError, Steps, from_source
 from instances.fields import Model, Version
+from instances.merging import merged
 from instances.scenarios.changes import Scenario
 from instances.scenarios.phrases import VERBS
 from instances.scenarios.sources import with_sources
 from instances.validation import validated
 
 _ONLY_IN_INSTANCES = {"nodes", "jobs", "placements", "plans"}
+_FIELDS = ("version", "scenarios", "name", "changes", *VERBS)
 
 
 class _Many(Model):
@@ -21,8 +25,17 @@ class _Many(Model):
 
 def load_scenarios(path: str | Path) -> list[Scenario]:
     """Read a JSON or YAML file of one scenario or several. The files that it names are looked for beside it."""
+    folder, name = Path(path).parent, Path(path).name.split(".")[0] or None
     with from_source(path):
-        return to_scenarios(decode(read_file(path)), Path(path).parent, name=Path(path).name.split(".")[0] or None)
+        return read_as(lambda document: to_scenarios(document, folder, name), read_file(path), side_by_side)
+
+
+def side_by_side(documents: list[Any]) -> Any:
+    """A file's several documents as one. Each is a scenario or a list of them, unless they make an instance."""
+    if len(documents) == 1 or not all(map(holds_scenarios, documents)):
+        return merged(documents)
+    listed = (_as_many(without_asides(document, _FIELDS)) for document in documents)
+    return merged([document for document in listed if document] or documents)
 
 
 def parse_scenario(text: str, name: str | None = None, folder: str | Path | None = None) -> Scenario:
@@ -49,6 +62,7 @@ def to_scenarios(document: object, folder: str | Path | None = None, name: str |
     """No file is opened unless there is a `folder`. `name` is for a lone scenario that has none."""
     if not holds_scenarios(document):
         raise InputError("is not a scenario, which has a list of `changes`")
+    document = without_asides(document, _FIELDS)
     if isinstance(document, list):
         document = {"scenarios" if any(map(_is_scenario, document)) else "changes": document}
     if not isinstance(document, dict):
@@ -61,6 +75,18 @@ def to_scenarios(document: object, folder: str | Path | None = None, name: str |
     if not (scenarios := validated(_Many, document).scenarios):
         raise InputError("scenarios: must not be empty")
     return [_sourced(each, folder, ("scenarios", index)) for index, each in enumerate(scenarios)]
+
+
+def _as_many(document: Any) -> dict[str, Any]:
+    if isinstance(document, list):
+        return {"scenarios": document if any(map(_is_scenario, document)) else [{"changes": document}]}
+    if not isinstance(document, dict):
+        return {"scenarios": [document]}
+    if "scenarios" in document:
+        return document
+    shared = {key: value for key, value in document.items() if key == "version"}
+    own = {key: value for key, value in document.items() if key != "version"}
+    return shared | {"scenarios": [own]} if own else shared
 
 
 def _is_scenario(entry: object) -> bool:

@@ -55,6 +55,16 @@ def whole(document: Document) -> bytes:
     return document if isinstance(document, bytes) else as_json(document)
 
 
+def _without_anchors(document: Any) -> Any:
+    """JSON cannot show that a key is only there to hold them."""
+    from instances.asides import without_asides
+    from instances.instance import Instance
+    from instances.plan import Plan
+    from instances.policy import Policy
+
+    return without_asides(document, {*Instance.model_fields, *Policy.model_fields, *Plan.model_fields, "now", "plans"})
+
+
 def as_json(document: Document) -> bytes:
     import pydantic_core
 
@@ -65,5 +75,5 @@ def as_json(document: Document) -> bytes:
         with from_source(document):
             return as_json(whole(document))
     if isinstance(document, bytes):
-        return pydantic_core.to_json(decode(document))
+        return pydantic_core.to_json(_without_anchors(decode(document)))
     return pydantic_core.to_json(dict(document)) if isinstance(document, Mapping) else to_json(document)

@@ -111,7 +111,8 @@ def _refusal(answer: httpx.Response) -> ServiceError:
 
     try:
         failure = answer.json()
-        flaws = tuple(Flaw(flaw["place"], flaw["cause"], tuple(flaw["path"])) for flaw in failure.get("flaws", ()))
+        told = failure.get("flaws", ())
+        flaws = tuple(Flaw(flaw["place"], flaw["cause"], tuple(flaw["path"]), flaw.get("line")) for flaw in told)
         plan = Plan.model_validate(failure["plan"]) if failure.get("plan") else None
         return ServiceError(failure["detail"], failure["code"], answer.status_code, flaws, plan)
     except (ValueError, KeyError, TypeError, AttributeError):  # a proxy's page, say

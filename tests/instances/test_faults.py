@@ -84,7 +84,7 @@ ROLES = "roles: [{name: a}, {name: b}]"
 )
 def test_a_jobs_fault_is_told_once_with_its_place(fields, message):
     [line] = refusal(f"{CLUSTER}jobs: [{{name: first, count: 3}}, {{name: train, {fields}}}]").splitlines()
-    assert line.startswith(f'jobs[1] "train": {message}')
+    assert line.startswith(f'line 8: jobs[1] "train": {message}')
 
 
 @pytest.mark.parametrize(

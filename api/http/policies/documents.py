@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from api.http.policies.known import ACTIVE
-from instances.decoding import decode
+from instances.documents import read_as
 from instances.errors import Flaw, InputError
 from instances.policy_differences import Difference
 from instances.policy_files import parse_policy, to_policy
@@ -49,10 +49,7 @@ class _WithPolicy(_Body):
         try:
             return _checked(self.policy)
         except InputError as error:
-            raise InputError(
-                Flaw(f"policy: {flaw.place}".removesuffix(": "), flaw.cause, ("policy", *flaw.path))
-                for flaw in error.flaws
-            ) from error
+            raise InputError(flaw.under("policy") for flaw in error.flaws) from error
 
 
 class Edit(_WithPolicy):
@@ -109,7 +106,7 @@ async def read(request: Request, model: type[Body]) -> Body:
             raise HTTPException(413, f"the body is larger than {MAX_BYTES:,} bytes, which no policy needs")
     if body.startswith(_GZIP):
         raise InputError([Flaw("body", "is gzipped, and this route takes plain JSON or YAML")])
-    return await run_in_threadpool(lambda: validated(model, decode(body)))
+    return await run_in_threadpool(read_as, lambda document: validated(model, document), body)
 
 
 def described(model: type[_Body]) -> dict[str, Any]:

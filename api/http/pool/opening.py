@@ -10,6 +10,7 @@ from api.http.bodies import Envelope, assembled, decoded, known_nodes, parts_of
 from api.http.pool.context import Context
 from instances.collector import collector_paused
 from instances.decoding import GZIP_MARK, decode, unzipped
+from instances.documents import located_in
 from instances.errors import Flaw, InputError
 from instances.instance import Instance
 from instances.policy_files import to_policy, with_policy
@@ -38,8 +39,8 @@ class Opened(NamedTuple, Generic[Envelope]):
 
 
 def opened(context: Context, asked: Asked, envelope: type[Envelope]) -> Opened[Envelope]:
-    with collector_paused():
-        text = _within(asked.body, context.max_unpacked_bytes)
+    text = _within(asked.body, context.max_unpacked_bytes)
+    with located_in(text), collector_paused():
         document = {} if asked.stored and not text.strip() else decoded(text)
         parts = parts_of(document, envelope, asked.stored is not None)
         bare, laid = parts.get("instance") is document, _lay(asked.policy, parts)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from instances.collector import collector_paused
 from instances.decoding import decode_all
-from instances.errors import Flaw, InputError, Steps, counted, from_source, printable, quote
+from instances.documents import located_in
+from instances.errors import MAX_FLAWS, Fault, Flaw, InputError, Steps, counted, from_source, printable, quote
 from instances.importers.kubernetes.annotations import moment
 from instances.importers.kubernetes.faults import ODDITIES
 from instances.importers.kubernetes.objects import KINDS, NODE, POD, Kind, Object, key_of
@@ -41,11 +42,16 @@ class Dumps:
         self._repeated = 0
 
     def add(self, data: bytes, source: str) -> None:
-        with from_source(source), collector_paused():
-            documents = decode_all(data)
+        with from_source(source), located_in(data, _numbered), collector_paused():
+            documents, flaws = decode_all(data), []
             for index, document in enumerate(documents):
                 for path, item in _items(document, ("documents", index) if len(documents) > 1 else ()):
-                    self._add(item, path)
+                    if faults := list(_faults(item, path)):
+                        flaws += faults
+                    else:
+                        self._add(item)
+            if flaws:
+                raise InputError(flaws[:MAX_FLAWS])
 
     def read(self, settings: Settings, scheduler_name: str | None = None, now: str | None = None) -> Imported:
         if not (self.objects[NODE] or settings.pools):
@@ -61,12 +67,10 @@ class Dumps:
         )
         return Imported(reading.instance, list(self._notes(scheduler_name)), _warnings(reading))
 
-    def _add(self, item: Object, path: Steps) -> None:
-        kind = _KINDS.get((str(item.get("apiVersion") or "").rpartition("/")[0], item["kind"]))
-        if kind is None:
+    def _add(self, item: Object) -> None:
+        if (kind := _kind(item)) is None:
             self._ignored[item["kind"]] += 1
             return
-        _check_outline(item, path)
         if kind is POD and item.get("spec") is None:
             item = item | {"spec": {}}
         if kind.name in _NAMESPACED:
@@ -108,45 +112,56 @@ class Dumps:
         return "with scheduling gates" if spec.get("schedulingGates") else None
 
 
-def _items(document: Any, path: Steps, implied: Object | None = None) -> Iterator[tuple[Steps, Object]]:
-    """The objects in a document. The API's own lists, such as a PodList, give the kind once for all their items."""
+def _numbered(documents: list[Any]) -> Any:
+    return {"documents": documents} if len(documents) > 1 else documents[0]
+
+
+def _items(document: Any, path: Steps, implied: Object | None = None) -> Iterator[tuple[Steps, Any]]:
+    """What should be objects. The API's own lists, such as a PodList, give the kind once for all their items."""
     if isinstance(document, list):
         for index, item in enumerate(document):
             yield from _items(item, (*path, index), implied)
         return
     if not isinstance(document, dict):
-        raise _fault(path, f"is not a Kubernetes object, but {quote(document)}; use kubectl's -o json or -o yaml")
+        yield path, document
+        return
     item = implied | document if implied else document
     kind = item.get("kind", "List" if "items" in item else None)
-    if not isinstance(kind, str):
-        raise _fault(path, "is not a Kubernetes object: it has no `kind`")
-    if kind.endswith("List"):
+    if isinstance(kind, str) and kind.endswith("List"):
         shared = {"apiVersion": item.get("apiVersion"), "kind": kind.removesuffix("List")} if kind != "List" else None
         yield from _items(item.get("items") or [], (*path, "items"), shared)
     else:
         yield path, item
 
 
-def _check_outline(item: Object, path: Steps) -> None:
+def _kind(item: Object) -> Kind | None:
+    return _KINDS.get((str(item.get("apiVersion") or "").rpartition("/")[0], item["kind"]))
+
+
+def _faults(item: Any, path: Steps) -> Iterator[Flaw]:
+    if not isinstance(item, dict):
+        yield Flaw.at(path, f"is not a Kubernetes object, but {quote(item)}; use kubectl's -o json or -o yaml")
+    elif not isinstance(item.get("kind"), str):
+        yield Flaw.at(path, "is not a Kubernetes object: it has no `kind`")
+    elif _kind(item):
+        yield from (Flaw.at((*path, *steps), cause) for steps, cause in _outline_faults(item))
+
+
+def _outline_faults(item: Object) -> Iterator[Fault]:
     metadata = item.get("metadata")
     if not isinstance(metadata, dict) or not metadata.get("name"):
-        raise _fault((*path, "metadata", "name"), "is missing")
+        yield ("metadata", "name"), "is missing"
+        return
     for field in ("name", "namespace"):
         text = metadata.get(field) or ""
         if not (isinstance(text, str) and text.isprintable() and len(text) <= _LONGEST_NAME):
-            raise _fault(
-                (*path, "metadata", field), f"must be printable text, {_LONGEST_NAME} long at most, not {quote(text)}"
-            )
-    if item["kind"] == NODE.name and ":" in metadata["name"]:
-        raise _fault((*path, "metadata", "name"), "a node's name has no colon")
+            yield ("metadata", field), f"must be printable text, {_LONGEST_NAME} long at most, not {quote(text)}"
+        elif field == "name" and item["kind"] == NODE.name and ":" in text:
+            yield ("metadata", "name"), "a node's name has no colon"
     for steps in (each.split(".") for each in _MAPS):
         value = (metadata if len(steps) > 1 else item).get(steps[-1])
         if not isinstance(value, dict | None):
-            raise _fault((*path, *steps), f"must be a map, not {quote(value)}")
-
-
-def _fault(path: Steps, cause: str) -> InputError:
-    return InputError([Flaw.at(path, cause)])
+            yield tuple(steps), f"must be a map, not {quote(value)}"
 
 
 def _scheduler(pod: Object) -> str:

@@ -1,25 +1,27 @@
 """The config file: what a cluster's objects don't say, and how the dispatcher behaves."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from instances.cluster import Dataset, GpuType
-from instances.decoding import decode, read_file
+from instances.decoding import read_file, to_text
+from instances.documents import read_as
 from instances.errors import from_source, quote
 from instances.fields import EMPTY, Amount, Count, Duration, Labels, Model, Name, NonNegative, Positive
 from instances.importers.kubernetes.devices.cards import SORTS
 from instances.instance import Instance, Slowdowns
-from instances.limits import MAX_GPUS
+from instances.limits import MAX_GPUS, MAX_NODES
 from instances.policy import Policy
 from instances.quotas import Queue
 from instances.selectors import Taint
 from instances.validation import validated
 
 _MAX_POOL_SIZE = 10_000
-_ONLY_COMMENTS = re.compile(rb"(?:\s|#[^\n]*+)*+")
+_ONLY_COMMENTS = re.compile(r"(?:\s|#[^\n]*+)*+")
 _POLICY_DEFAULTS = {"ageing": 3600.0, "reservations": True}
 _AS_IN_AN_INSTANCE = ("gpu_types", "datasets", "slowdowns", "queues", "policy")
 
@@ -118,6 +120,13 @@ class Settings(Model):
         unset = {name: value for name, value in _POLICY_DEFAULTS.items() if name not in policy.model_fields_set}
         return policy.model_copy(update=unset)
 
+    @field_validator("pools")
+    @classmethod
+    def _fit_an_instance(cls, pools: dict[str, Pool]) -> dict[str, Pool]:
+        if (total := sum(pool.max for pool in pools.values())) > MAX_NODES:
+            raise ValueError(f"their `max` add up to {total:,} nodes, over the limit of {MAX_NODES:,}")
+        return pools
+
     @model_validator(mode="after")
     def _suits_an_instance(self) -> Self:
         validated(Instance, {"topology": self.topology or ()})
@@ -133,4 +142,4 @@ def load_settings(path: str | Path | None) -> Settings:
         return Settings()
     with from_source(path):
         data = read_file(path)
-        return Settings() if _ONLY_COMMENTS.fullmatch(data) else validated(Settings, decode(data))
+        return Settings() if _ONLY_COMMENTS.fullmatch(to_text(data)) else read_as(partial(validated, Settings), data)

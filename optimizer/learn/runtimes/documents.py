@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from instances.decoding import decode, read_file
+from instances.decoding import read_file
+from instances.documents import read_as
 from instances.errors import InputError, from_source, quote
 from instances.fields import Model, Name, Version
 from instances.limits import MAX_NUMBER
@@ -77,7 +78,7 @@ class SavedHistory(Model):
 
 def load_model(path: str | Path) -> RuntimeModel:
     with from_source(path):
-        return to_model(decode(read_file(path)))
+        return read_as(to_model, read_file(path))
 
 
 def to_model(document: object) -> RuntimeModel:

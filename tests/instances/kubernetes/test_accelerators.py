@@ -73,7 +73,7 @@ def test_annotations_choose_types_and_memory():
     [
         ({"annotations": {"berth/gpu-types": "A10O"}}, "there are: A100"),
         ({"annotations": {"berth/gpu-memory": "1Gi"}}, "known to have 1Gi"),
-        ({"annotations": {"berth/gpu-memory": "16GB"}}, "berth/gpu-memory: "),
+        ({"annotations": {"berth/gpu-memory": "16 lots"}}, "berth/gpu-memory: "),
         ({"requests": {"nvidia.com/gpumem": 3000}}, "HAMi"),
         ({"requests": {"volcano.sh/vgpu-number": 1}}, "only Volcano"),
     ],
