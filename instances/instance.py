@@ -133,6 +133,12 @@ def with_jobs(instance: Instance, jobs: Sequence[Job], notes: Sequence[str]) -> 
     return copy
 
 
+def with_notes(instance: Instance, notes: Sequence[str]) -> Instance:
+    """For a reader, on an instance that it has just built. The notes come first among its warnings."""
+    vars(instance)["_notes"] = (*notes, *notes_of(instance))
+    return instance
+
+
 def _by_name(entries: Columns[Entry]) -> dict[str, Entry]:
     return dict(zip(entries.column("name"), entries.rows, strict=True))
 

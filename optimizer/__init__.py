@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from instances.errors import InputError
     from instances.importers.prices import read_prices
+    from instances.importers.worksheets import read_tables
     from instances.reading import load
     from optimizer.batches import Runner
     from optimizer.client import Client, ServiceError
@@ -39,6 +40,7 @@ __all__ = [
     "pareto",
     "pymoo_problem",
     "read_prices",
+    "read_tables",
     "simulate",
     "size",
     "solve",
@@ -63,6 +65,7 @@ _HOMES = {
     "size": "optimizer.whatif.sizing",
     "gpu_worth": "optimizer.whatif.worth",
     "read_prices": "instances.importers.prices",
+    "read_tables": "instances.importers.worksheets",
     "load": "instances.reading",
     "learn_runtimes": "optimizer.learn.appraising",
     "load_model": "optimizer.learn.runtimes",

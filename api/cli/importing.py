@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +12,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 @app.callback()
 def importing() -> None:
-    """Make an instance from a Kubernetes cluster, a trace or a public data set.
+    """Make an instance from tables, a Kubernetes cluster, a trace or a public data set.
 
     \b
     Example:
@@ -63,6 +64,48 @@ def kubernetes(
         tell(note)
     warn(imported.warnings)
     files.write_instance(imported.instance, target)
+
+
+@app.command()
+def tables(
+    nodes: Annotated[str, typer.Argument(metavar="NODES.csv", help="A row for each node, or for each kind of node.")],
+    jobs: Annotated[
+        str | None,
+        typer.Argument(metavar="JOBS.csv", help="A row for each job. A table that comes alone may be either."),
+    ] = None,
+    output: InstanceOutput = files.STREAM,
+    into: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="An instance to add the rows to, with GPU types, topology and policy."),
+    ] = None,
+    now: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="From when to count deadlines that are dates, such as 2031-05-01T18:00:00Z."),
+    ] = None,
+) -> None:
+    """Read nodes and jobs from CSV or TSV tables.
+
+    Columns are named as the fields of an instance are, and may give a unit: Memory (GB), Price $/h, Runtime A100 (h).
+
+    \b
+    Example:
+      berth import tables nodes.csv jobs.csv --output epoch.json
+    """
+    files.require_one_stdin(nodes, jobs, into)
+    target = files.writable(output, nodes, jobs, into)
+
+    from instances.importers.worksheets.joining import joined, joined_to_file
+    from instances.importers.worksheets.sheet import Table, lone_table
+
+    name, data = files.name_of(nodes), files.read_bytes(nodes)
+    if jobs is None:
+        given = [lone_table(name, data)]
+    else:
+        given = [Table("nodes", name, data), Table("jobs", files.name_of(jobs), files.read_bytes(jobs))]
+    if into is None:
+        files.write_instance(joined({}, Path(), given, now), target)
+    else:
+        files.write_instance(joined_to_file(files.read_bytes(into), files.name_of(into), given, now), target)
 
 
 @app.command()

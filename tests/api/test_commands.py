@@ -21,6 +21,7 @@ COMMANDS = [
     "demo",
     "serve",
     "import",
+    "import tables",
     "import alibaba",
     "import gavel",
 ]

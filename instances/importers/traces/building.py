@@ -9,7 +9,7 @@ from instances.errors import Flaw, InputError, counted, quote
 from instances.importers.traces.fitting import Fitter
 from instances.importers.traces.machines import advice_on_cluster
 from instances.importers.traces.trace import Entry, Trace, shifted
-from instances.instance import Instance
+from instances.instance import Instance, notes_of
 from instances.quantities import seconds
 from instances.reading import to_instance
 
@@ -91,6 +91,8 @@ def _own_cluster(trace: Trace, on_note: Callable[[str], None]) -> Instance:
 def _given_cluster(cluster: Instance, on_note: Callable[[str], None]) -> Instance:
     if not cluster.nodes:
         raise InputError("the cluster has no nodes")
+    for note in notes_of(cluster):
+        on_note(f"{note[0].upper()}{note[1:]}.")
     if cluster.jobs:
         on_note(f"Left out {counted(len(cluster.jobs), 'job')} of the cluster's own file.")
     return cluster

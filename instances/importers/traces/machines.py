@@ -1,18 +1,18 @@
-"""The cluster on which a trace is replayed: an instance, Philly's machine list or Alibaba's node list."""
+"""The cluster for a trace: an instance, a table of nodes, Philly's machine list or Alibaba's node list."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from instances.decoding import read_file, to_text
-from instances.errors import from_source, printable, quote
+from instances.decoding import is_table, read_file
+from instances.errors import InputError, from_source, printable, quote
 from instances.importers import alibaba
-from instances.importers.tables import Row, headings, read_table, whole_number
+from instances.importers.tables import Row, headings, read_table, table_text, whole_number
 from instances.importers.traces import cells
 from instances.importers.traces.trace import Entry, Trace
 from instances.instance import Instance
-from instances.reading import parse, to_instance
+from instances.reading import parse_file, to_instance
 
 _LISTS_BESIDE = {
     "philly": ("cluster_machine_list", "cluster_machine_list.csv"),
@@ -28,12 +28,21 @@ _PHILLY: Mapping[str, Callable[[str], Any]] = {
 
 def read_cluster(path: str | Path, data: bytes | None = None) -> Instance:
     """`data` is the file's content, if it has been read already."""
+    data = read_file(path) if data is None else data
     with from_source(path):
-        data = read_file(path) if data is None else data
-        header = {*headings(to_text(data), [*_PHILLY, *_ALIBABA])}
+        header = {*headings(table_text(data), [*_PHILLY, *_ALIBABA])}
         if len(header & {*_PHILLY}) > 1:
             return _philly_machines(data)
-        return alibaba.parse_nodes(data) if len(header & {*_ALIBABA}) > 1 else parse(data)
+        if len(header & {*_ALIBABA}) > 1:
+            return alibaba.parse_nodes(data)
+        try:
+            return parse_file(data, path)
+        except InputError as error:
+            if not is_table(path) or any(flaw.path for flaw in error.flaws):
+                raise
+    from instances.importers.worksheets.joining import Table, joined  # which reads cells as traces do
+
+    return joined({}, Path(), [Table("nodes", str(path), data)])
 
 
 def with_list_beside(trace: Trace, path: Path) -> Trace:

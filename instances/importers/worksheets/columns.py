@@ -1,9 +1,10 @@
 """Which field of a node or a job a column's heading stands for."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from instances.errors import quote
@@ -139,6 +140,7 @@ def column_for(
     heading: str, section: str, topology: Collection[str] = (), types: Collection[str] = ()
 ) -> Column | None:
     """None for a heading that is no field's. `types` are the known GPU types, in lower case."""
+    heading = unicodedata.normalize("NFKC", heading)
     if label := _label(heading, section, topology):
         return label
     for stem, unit, rest in splits(_FOR_EACH[section].sub("", heading)):
@@ -165,10 +167,17 @@ def likely_mistake(heading: str, section: str, given: Collection[str]) -> str | 
             except ValueError as error:
                 return str(error)
     stem = re.sub(r"[(\[].*|[\W_]", "", heading.casefold())
-    near = get_close_matches(stem[:80], [spelling for spelling in absent if len(spelling) > 3], n=1, cutoff=0.8)
-    if meant := next(iter(near), None) or next((field for field in _VITAL if field in absent and field in stem), None):
+    if meant := next((spelling for spelling in absent if _resembles(stem[:80], spelling)), None):
         return f"unknown column; did you mean {quote(absent[meant].replace(f'{OF_TYPE}.', 'gpu_'))}?"
     return None
+
+
+def _resembles(stem: str, spelling: str) -> bool:
+    """Strictly, since Notes is near to nodes, Owner to power, and Country to count."""
+    if spelling in _VITAL and spelling in stem:
+        return True
+    swapped = stem[:1] == spelling[0] and sorted(stem) == sorted(spelling)
+    return swapped or SequenceMatcher(None, stem, spelling).ratio() >= (0.8 if spelling in _VITAL else 0.87)
 
 
 def _label(heading: str, section: str, topology: Collection[str]) -> Column | None:

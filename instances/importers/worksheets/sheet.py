@@ -224,5 +224,5 @@ def _with_types(fields: dict[str, Any], section: str, spelled: Callable[[str], s
         fields["gpu_types"] = list(map(spelled, fields["gpu_types"]))
     for key in ("runtime", "runtime_upper", "true_runtime"):
         if isinstance(fields.get(key), dict):
-            fields[key] = {spelled(kind): time for kind, time in fields[key].items()}
+            fields[key] = {spelled(kind): time for kind, time in sorted(fields[key].items())}
     return fields
