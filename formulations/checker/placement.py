@@ -19,23 +19,6 @@ from instances.errors import Flaw, quote
 _NEARLY = 0.999
 _EXACT = 2.0**53  # Below this, doubles add whole numbers exactly.
 
-_REFUSALS = {
-    Refusal.CORDONED: "takes no new work",
-    Refusal.NO_GPUS: "has no GPUs",
-    Refusal.GPU_TYPE: "has a GPU type that the job does not accept",
-    Refusal.GPU_MEMORY: "has too little GPU memory",
-    Refusal.NODE_SELECTOR: "does not match its node_selector",
-    Refusal.NODE_AFFINITY: "does not match its node_affinity",
-    Refusal.TAINTS: "has a taint that it does not tolerate",
-    Refusal.SPOT: "is a spot node, which the job does not allow",
-    Refusal.WITHIN: "is in no domain of its `within`",
-    Refusal.GPUS: "has too few GPUs",
-    Refusal.CPU: "has too little cpu",
-    Refusal.MEMORY: "has too little memory",
-    Refusal.RESOURCES: "has too little of a resource that it asks for",
-    Refusal.INTERRUPTIONS: "is interrupted too often for the job to finish",
-}
-
 
 def admission_faults(layout: Layout) -> Faults:
     standing, table, new = layout.standing, layout.tables, layout.new
@@ -79,7 +62,7 @@ def _refusals(standing: Standing, gang: Gang) -> Faults:
             finishes = all(standing.finishes(gang.job, gang.gpu_type, kind, size) for size in sizes)
             refusal = None if finishes else Refusal.INTERRUPTIONS
         if refusal:
-            yield gang.fault(f"node {quote(node)} {_REFUSALS[refusal]}")
+            yield gang.fault(f"node {quote(node)} {refusal.fault}")
 
 
 def _gang_faults(standing: Standing, gang: Gang) -> Faults:

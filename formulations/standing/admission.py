@@ -3,10 +3,11 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import StrEnum
 from functools import partial
+from typing import Self
 
 from formulations.standing.cluster import Cluster, Kind
 from formulations.standing.labels import matches_any, tolerated
-from formulations.standing.shapes import Role, Shape
+from formulations.standing.shapes import Role, Shape, conditions
 from instances.cluster import GpuType
 from instances.quantities import milli
 
@@ -15,22 +16,34 @@ Suitable = Mapping[str | None, Sequence[Sequence[Kind]]]
 
 
 class Refusal(StrEnum):
-    """The rules, in the order in which they are applied."""
+    """The rules, in the order in which they are applied: each with its code, and its words for a node that fails it."""
 
-    CORDONED = "cordoned"
-    NO_GPUS = "no_gpus"
-    GPU_TYPE = "gpu_type"
-    GPU_MEMORY = "gpu_memory"
-    NODE_SELECTOR = "node_selector"
-    NODE_AFFINITY = "node_affinity"
-    TAINTS = "taints"
-    SPOT = "spot"
-    WITHIN = "within"
-    GPUS = "gpus"
-    CPU = "cpu"
-    MEMORY = "memory"
-    RESOURCES = "resources"
-    INTERRUPTIONS = "interruptions"
+    fault: str  # for the checker: node "a" ...
+    why_not: str  # for a job that waits: Ruled out: 3 ...
+
+    def __new__(cls, code: str, fault: str = "", why_not: str = "") -> Self:
+        rule = str.__new__(cls, code)
+        rule._value_, rule.fault, rule.why_not = code, fault, why_not
+        return rule
+
+    CORDONED = "cordoned", "takes no new work", "closed to new work"
+    NO_GPUS = "no_gpus", "has no GPUs", "with no GPUs"
+    GPU_TYPE = "gpu_type", "has a GPU type that the job does not accept", "of a GPU type that it does not accept"
+    GPU_MEMORY = "gpu_memory", "has too little GPU memory", "with too little GPU memory, or none stated"
+    NODE_SELECTOR = "node_selector", "does not match its node_selector", "outside its node_selector"
+    NODE_AFFINITY = "node_affinity", "does not match its node_affinity", "outside its node_affinity"
+    TAINTS = "taints", "has a taint that it does not tolerate", "with a taint that it does not tolerate"
+    SPOT = "spot", "is a spot node, which the job does not allow", "spot, which it does not allow"
+    WITHIN = "within", "is in no domain of its `within`", "in no domain of its `within`"
+    GPUS = "gpus", "has too few GPUs", "with too few GPUs"
+    CPU = "cpu", "has too little cpu", "with too few cores"
+    MEMORY = "memory", "has too little memory", "with too little memory"
+    RESOURCES = "resources", "has too little of a resource that it asks for", "with too little of its `resources`"
+    INTERRUPTIONS = (
+        "interruptions",
+        "is interrupted too often for the job to finish",
+        "interrupted too often for it to finish",
+    )
 
 
 _TOO_LITTLE = {"cpu": Refusal.CPU, "memory": Refusal.MEMORY}
@@ -84,9 +97,7 @@ class Admission:
 
     def _admitting(self, role: Role) -> frozenset[Kind]:
         """Those without a `refusal`. Roles have most of their conditions in common, so each is tried once."""
-        gpus = (role.uses_gpus, role.accepted_types, role.gpu_memory)
-        rules = (gpus, role.allow_spot, role.selector, role.affinities, role.tolerations, role.domain_keys)
-        kinds = self._passed(rules, lambda kind: not self._by_rules(role, kind))
+        kinds = self._passed(conditions(role), lambda kind: not self._by_rules(role, kind))
         kinds &= self._passed(tuple(role.take.values()), lambda kind: role.take[kind.node.gpu_type] <= kind.node.gpus)
         for need in role.demand.items():
             kinds &= self._passed(need, partial(_has, *need))

@@ -1,7 +1,8 @@
 """What a job asks for. Jobs that differ only in times, rank, data or neighbours share one `Shape`."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any
 
 from formulations.standing.cluster import amounts
@@ -24,6 +25,7 @@ _TRAITS: Mapping[str, Callable[[Any], Hashable] | None] = {
     "elastic": lambda elastic: elastic.sizes,
     "roles": repr,
 }
+_TRAITS_OF = attrgetter(*_TRAITS)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -45,6 +47,11 @@ class Role:
     tolerations: Sequence[Toleration]
     within: str | None  # the role's own, which binds its replicas alone
     domain_keys: Sequence[str]  # the role's `within` and the job's
+
+
+_SIZES = ("name", "replicas", "demand", "shares", "gpus_asked", "take", "within")
+# Equal for roles that admission tells apart only by size. A new field of `Role` counts unless it is listed above.
+conditions: Callable[[Role], Hashable] = attrgetter(*(each.name for each in fields(Role) if each.name not in _SIZES))
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -78,6 +85,12 @@ def shapes_by_job(jobs: Columns[Job], gpu_types: Mapping[str | None, GpuType]) -
     keys = list(zip(*traits, strict=True))
     pooled = {key: _shape(job, gpu_types) for key, job in dict(zip(keys, jobs.rows, strict=True)).items()}
     return dict(zip(jobs.column("name"), map(pooled.__getitem__, keys), strict=True))
+
+
+def shape_key(job: Job) -> Hashable:
+    """Equal for jobs of one shape."""
+    traits = zip(_TRAITS.values(), _TRAITS_OF(job), strict=True)
+    return tuple([value if plain is None else plain(value) if value else None for plain, value in traits])
 
 
 def all_gpu_types(listed: dict[str, GpuType], nodes: Columns[Node]) -> dict[str | None, GpuType]:

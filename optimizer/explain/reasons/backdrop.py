@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from formulations.problem import Flags, Floats
-from formulations.standing import Role, Standing
+from formulations.standing import Standing
+from formulations.standing.shapes import conditions
 from instances.jobs import Job
 from instances.plan import Reason
 from optimizer.explain.reasons.layout import Layout
@@ -79,15 +80,9 @@ class Backdrop:
     def choice(self, job: Job, need: Need, part: Part) -> Choice:
         if part not in self._of_part:
             # A pending job's caps are pooled.
-            key = part if job.running else (id(part.node_cap), self.layout.demand(part.role), _rules(part.role))
+            key = part if job.running else (id(part.node_cap), self.layout.demand(part.role), conditions(part.role))
             if key not in self._choices:
                 suitable, removed = part.node_cap > 0, ruled_out(self._standing, job, part, need)
                 self._choices[key] = Choice(suitable, int(np.count_nonzero(suitable)), removed)
             self._of_part[part] = self._choices[key]
         return self._of_part[part]
-
-
-def _rules(role: Role) -> Hashable:
-    """All that admission looks at, but for room."""
-    rules = (role.selector, role.affinities, role.tolerations, role.domain_keys, role.allow_spot)
-    return role.accepted_types, role.gpu_memory, rules

@@ -15,21 +15,8 @@ from optimizer.explain.words import amount_of, counted, joined
 GANG = "gang"  # not a rule of admission: the node doesn't go with the gang's other replicas
 
 SIZES = {Refusal.GPU_MEMORY, Refusal.GPUS, Refusal.CPU, Refusal.MEMORY, Refusal.RESOURCES}
-_RULES = {
-    "cordoned": "closed to new work",
-    "no_gpus": "with no GPUs",
-    "gpu_type": "of a GPU type that it does not accept",
-    "gpu_memory": "with too little GPU memory, or none stated",
-    "node_selector": "outside its node_selector",
-    "node_affinity": "outside its node_affinity",
-    "taints": "with a taint that it does not tolerate",
-    "spot": "spot, which it does not allow",
-    "within": "in no domain of its `within`",
-    "gpus": "with too few GPUs",
-    "cpu": "with too few cores",
-    "memory": "with too little memory",
-    "resources": "with too little of its `resources`",
-    "interruptions": "interrupted too often for it to finish",
+_RULES: dict[str, str] = {
+    **{rule.value: rule.why_not for rule in Refusal},
     GANG: "not of a GPU type or a domain that the rest of its gang can share",
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulations.standing import Role, Standing, standing
+from formulations.standing.shapes import shape_key
 from formulations.standing.times import HOUR, MAX_STRETCH, expected_run, finishes
 from instances.errors import InputError, quote
 from instances.jobs import Job
@@ -18,10 +19,6 @@ Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
 _RULES = ("near", "apart", "spread")
-_SHAPE = (
-    *("replicas", "cpu", "memory", "gpus", "gpu_memory", "gpu_types", "allow_spot"),
-    *("within", "node_affinity", "tolerations", "profile", "queue"),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +66,7 @@ class Needs:
         self._known: dict[Hashable, Need] = {}
 
     def of(self, job: Job) -> Need:
-        key = (
-            *(getattr(job, field) for field in _SHAPE),
-            *(tuple(each.items()) for each in (job.resources, job.node_selector)),
-            tuple(job.runtime) if isinstance(job.runtime, dict) else None,
-            repr(job.roles),
-        )
+        key = shape_key(job), job.profile, job.queue
         if key not in self._known:
             self._known[key] = self._need(job)
         return self._known[key]

@@ -6,10 +6,11 @@ from collections.abc import Hashable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from formulations.standing.shapes import shape_key
 from formulations.standing.times import HOUR
 from instances.jobs import Job
 from instances.policy import Policy
-from optimizer.replay.planning.needs import Need, need_key
+from optimizer.replay.planning.needs import Need
 from optimizer.replay.scene import JobState, Scene
 
 _Entry = tuple[float, int, str]  # what it is sorted by, the job's order of arrival, and its name
@@ -114,7 +115,7 @@ class Backlog:
 
     def _meet(self, state: JobState) -> Likeness:
         job = self._scene.job_now(state) if state.done and not state.replicas else state.job
-        if (need := self._needs.get(key := need_key(job))) is None:
+        if (need := self._needs.get(key := shape_key(job))) is None:
             need = self._needs[key] = Need(self._scene, state.job, self._policy)
         if _is_entangled(job, need) or not all(state.replicas):
             self._entangled.add(job.name)

@@ -1,6 +1,6 @@
 """What a job asks of a node, worked out once for all the jobs that ask the same."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -86,16 +86,6 @@ class Need:
         if self.replicas == 1:
             return int(seats.sum())
         return int((np.bincount(self._type, seats) // self.replicas).sum())
-
-
-def need_key(job: Job) -> Hashable:
-    """Equal for jobs that have the same `Need`."""
-    return (
-        *(job.replicas, job.cpu, job.memory, job.gpus, job.gpu_memory, job.gpu_types, job.allow_spot, job.within),
-        *(job.node_affinity, job.tolerations, tuple(job.resources.items()), tuple(job.node_selector.items())),
-        tuple(job.runtime) if isinstance(job.runtime, dict) else None,
-        repr(job.roles) if job.roles else None,
-    )
 
 
 def _label_keys(job: Job) -> Iterator[str]:
