@@ -1,7 +1,6 @@
-"""Every example in the docs is solved, and compared with its closing comment."""
+"""Every example in the docs is solved, and compared with its closing comment; and what the pages point to is there."""
 
 import re
-from pathlib import Path
 
 import pytest
 import yaml
@@ -11,8 +10,9 @@ from instances.reading import parse
 from optimizer.explain.reasons import Code
 from optimizer.solving import LimitError, solve
 from tests.support.builders import nodes_of
+from tests.support.manual import FENCED, PAGES, ROOT, blocks_of, text_of
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+DOCS = ROOT / "docs"
 MODEL = [DOCS / "model.md", *sorted((DOCS / "model").glob("*.md"))]
 OUTCOME = "# Outcome:\n"
 
@@ -75,9 +75,40 @@ def test_the_table_of_reasons_has_every_code():
     assert re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE) == list(Code)
 
 
-@pytest.mark.parametrize("page", [*MODEL, DOCS / "explanations.md"], ids=lambda page: page.name)
+def prose(path):
+    return FENCED.sub("", path.read_text(encoding="utf-8"))
+
+
+def links(page):
+    """Those within the repository, each as a path and an anchor."""
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(ROOT / page)):
+        yield ((ROOT / page).parent / target if target else ROOT / page).resolve(), anchor
+
+
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.MULTILINE)
-        anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-        assert not anchor or anchor in anchors
+    for path, anchor in links(page):
+        assert path.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}, path
+
+
+def test_every_page_is_linked_from_another():
+    linked = {path for page in PAGES for path, _ in links(page) if path != ROOT / page}
+    assert [page for page in PAGES[1:] if ROOT / page not in linked] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_source_files_named_exist(page):
+    named = re.findall(r"(?<!Save it as )`(\w+/[\w/]+\.py)`", prose(ROOT / page))
+    assert [name for name in named if not (ROOT / name).is_file()] == []
+
+
+@pytest.mark.parametrize("page", ["docs/development/rules.md", "docs/development/solvers.md"])
+def test_the_diffs_still_apply(page):
+    diffs = "".join(block.text for block in blocks_of(page) if block.language == "diff")
+    files = re.findall(r"^--- (.*)\n((?:(?!--- ).*\n)+)", diffs, re.MULTILINE)
+    assert files
+    for name, diff in files:
+        assert set(re.findall(r"^[ -](.*)", diff, re.MULTILINE)) <= set(text_of(name).splitlines()), name

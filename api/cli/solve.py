@@ -16,6 +16,7 @@ from api.cli.options import (
     non_negative,
 )
 from api.cli.terminal import BAD_INPUT, complain, show, tell
+from solvers.names import SOLVERS
 
 if TYPE_CHECKING:
     from instances.instance import Instance
@@ -28,10 +29,7 @@ _GZIP_RATIO = 12
 def solve(
     file: InstanceFile,
     solver: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME", help="auto, greedy, search, nsga2, pso, cpsat, milp, or milp:NAME for any of PuLP's."
-        ),
+        str, typer.Option(metavar="NAME", help=f"{', '.join(SOLVERS)}, or milp:NAME for any of PuLP's.")
     ] = "auto",
     time_limit: TimeLimit = 5.0,
     work_limit: WorkLimit = None,

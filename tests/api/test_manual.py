@@ -1,14 +1,54 @@
-"""The examples in the pages about the ways in do run."""
+"""The manual's examples run: all those of the README and the three paths, and elsewhere those on the samples."""
 
+import ast
 import re
-import shlex
+from itertools import takewhile
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+import pytest
+
+from formulations.lowering import lower
+from formulations.valuation import goals
+from optimizer import load
+from solvers import catalogue
+from solvers.budget import Budget
+from tests.support.manual import PAGES, ROOT, Reader, blocks_of, commands
+
+PATHS = ("README.md", "docs/endpoint.md", "docs/fronts.md", "docs/planning.md")
+SAMPLE = re.compile("(quickstart|tradeoff|replays/day).yaml")
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    return [block.text for block in blocks_of(page) if block.language == language]
+
+
+def berth_commands(page):
+    return [words[1:] for block in blocks_of(page) for words, _ in commands(block) if words[0] == "berth"]
+
+
+@pytest.fixture
+def _beside_the_samples(berth, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    Path("epoch.json").unlink()
+    Path("instances").symlink_to(ROOT / "instances")
+
+
+@pytest.mark.usefixtures("_beside_the_samples")
+@pytest.mark.parametrize("page", PATHS)
+def test_a_path_can_be_followed_from_top_to_bottom(page, berth, service):
+    reader = Reader(berth, service.url)
+    for block in blocks_of(page):
+        reader.follow(block)
+    assert reader.ran > 3
+
+
+@pytest.mark.usefixtures("_beside_the_samples")
+@pytest.mark.parametrize("page", ["docs/cli.md", "docs/replay.md"])
+def test_the_commands_on_the_samples(page, berth):
+    runnable = [words for words in berth_commands(page) if any(map(SAMPLE.search, words))]
+    assert runnable
+    for words in runnable:
+        assert berth(*words).code == 0, words
 
 
 def test_the_python_examples(monkeypatch, capsys):
@@ -17,19 +57,28 @@ def test_the_python_examples(monkeypatch, capsys):
     assert "ablation no_room" in capsys.readouterr().out
 
 
-def test_the_commands_on_the_sample(berth):
-    Path("instances").symlink_to(ROOT / "instances")
-    lines = [
-        line
-        for page in ("README.md", "docs/cli.md", "docs/fronts.md", "docs/replay.md")
-        for block in blocks(page, "sh")
-        for line in block.splitlines()
-    ]
-    commands = [
-        shlex.split(line, comments=True)[1:]
-        for line in lines
-        if re.search("(quickstart|tradeoff|replays/day).yaml", line)
-    ]
-    assert len(commands) > 5
-    for command in commands:
-        assert berth(*command).code == 0, command
+def test_every_command_and_flag_exists(berth):
+    """They are parsed before `--help` takes effect, and nothing is run."""
+    assert berth("solve", "--no-such-flag", "--help").code == 2
+    shown = {tuple(takewhile("|".__ne__, words)) for page in PAGES for words in berth_commands(page)}
+    for words in sorted(shown):
+        assert berth(*(word.strip("[]") for word in words), "--help").code == 0, words
+
+
+def test_every_import_resolves():
+    examples = [text for page in PAGES for language in ("python", "py") for text in blocks(page, language)]
+    imports = [each for text in examples for each in ast.parse(text).body if isinstance(each, ast.ImportFrom)]
+    assert imports
+    exec(compile(ast.Module(imports, []), "the manual", "exec"), {})
+
+
+def test_the_example_of_a_solver():
+    names = {}
+    exec(*blocks("docs/development/solvers.md", "python"), names)
+    problem = lower(load(ROOT / "instances/samples/quickstart.yaml")).problem
+    record = catalogue.run("greedy", problem, Budget(), gap=0)
+    record.best = problem.fallback(), goals(problem, problem.fallback())
+    names["restarts"](record, Budget(work=0.02))
+    assert record.goals == pytest.approx(goals(problem, record.assignment))
+    assert not record.would_take(goals(problem, problem.fallback()))
+    assert (record.assignment.option != problem.fallback().option).any()
