@@ -15,12 +15,13 @@ from formulations.lowering import Lowered, lower
 from formulations.problem import Assignment, Problem
 from formulations.standing import standing
 from instances.collector import collector_paused
-from instances.errors import InputError, quote, suggestion
+from instances.errors import InputError
 from instances.instance import Instance
 from instances.plan import AppliedRatio, Plan, SolverInfo
 from instances.policy import RatioLimit
 from optimizer.errors import LimitError
 from optimizer.planning import Planner
+from optimizer.solver_names import check_solver
 from solvers import catalogue
 from solvers.budget import Budget, Pace
 from solvers.cores import allowed_cores
@@ -151,12 +152,6 @@ def _load_evolution() -> None:
 def _sample() -> Problem:
     sample = {"nodes": [{"name": "node", "gpus": 1}], "jobs": [{"name": "job", "gpus": 1}]}
     return lower(Instance.model_validate(sample)).problem
-
-
-def check_solver(solver: str) -> None:
-    if solver not in SOLVERS and not solver.startswith("milp:"):
-        hint = suggestion(solver, SOLVERS) or f"; the solvers are {', '.join(SOLVERS)}"
-        raise InputError(f"solver: unknown solver {quote(solver)}{hint}")
 
 
 def check_amounts(threads: int | None, **amounts: float | None) -> None:

@@ -98,7 +98,7 @@ class WhatIfQuery(_Query):
     label: Label = ""
 
 
-class CheckQuery(BaseModel):
+class CheckQuery(Strict):
     instance: Stored = None
     learned: Learned = False
 

@@ -19,6 +19,7 @@ from optimizer.replay.baselines import NAMES
 from optimizer.replay.figures import figures_of
 from optimizer.replay.replaying import BERTH, simulate
 from optimizer.replay.results import Replay
+from optimizer.solver_names import check_solver
 
 BASE = "base"
 
@@ -92,6 +93,7 @@ def compare_replays(
     seeds = tuple(dict.fromkeys(range(seeds) if isinstance(seeds, int) else seeds))
     if not seeds:
         raise InputError("seeds: must be at least one")
+    check_solver(settings.get("solver", "auto"))  # before any worker is started
     entries = _entries(instance, known_schedulers(schedulers), policies or {}, scenarios)
     trials = [
         _Trial(entry.instance, entry.scheduler, seed, keeps_jobs=entry is entries[0] and seed == seeds[0])

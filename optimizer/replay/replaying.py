@@ -13,6 +13,7 @@ from optimizer.replay.engine.loop import Adviser, Engine, Progress
 from optimizer.replay.engine.summary import figures
 from optimizer.replay.results import Replay
 from optimizer.replay.scene import Scheduler
+from optimizer.solver_names import check_solver
 
 if TYPE_CHECKING:
     from optimizer.learn.runtimes import RuntimeModel
@@ -51,6 +52,7 @@ def simulate(
     """
     if flaws := list(_flaws(instance, epoch, until)):
         raise InputError(flaws)
+    check_solver(solver)
     policy = presets.load(policy) if isinstance(policy, str) else policy
     world = instance if policy is None else with_policy(instance, policy)
     deciding = _named(scheduler, solver, work_limit, seed) if isinstance(scheduler, str) else scheduler

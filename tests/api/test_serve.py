@@ -137,3 +137,14 @@ def test_tls_admits_known_clients_and_the_service_stops_in_order(tmp_path):
         served.process.terminate()
         assert served.process.wait(60) == 0
         assert json.loads(served.log.splitlines()[-1])["message"] == "Stopped"
+
+
+@pytest.mark.parametrize("probe", ["/healthz", "/readyz"])
+def test_the_probes_answer_head(service, probe):
+    assert service.client.head(probe).status_code == 200
+
+
+def test_check_refuses_an_unknown_parameter(service):
+    answer = service.client.post("/v1/check?lerned=true", json={"instance": {}, "plan": {"objectives": {}, "score": 0}})
+    assert answer.status_code == 422
+    assert "lerned" in answer.text

@@ -217,3 +217,9 @@ def test_learning_is_asked_for_by_flags_and_its_notes_are_shown(berth):
     for note in ("had no predicted run time", "the learned model", "the jobs that ended", "history to forecast"):
         assert note in " ".join(shown.out.split())
     assert untold in berth("simulate", untold, "--learned", untold, *FIFO).err
+
+
+def test_an_unknown_solver_is_refused_though_only_a_baseline_runs(berth):
+    ran = berth("simulate", "epoch.json", "--scheduler", "bin-packing", "--solver", "cpsta")
+    assert (ran.code, ran.out) == (2, "")
+    assert 'unknown solver "cpsta"' in ran.err

@@ -13,7 +13,8 @@ from optimizer.replay.planning.holding import Holding
 from optimizer.replay.planning.queues import Accounts
 from optimizer.replay.planning.shortlist import Shortlist, shortlist
 from optimizer.replay.scene import Scene
-from optimizer.solving import check_amounts, check_solver, solve, warm_up
+from optimizer.solver_names import check_solver
+from optimizer.solving import check_amounts, solve, warm_up
 from solvers import catalogue
 from solvers.budget import Budget
 from solvers.exhaustive import best_of_all
