@@ -92,3 +92,7 @@ def main() -> None:
             sys.exit(BROKEN_PIPE)
         complain("error", str(error))
         sys.exit(BAD_INPUT)
+    except SystemExit as ending:
+        if isinstance(ending.__context__, BrokenPipeError):  # Typer makes it 1, which here says that a plan is invalid
+            sys.exit(BROKEN_PIPE)
+        raise

@@ -7,22 +7,23 @@ import time
 from api.cli.terminal import tell
 
 QUIET_SECONDS = 1.0  # work shorter than this shows no progress
-LOG_SECONDS = 5.0  # between lines, where standard error is no terminal
+LOG_SECONDS = 5.0  # between lines, on a dumb terminal
 _CLEAR = "\r\x1b[K"
 
 
 class StatusLine:
-    """Redrawn in place on a terminal; elsewhere, a new line now and then."""
+    """Redrawn in place, or a new line now and then on a terminal that cannot do that. Pipes and files get none."""
 
     def __init__(self, *, first_log_seconds: float = LOG_SECONDS, redraw_seconds: float = 0.0) -> None:
-        self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._watched = sys.stderr.isatty()
+        self._in_place = self._watched and os.environ.get("TERM") != "dumb"
         self._pause = redraw_seconds if self._in_place else LOG_SECONDS
         self._began = time.monotonic()
         self._due = self._began + (QUIET_SECONDS if self._in_place else first_log_seconds)
 
     @property
     def is_due(self) -> bool:
-        return time.monotonic() >= self._due
+        return self._watched and time.monotonic() >= self._due
 
     def draw(self, state: str) -> None:
         if not self.is_due:

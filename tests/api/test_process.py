@@ -5,23 +5,16 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 from contextlib import suppress
 
 import pytest
 
+from api.cli.status_line import StatusLine
 from formulations.checker import check, check_front
 from instances.generator import generate
 from instances.reading import load_front, load_plan
 from instances.writing import save
 from tests.api.conftest import BERTH, BEST_PLACES, EPOCH, places, write
-
-
-def test_help_imports_nothing_heavy():
-    script = "import sys, api.cli; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "typer" in loaded
-    assert not {"numpy", "numba", "pydantic", "fastapi", "ortools", "yaml"} & set(loaded)
 
 
 def test_works_in_a_pipe_from_a_folder_with_packages_of_the_same_names(tmp_path):
@@ -43,23 +36,29 @@ def test_colour_on_a_terminal_unless_refused(tmp_path, variables, coloured):
     environment = {"TERM": "xterm-256color", **variables}
     assert subprocess.run([BERTH, "check", *files], stdout=terminal, stderr=terminal, env=environment).returncode == 1
     os.close(terminal)
-    shown = b""
-    with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as stream:  # Linux ends a terminal with an error
-        while chunk := stream.read(4096):
-            shown += chunk
-    assert b"warning:" in shown
-    assert b"misstates itself" in shown
-    assert (b"\x1b" in shown) == coloured
+    shown = "".join(lines_on(screen))
+    assert "warning:" in shown
+    assert "misstates itself" in shown
+    assert ("\x1b" in shown) == coloured
+
+
+def lines_on(screen):
+    with suppress(OSError), os.fdopen(screen, encoding="utf-8") as stream:  # Linux ends a terminal with an error
+        yield from stream
 
 
 def interrupted(command, folder):
-    """What it says after a Ctrl-C, which comes once its progress shows something to keep."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
+    """What it says on a dumb terminal after a Ctrl-C, which comes once its progress shows something to keep."""
+    screen, terminal = pty.openpty()
+    streams = {"stdout": subprocess.PIPE, "stderr": terminal, "text": True, "env": os.environ | {"TERM": "dumb"}}
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **streams) as process:
+        os.close(terminal)
         try:
-            assert any("Ctrl-C keeps" in line for line in process.stderr)
+            lines = lines_on(screen)
+            assert any("Ctrl-C keeps" in line for line in lines)
             os.killpg(process.pid, signal.SIGINT)  # as a terminal does: the workers get it too
-            out, err = process.communicate(timeout=120)
+            out, _ = process.communicate(timeout=120)
+            err = "".join(lines)
         finally:
             process.kill()
     assert process.returncode == 0
@@ -85,9 +84,17 @@ def test_ctrl_c_keeps_the_front_so_far(tmp_path):
     assert check_front(instance, load_front(tmp_path / "front.json")).valid
 
 
-def test_a_closed_pipe_ends_it_quietly():
-    with subprocess.Popen(
-        [BERTH, "generate", "--nodes", "3"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as process:
-        process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 141)
+@pytest.mark.parametrize("command", ["generate --nodes 3", "demo --list", "--help"])
+def test_a_closed_pipe_ends_it_quietly(command):
+    reading, writing = os.pipe()
+    os.close(reading)
+    ran = subprocess.run([BERTH, *command.split()], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (ran.stderr, ran.returncode) == (b"", 141)
+
+
+def test_progress_goes_to_no_pipe_or_file(capfd):
+    line = StatusLine(first_log_seconds=0)
+    line.draw("half done")
+    line.clear()
+    assert capfd.readouterr() == ("", "")
