@@ -7,7 +7,7 @@ REBALANCER_PYTHON ?= python3.12
 KUBERNETES := .kubernetes
 KUBERNETES_PACKAGES := kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16
 
-.PHONY: demo cluster kubernetes install test lint release-check bench schemas lock
+.PHONY: demo cluster kubernetes install test lint install-check release-check bench schemas lock
 
 demo: $(INSTALLED)
 	$(BIN)/berth demo
@@ -29,8 +29,14 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Python 3.13 gets PuLP 4, whose interface differs. PYENV_VERSION matters only where pyenv provides python3.13.
-release-check: lint kubernetes
+# PYENV_VERSION matters only where pyenv provides these Pythons.
+install-check:
+	for version in 3.11 3.13; do for source in wheel git; do \
+		PYENV_VERSION=$$version python$$version -m deploy.installs $$source || exit; \
+	done; done
+
+# Python 3.13 gets PuLP 4, whose interface differs.
+release-check: lint install-check kubernetes
 	BERTH_REQUIRE_KUBERNETES=1 BERTH_REQUIRE_POSTGRES=1 BERTH_FUZZ_EXAMPLES=100 BERTH_SOAK_ROUNDS=20 BERTH_PROPERTY_SEEDS=10 NUMBA_BOUNDSCHECK=1 $(MAKE) test
 	PYENV_VERSION=3.13 $(MAKE) test PYTHON=python3.13 VENV=.venv-3.13
 
