@@ -3,6 +3,8 @@
 MAX_BYTES = 128 * 2**20  # of a document: unzipped, and with each `count` spelled out
 MAX_VALUES = 5_000_000  # in a document, with each YAML alias spelled out
 MAX_DEPTH = 50
+MAX_LINES = 2_000_000  # of a table, blank ones too
+MAX_CELLS = 25_000_000
 
 MAX_NODES = 200_000
 MAX_JOBS = 500_000

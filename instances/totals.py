@@ -1,15 +1,22 @@
 """Whether an instance, with its `count`s spelled out, stays within the limits. Nothing is spelled out to find out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import mul
 
 from instances.cluster import Node
 from instances.columns import Columns
-from instances.errors import Flaw
+from instances.errors import Flaw, InputError
 from instances.jobs import Job
 from instances.limits import MAX_BYTES, MAX_DEVICES, MAX_JOBS, MAX_NODES, MAX_REPLICAS, MAX_TIER
 
 _HOUR = 3600
+
+
+def refuse_long_lists(document: Mapping[str, object]) -> None:
+    """Before their entries are looked at."""
+    for section, limit in (("nodes", MAX_NODES), ("jobs", MAX_JOBS)):
+        if isinstance(entries := document.get(section), list) and len(entries) > limit:
+            raise InputError([Flaw(section, f"has {len(entries):,} entries, over the limit of {limit:,}")])
 
 
 def excesses(nodes: Columns[Node], jobs: Columns[Job]) -> Iterator[Flaw]:

@@ -45,7 +45,7 @@ def generate(
 
 
 def _check(nodes: int, load: float, busy: float, additions: Collection[str]) -> None:
-    most_load = min(_MAX_LOAD, math.floor(_MAX_LOADED_NODES / nodes)) if nodes >= 1 else _MAX_LOAD
+    most_load = min(_MAX_LOAD, math.floor(_MAX_LOADED_NODES / nodes)) if 1 <= nodes <= _MAX_NODES else _MAX_LOAD
     ranges = {"nodes": (nodes, 1, _MAX_NODES), "load": (load, 0, most_load), "busy": (busy, 0, 1)}
     flaws = [
         Flaw.at((name,), f"must be from {least} to {most:,}, not {quote(value)}")

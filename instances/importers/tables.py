@@ -14,7 +14,7 @@ from instances import quantities
 from instances.decoding import to_text
 from instances.errors import MAX_FLAWS, Flaw, InputError, quote, suggestion
 from instances.importers.conventions import Conventions
-from instances.limits import MAX_JOBS
+from instances.limits import MAX_CELLS, MAX_JOBS, MAX_LINES
 
 _SUMMARIES = ("total", "totals", "subtotal", "grand total", "sum")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods, and .xls, begin
@@ -81,7 +81,16 @@ def find_header(text: str, known_in: Callable[[list[str]], int]) -> Header:
     return max(candidates, key=lambda header: known_in(header.cells), default=Header(",", 1, []))
 
 
+def check_size(text: str, delimiter: str) -> None:
+    """Before the text is split, which takes many times its own memory."""
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise InputError(f"has more than the limit of {MAX_LINES:,} lines")
+    if text.count(delimiter) > MAX_CELLS:
+        raise InputError(f"has more than the limit of {MAX_CELLS:,} cells")
+
+
 def records_below(text: str, header: Header) -> list[Record]:
+    check_size(text, header.delimiter)
     body = (each for each in _records(text, header.delimiter) if each[0] > header.line and _holds_data(each[1]))
     if len(records := list(islice(body, MAX_JOBS + 1))) > MAX_JOBS:
         raise InputError(f"has more than the limit of {MAX_JOBS:,} rows")

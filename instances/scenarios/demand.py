@@ -6,7 +6,7 @@ from itertools import count, islice
 from instances.errors import InputError, counted
 from instances.instance import Instance
 from instances.jobs import Job
-from instances.limits import MAX_JOBS
+from instances.limits import MAX_JOBS, MAX_REPLICAS
 from instances.scenarios.changes import Demand
 from instances.scenarios.selecting import JOB_FIELDS, selected
 
@@ -22,6 +22,8 @@ def scale(instance: Instance, change: Demand) -> Instance:
     if total == len(chosen) and change.factor != 1:
         raise InputError(f"{change.factor:g} times {counted(total, 'pending job')} rounds to as many as before")
     each, extra = divmod(total, len(chosen))
+    if each * sum(job.replicas for job in chosen) > MAX_REPLICAS:
+        raise InputError(f"makes more than the limit of {MAX_REPLICAS:,} replicas")
     times = {job.name: each + (place < extra) for place, job in enumerate(_evenly(chosen))}
     taken = instance.jobs_by_name.keys()
     jobs = (copy for job in instance.jobs for copy in islice(_copies(job, taken), times.get(job.name, 1)))

@@ -7,7 +7,7 @@ from typing import Any
 from instances.cluster import GpuType, Node
 from instances.errors import InputError, quote
 from instances.instance import Instance
-from instances.limits import MAX_NODES
+from instances.limits import MAX_DEVICES, MAX_NODES
 from instances.scenarios.catalogues import listed_price, own_gpu_type
 from instances.scenarios.changes import Add, Price, Rate
 from instances.scenarios.selecting import NODE_FIELDS, selected, stem
@@ -24,6 +24,8 @@ def add(instance: Instance, change: Add) -> Instance:
     if len(instance.nodes) + (change.count or 0) > MAX_NODES:
         raise InputError(f"makes more than the limit of {MAX_NODES:,} nodes")
     model = _model(instance, change)
+    if model.gpus * (change.count or 0) > MAX_DEVICES:
+        raise InputError(f"makes more than the limit of {MAX_DEVICES:,} GPUs")
     if change.name and change.count is None:
         if change.name in instance.nodes_by_name:
             raise InputError(f"there is a node called {quote(change.name)} already")

@@ -31,20 +31,24 @@ def grid(changes: Sequence[str], folder: str | Path | None = None) -> Grid:
             raise InputError(f"the braces in {quote(change)} don't pair up")
         for match in _CHOICES.finditer(change):
             choices.append(_choices(match[1]))
+            if (size := math.prod(map(len, choices))) > MAX_POINTS:
+                raise InputError(f"the grid has at least {size:,} points, and the most is {MAX_POINTS:,}")
             before, after = (_CHOICES.sub("…", part) for part in (change[: match.start()], change[match.end() :]))
             axes.append(f"{before}{{}}{after}".strip() if before or after else "change")
     if not axes:
         raise InputError("a sweep needs choices in braces, as in 'add {0,4,8} big' or 'demand x{1..2..0.25}'")
-    if (size := math.prod(map(len, choices))) > MAX_POINTS:
-        raise InputError(f"the grid has {size:,} points, and the most is {MAX_POINTS:,}")
     return Grid(axes, [(values, _scenario("; ".join(changes), values, folder)) for values in product(*choices)])
 
 
 def _choices(text: str) -> list[str]:
-    values = [value for part in text.split(",") for value in _range(part)]
+    values: dict[str, None] = {}
+    for part in dict.fromkeys(text.split(",")):
+        values |= dict.fromkeys(_range(part))
+        if len(values) > MAX_POINTS:
+            break
     if not any(values):
         raise InputError(f"there are no choices in {quote(f'{{{text}}}')}")
-    return list(dict.fromkeys(values))
+    return list(values)
 
 
 def _range(text: str) -> list[str]:

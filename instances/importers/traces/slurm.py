@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from instances.errors import Flaw, InputError, quote
-from instances.importers.tables import Row, headings, read_table
+from instances.importers.tables import Row, check_size, headings, read_table
 from instances.importers.traces import cells
 from instances.importers.traces.trace import Gathering, Trace
 
@@ -46,6 +46,7 @@ def is_sacct(text: str) -> bool:
 
 
 def read_slurm(text: str) -> Trace:
+    check_size(text, "|")
     flaws: list[Flaw] = []
     table = _as_csv(text.replace("\r\n", "\n").replace("\r", "\n"), flaws)
     header = headings(table, _COLUMNS)
