@@ -16,6 +16,7 @@ from formulations.lowering.ways import Ways
 from formulations.problem import DEVICE, Ints, Nodes
 from formulations.standing import Standing
 from instances.errors import Flaw, InputError, quote
+from instances.quantities import milli
 
 MOST_UNITS = 2**53  # What a double holds exactly, which the linear solvers need.
 
@@ -74,7 +75,7 @@ class Room:
         demands = self._demands(resource)
         unit = unit or math.gcd(*demands)
         if min(max(free, default=0), max(demands, default=0) * self.most_replicas) // unit >= MOST_UNITS:
-            raise InputError([self._too_fine(resource, demands)])
+            raise InputError([self._too_fine(resource, unit)])
         units = {amount: max(-1, min(amount // unit, MOST_UNITS)) for amount in {*free, *demands}}
         by_role = ints(map(units.__getitem__, demands))
         return ints(map(units.__getitem__, free)), by_role[self._role] * self._menu.part_real
@@ -82,13 +83,22 @@ class Room:
     def _demands(self, resource: str) -> list[int]:
         return [role.demand.get(resource, 0) for role in self._roles]
 
-    def _too_fine(self, resource: str, demands: Sequence[int]) -> Flaw:
-        """Names the job whose amount is the least round."""
-        largest = max(demands)
-        role = self._roles[min(range(len(demands)), key=lambda at: math.gcd(demands[at], largest))]
-        name = next(name for name, shape in self._standing.shapes.items() if role in shape.roles)
-        cause = f"the jobs' amounts of {quote(resource)} are too finely divided for nodes this large; round this one up"
-        return Flaw(f"job {quote(name)}", cause, ("jobs",))
+    def _too_fine(self, resource: str, unit: int) -> Flaw:
+        """Names the entry whose amount is the least round, among those that the unit had to divide."""
+        shapes, instance = self._standing.shapes, self._standing.instance
+        amounts = {
+            (f"job {quote(name)}", "jobs"): math.gcd(*(role.demand.get(resource, 0) for role in shape.roles))
+            for name, shape in shapes.items()
+        }
+        if unit != math.gcd(*self._demands(resource)):  # it divides what is expected and what is free, too
+            for index, expected in enumerate(instance.expected):
+                amounts[f"expected[{index}]", "expected"] = milli(getattr(expected, resource))
+            for kind in self._standing.cluster.kinds:
+                amounts[f"node {quote(kind.node.name)}", "nodes"] = kind.capacity.get(resource, 0)
+        largest = max(self._demands(resource))
+        place, section = min(amounts, key=lambda entry: math.gcd(amounts[entry], largest))
+        cause = f"the amounts of {quote(resource)} are too finely divided for nodes this large; round this one"
+        return Flaw(place, cause, (section,))
 
     def nodes(self) -> Nodes:
         levels = self._levels

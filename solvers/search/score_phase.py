@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from formulations.problem import Problem
 from solvers.greedy import fill
 from solvers.record import Record
 from solvers.search.annealing import anneal, make_aim
@@ -21,6 +22,7 @@ _SLOW_COOLING = 200  # moves per job; with fewer it starts colder, as there is n
 _PRICING_SHARE = 0.45
 _OVERRUN, _DEARER = 0.05, 1.03
 _SHORT_QUEUE, _POLISHING_MOVES = 100, 21  # jobs, and moves for each
+_LIGHT_MOVE = 4096  # a gang's replicas × the devices of a node, or 8 if it has fewer
 
 
 def polish(record: Record, walker: Walker) -> None:
@@ -30,7 +32,7 @@ def polish(record: Record, walker: Walker) -> None:
     """
     problem = record.problem
     jobs, tiers = len(problem.template), len(problem.tiers)
-    if jobs > _SHORT_QUEUE or record.finished():
+    if jobs > _SHORT_QUEUE or record.finished() or _heaviest_move(problem) > _LIGHT_MOVE:
         return
     aim, menu = make_aim(tiers, tiers), make_menu(walker.state, Taste())
     unit = _most_to_gain(record, walker) / jobs
@@ -43,6 +45,10 @@ def polish(record: Record, walker: Walker) -> None:
             aim.temperature = heat * unit
             anneal(walker.state, aim, menu, menu, _POLISHING_MOVES * jobs // 3)
         record.offer(walker.assignment(), walker.goals())
+
+
+def _heaviest_move(problem: Problem) -> int:
+    return int(problem.option_replicas.max(initial=0) * np.diff(problem.nodes.device_start).max(initial=8))
 
 
 class Bearings(NamedTuple):
