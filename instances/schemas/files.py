@@ -17,11 +17,17 @@ _NOW = {
     "description": "The time of this epoch, with its zone. With it, a deadline may be a time too.",
     "examples": ["2031-05-01T09:00:00Z"],
 }
+_TABLE = {"type": "string", "pattern": r"\.[cCtT][sS][vV](\.[gG][zZ])?$", "description": "The file of a table."}
 _ASIDES = {"patternProperties": {r"^(\$schema$|[xX]-)": {}}}
 
 
 def instance_file(instance: Json) -> Json:
-    return instance | _ASIDES | {"properties": instance["properties"] | {"now": _NOW}}
+    """Nodes and jobs may also stand in tables beside it."""
+    fields = instance["properties"] | {"now": _NOW}
+    for section in ("nodes", "jobs"):
+        entries = fields[section] | {"items": {"anyOf": [fields[section]["items"], _TABLE]}}
+        fields[section] = {"description": entries.pop("description"), "anyOf": [entries, _TABLE]}
+    return instance | _ASIDES | {"properties": fields}
 
 
 def policy_file(policy: Json, definitions: Json) -> Json:

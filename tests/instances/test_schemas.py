@@ -71,6 +71,10 @@ def test_the_benchmarks_are_valid_but_for_one_negative_amount(shared):
     assert invalid == ["packing-triplet-classc-60-3.json.gz"]
 
 
+def test_an_instance_may_name_tables():
+    assert faults("instance", {"nodes": "nodes.csv", "jobs": ["jobs.tsv.gz", {"name": "a"}]}) == []
+
+
 def test_what_berth_writes_is_valid():
     assert faults("instance", generate(30, additions=["all"]).to_document()) == []
     plan = truthful_plan(instance([node("a")], [job("x", 8), job("y", 8)]), decisions(put("x", ("a", *range(8)))))
@@ -108,6 +112,7 @@ def test_what_the_reader_takes_is_valid(kind, text):
     [
         ("instance", "nodes: [{name: a, gpu: 8}]"),
         ("instance", "nodes: [{gpus: 8}]"),
+        ("instance", "nodes: [big]"),
         ("instance", "nodes: [{name: a, count: 1000000000}]"),
         ("instance", "nodes: [{name: a, resources: {rdma: lots}}]"),
         ("instance", "jobs: [{name: a, memory: -1}]"),
