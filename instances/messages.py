@@ -26,6 +26,7 @@ _DEMANDS = {
     "string_too_long": "must be at most {max_length:,} characters long",
     "bool_type": _TRUTH,
     "bool_parsing": _TRUTH,
+    "int_type": _WHOLE,
     "int_parsing": _WHOLE,
     "int_parsing_size": _WHOLE,
     "int_from_float": _WHOLE,
@@ -102,6 +103,8 @@ def _advice(kind: str, given: object) -> str:
         return f"; put it in quotes, without which it is {'true or false' if isinstance(given, bool) else 'a number'}"
     if kind in ("tuple_type", "model_type") and is_table(given):
         return "; only `nodes` and `jobs` may name a table, and only in a file that Berth itself opens"
+    if kind in ("int_type", "float_type") and isinstance(given, str) and given[:1].isdigit():
+        return "; write it with no quotes or unit"
     if kind == "tuple_type" and isinstance(given, str | int | float):
         return "; put it in [brackets]"
     return ""

@@ -168,6 +168,11 @@ def test_a_flaw_leads_to_its_field(client):
     assert [flaw["path"] for flaw in flaws] == [["instance", "jobs", 0, "gpus"]]
 
 
+def test_a_flaw_in_a_body_of_several_lines_has_its_line(client):
+    body = "x-note: ignored\ninstance:\n  jobs:\n    - name: train\n      runtime: 1:30\n"
+    assert [flaw["line"] for flaw in client.post("/v1/solve", content=body).json()["flaws"]] == [5]
+
+
 def test_other_refusals_have_the_same_form(client):
     assert client.get("/v1/solve").json()["code"] == "method_not_allowed"
     assert client.get("/nowhere").json()["code"] == "not_found"

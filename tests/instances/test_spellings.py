@@ -168,6 +168,11 @@ def test_the_other_readers_tell_lines_too(tmp_path):
     assert lines_of(Dumps().add, dump, "dump") == [3, 8]
 
 
+def test_a_node_is_ready_though_yaml_took_its_status_for_a_boolean():
+    (dumps := Dumps()).add(b"kind: Node\nmetadata: {name: a}\nstatus: {conditions: [{type: Ready, status: True}]}", "")
+    assert dumps.read(load_settings(None)).instance.nodes[0].state == "ready"
+
+
 def test_each_document_of_a_scenario_file_is_a_scenario(tmp_path):
     (path := tmp_path / "file.yaml").write_text("x-more: &more demand x2\n---\nname: a\nchanges: [*more]\n---\nlose: 2")
     assert [(each.name, len(each.changes)) for each in load_scenarios(path)] == [("a", 1), ("lose 2", 1)]

@@ -55,7 +55,8 @@ class Dumps:
 
     def read(self, settings: Settings, scheduler_name: str | None = None, now: str | None = None) -> Imported:
         if not (self.objects[NODE] or settings.pools):
-            raise InputError("the dumps have no nodes; add the output of `kubectl get nodes -o json`")
+            others = f", but have the kinds {', '.join(map(quote, sorted(self._ignored)[:5]))}" if self._ignored else ""
+            raise InputError(f"the dumps have no nodes{others}; add the output of `kubectl get nodes -o json`")
         if scheduler_name is None:
             scheduler_name = _OURS if _OURS in map(_scheduler, self.objects[POD].values()) else _EVERYONE
         try:

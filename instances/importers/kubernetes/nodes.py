@@ -87,7 +87,8 @@ def usual_topology(nodes: Sequence[Node]) -> tuple[str, ...]:
 
 def _is_ready(status: Object) -> bool:
     """A node that has not reported yet has a taint that says so."""
-    return all(each.get("status") == "True" for each in status.get("conditions") or () if each.get("type") == "Ready")
+    ready = (each.get("status") for each in status.get("conditions") or () if each.get("type") == "Ready")
+    return all(str(each) == "True" for each in ready)  # in YAML, True without its quotes is no text
 
 
 def _figures(entries: Sequence[NodeFacts], labels: Mapping[str, str], spot: bool) -> Fields:
