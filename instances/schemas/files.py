@@ -18,7 +18,7 @@ _NOW = {
     "examples": ["2031-05-01T09:00:00Z"],
 }
 _TABLE = {"type": "string", "pattern": r"\.[cCtT][sS][vV](\.[gG][zZ])?$", "description": "The file of a table."}
-_ASIDES = {"patternProperties": {r"^(\$schema$|[xX]-)": {}}}
+_ASIDES: Json = {"patternProperties": {r"^(\$schema$|[xX]-)": {}}}
 
 
 def instance_file(instance: Json) -> Json:
