@@ -175,7 +175,7 @@ class _Doubter:
         if name not in self.instance.gpu_types and (nearest := self._suggest(name, self._unused_types)):
             yield ("gpu_type",), f"{quote(name)} is not in the top-level `gpu_types`{nearest}"
 
-    def _gpu_type(self, path: tuple[str, ...], name: str) -> Iterator[Fault]:
+    def _gpu_type(self, path: tuple[str | int, ...], name: str) -> Iterator[Fault]:
         if name not in self._types:
             yield path, f"{quote(name)} is on no node{self._suggest(name, self._types)}"
 
