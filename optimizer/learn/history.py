@@ -62,7 +62,7 @@ def of_trace(trace: "Trace", speeds: Mapping[str, float] | None = None) -> list[
 
 def _type_of(entry: Mapping[str, Any], trace: "Trace") -> str | None:
     """In a plain CSV, a job that names one type ran on it."""
-    named = entry.get("gpu_types", ()) if trace.format == "csv" and entry.get("gpus") else ()
+    named = entry.get("gpu_types", []) if trace.format == "csv" and entry.get("gpus") else []
     return trace.ran_on.get(entry["name"], named[0] if len(named) == 1 else None)
 
 

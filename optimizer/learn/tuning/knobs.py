@@ -77,7 +77,7 @@ def limits_for(instance: Instance) -> list[Changes]:
     if any(node.price for node in instance.nodes):
         tried.append({"limits.cost": {"times_least": 1.1}})
     # An operator's caps are not the search's to lift.
-    stated = {name for each in (instance.policy, *instance.policy.when) for name in each.absolute_limits}
+    stated = set(instance.policy.absolute_limits).union(*(case.absolute_limits for case in instance.policy.when))
     return [each for each in tried if all(path.removeprefix("limits.") not in stated for path in each)]
 
 
