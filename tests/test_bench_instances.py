@@ -1,6 +1,7 @@
 """The benchmark instances, judged by the reference checker. Limits are on work, so nothing here depends on a clock."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -13,6 +14,7 @@ from tests.conftest import SHARED
 
 WORK = 0.3
 WITH_A_NEGATIVE_AMOUNT = "packing-triplet-classc-60-3"
+SLOW_TO_JUDGE = () if os.environ.get("BERTH_HUGE") else ("cloud-huge-roomy",)
 NAMES = sorted(path.name.removesuffix(".json.gz") for path in (SHARED / "bench").glob("*.json.gz"))
 
 
@@ -27,6 +29,8 @@ def test_every_instance_with_a_reference_is_found(reference):
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != WITH_A_NEGATIVE_AMOUNT])
 def test_the_reference_checker_accepts_the_plan(name, shared, check_plan, reference):
+    if name in SLOW_TO_JUDGE:
+        pytest.skip("it takes long: set BERTH_HUGE, as make release-check does")
     path = shared / "bench" / f"{name}.json.gz"
     plan = solve(load(path), work_limit=WORK)
     figures = check_plan.verify(check_plan.Epoch(check_plan.read(path)), plan.to_document())
