@@ -1,5 +1,7 @@
 """An *offer* is what one replica of a lot would take and pay at one site."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -103,8 +105,9 @@ class Offers:
         lot, plain = self.lot[risky], run[risky]
         rate = hardware.interruptions[self._kind[risky]] * (ways.size[way] * terms.ends[template])[lot]
         exposure = np.minimum(rate * np.minimum(terms.checkpoint[template][lot], plain), MAX_EXPONENT)
-        delay = np.exp(np.minimum(rate * terms.restart[template][lot], MAX_EXPONENT))
-        expected = np.divide(plain * delay * np.expm1(exposure), exposure, out=plain.copy(), where=exposure > 0)
+        delay = _portably(math.exp, np.minimum(rate * terms.restart[template][lot], MAX_EXPONENT))
+        growth = _portably(math.expm1, exposure)
+        expected = np.divide(plain * delay * growth, exposure, out=plain.copy(), where=exposure > 0)
         finishes[risky] = (expected <= MAX_STRETCH * plain) | ways.screened[way][lot]
         run[risky] = np.where(capped[lot], np.minimum(expected, MAX_STRETCH * plain), expected)
         return run, finishes
@@ -115,3 +118,9 @@ class Offers:
         columns = ((self._sites.column(f"{field} {what}"), portion) for field, portion in portions.items())
         amounts = [column[self.site] * self.by_lot(portion) for column, portion in columns if column is not None]
         return np.sum(amounts, axis=0) if amounts else None
+
+
+def _portably(function: Callable[[float], float], values: Floats) -> Floats:
+    """NumPy's exponentials end in other bits with AVX-512, and the last bit can break a tie between two plans."""
+    distinct = np.unique(values)
+    return np.fromiter(map(function, distinct.tolist()), np.float64, len(distinct))[np.searchsorted(distinct, values)]
