@@ -112,6 +112,8 @@ def _advice(kind: str, given: object) -> str:
 
 def _unknown_field(model: type[BaseModel], path: Steps) -> str:
     fields = _fields_at(model, path[:-1])
+    if ":" in str(path[-1]) and str(path[-1]).partition(":")[0] in fields:
+        return "put a space after the colon"
     if path[-3:-2] == ("roles",) and path[-1] in _fields_at(model, path[:-3]):
         return "belongs on the job, not on one of its roles"
     if nearest := suggestion(str(path[-1]), fields):

@@ -23,13 +23,14 @@ _WORDS: dict[str, object] = {
     **dict.fromkeys([".inf", ".Inf", ".INF", "+.inf"], math.inf),
     **dict.fromkeys(["-.inf", "-.Inf", "-.INF"], -math.inf),
 }
-_NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,99})(\.\d*(?:[eE][-+]\d+)?)?", re.ASCII)
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,99})(\.\d*(?:[eE][-+]\d+)?)?", re.ASCII)  # `price: +5` keeps its sign
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_STANDARD_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
 _SLIPS = {  # common causes of a syntax error, for which the parser's own words are no help
     r"```": "remove the Markdown fence",
     r" *(//|/\*)": "a comment starts with #",
     r" *\t\s*[^\s#]": "indent with spaces, not tabs",
+    r" *[a-z_]+:[^\s/]": "put a space after the colon",
     r"[^#]*\xa0": "has a no-break space; type an ordinary one",
 }
 _LINES_LOOKED_BACK = 2

@@ -10,6 +10,7 @@ from instances.policy_files import with_policy
 from instances.quotas import Queue
 from instances.scenarios import demand, losses, nodes
 from instances.scenarios.changes import PolicyChange, Quota, Scenario
+from instances.scenarios.origins import refusal
 from instances.scenarios.selecting import nearest
 from instances.scenarios.sources import with_sources
 from instances.validation import validated
@@ -17,14 +18,14 @@ from instances.validation import validated
 
 def apply(instance: Instance, scenario: Scenario) -> Instance:
     """No file is read. A change that matches nothing, or leaves the instance inconsistent, is an `InputError`."""
-    for change in scenario.changes:
+    for index, change in enumerate(scenario.changes):
         try:
             instance = _MAKERS[change.verb](instance, getattr(with_sources(change, None), change.verb))
         except InputError as error:
             place = f"scenario {quote(scenario.name)}"
             if len(scenario.changes) > 1 or not scenario.name.startswith(change.verb):
                 place += f": {printable(str(change))}"
-            raise InputError([Flaw(place, str(flaw)) for flaw in error.flaws]) from None
+            raise refusal(scenario, index, [Flaw(place, str(flaw)) for flaw in error.flaws]) from None
     return instance
 
 

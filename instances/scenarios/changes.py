@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from instances.cluster import Node
 from instances.errors import suggestion
@@ -170,7 +177,13 @@ class Change(_Given):
     @model_validator(mode="before")
     @classmethod
     def _from_words(cls, given: Any) -> Any:
-        return spelled_out(given)
+        return from_phrase(given) if isinstance(given, str) else given
+
+    @field_validator(*VERBS, mode="before")
+    @classmethod
+    def _from_short_form(cls, given: Any, info: ValidationInfo) -> Any:
+        """`{add: 8 big}` as `{add: {count: 8, like: big}}`."""
+        return fields_of(str(info.field_name), str(given)) if type(given) in (str, int, float) else given
 
     @model_validator(mode="after")
     def _is_one(self) -> Self:
@@ -185,16 +198,6 @@ class Change(_Given):
     def __str__(self) -> str:
         fields = getattr(self, self.verb).model_dump(mode="json", exclude={"listed"})
         return to_phrase(self.verb, fields)
-
-
-def spelled_out(change: Any) -> Any:
-    """`add 8 big` and `{add: 8 big}` as `{add: {count: 8, like: big}}`."""
-    if isinstance(change, str):
-        return from_phrase(change)
-    if not isinstance(change, dict):
-        return change
-    short = {verb: str(words) for verb, words in change.items() if verb in VERBS and type(words) in (str, int, float)}
-    return change | {verb: fields_of(verb, words) for verb, words in short.items()}
 
 
 class Scenario(Model):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from instances.errors import quote, suggestion
-from instances.quantities import money
+from instances.quantities import money, number
 
 VERBS = ("add", "remove", "lose", "price", "risk", "demand", "quota", "policy")
 
@@ -16,11 +16,13 @@ _NUMBER_IS = {"add": "count", "remove": "count", "lose": "count", "price": "valu
 _WORD_IS = {"add": "like", "demand": "name", "quota": "queue", "policy": "use"}
 _SCALED = ("price", "risk", "demand")
 _MAPS = ("labels", "resources", "where", "guaranteed_types", "max_types")  # whose keys may hold dots
-_DECIMAL = r"\d+(?:\.\d*)?(?:e[+-]?\d+)?|\.\d+"
+_DECIMAL = r"\d+(?:\.\d*|,\d+)?(?:e[+-]?\d+)?|\.\d+"
 _NUMBER = re.compile(rf"-?(?:{_DECIMAL})")
 _FACTOR = re.compile(rf"[x×*]({_DECIMAL})|({_DECIMAL})[x×]")
 _PERCENT = re.compile(rf"([+-]?)({_DECIMAL})%")
 _PRICE = re.compile(r"[$€£]\d[\d.,]*(?:/hr?)?|\d[\d.,]*[$€£]|\d+,\d+")
+_SET_APART = re.compile(r"\S*\d [%€£$]|\S*=[\d.,]+ [KMGTP](?:i|i?B)")  # a number, and its unit as the next word
+_LONGEST_UNIT = 3
 _PHRASE = re.compile(r"""(?:'[^']*'|"[^"]*"|[^;\n])+""")
 
 
@@ -64,23 +66,34 @@ def _words(text: str) -> list[str]:
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
     try:
-        return list(lexer)
+        pieces = list(lexer)
     except ValueError:
         raise ValueError(f"a quote is not closed in {quote(text)}") from None
+    words: list[str] = []
+    for piece in pieces:
+        is_unit = words and len(piece) <= _LONGEST_UNIT and _SET_APART.fullmatch(f"{words[-1]} {piece}")
+        words.append(words.pop() + piece if is_unit else piece)
+    return words
 
 
 def _bare(verb: str, word: str) -> tuple[list[str], Any]:
     if verb in _SCALED and (factor := _FACTOR.fullmatch(word)):
-        return ["factor"], factor[1] or factor[2]
+        return ["factor"], _with_a_point(factor[1] or factor[2])
     if verb in _SCALED and (percent := _PERCENT.fullmatch(word)):
         if not percent[1]:
             raise ValueError(f"{word} could be a rise or a share: write +{word}, -{word}, or a factor such as x1.5")
-        return ["factor"], round(1 + float(percent[1] + percent[2]) / 100, 12)
+        return ["factor"], round(1 + float(percent[1] + _with_a_point(percent[2])) / 100, 12)
     if verb in _NUMBER_IS and _NUMBER.fullmatch(word):
-        return [_NUMBER_IS[verb]], word
+        return [_NUMBER_IS[verb]], _with_a_point(word)
+    if verb in _SCALED and word.startswith("+") and _NUMBER.fullmatch(word[1:]):
+        raise ValueError(f"nothing is added: write a rise as {word}%, a factor as x{word[1:]}, or else {word[1:]}")
     if verb == "price" and _PRICE.fullmatch(word):
         return ["value"], money(word).amount
     return [_WORD_IS.get(verb, "name")], word
+
+
+def _with_a_point(digits: str) -> str:
+    return str(number(digits)) if "," in digits else digits
 
 
 def _path(verb: str, key: str) -> list[str]:

@@ -10,6 +10,7 @@ from instances.errors import Flaw, InputError, Steps, from_source
 from instances.fields import Model, Version
 from instances.merging import merged
 from instances.scenarios.changes import Scenario
+from instances.scenarios.origins import note_file, with_path
 from instances.scenarios.phrases import VERBS
 from instances.scenarios.sources import with_sources
 from instances.validation import validated
@@ -27,7 +28,10 @@ def load_scenarios(path: str | Path) -> list[Scenario]:
     """Read a JSON or YAML file of one scenario or several. The files that it names are looked for beside it."""
     folder, name = Path(path).parent, Path(path).name.split(".")[0] or None
     with from_source(path):
-        return read_as(lambda document: to_scenarios(document, folder, name), read_file(path), side_by_side)
+        data = read_file(path)
+        scenarios = read_as(lambda document: to_scenarios(document, folder, name), data, side_by_side)
+    note_file(scenarios, str(path), data, side_by_side)
+    return scenarios
 
 
 def side_by_side(documents: list[Any]) -> Any:
@@ -111,4 +115,4 @@ def _sourced(scenario: Scenario, folder: str | Path | None, path: Steps) -> Scen
         except InputError as error:
             place = (*path, "changes", index, change.verb)
             raise InputError([Flaw.at(place, line) for line in str(error).splitlines()]) from None
-    return scenario.model_copy(update={"changes": tuple(changes)})
+    return with_path(scenario.model_copy(update={"changes": tuple(changes)}), path)

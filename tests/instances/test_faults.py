@@ -154,3 +154,10 @@ def test_an_instance_built_in_python_is_checked_too():
         instance.model_copy(update={"nodes": ()})
     with pytest.raises(InputError, match="not in the top-level `queues`"):
         to_instance({"jobs": [Job(name="a").model_copy(update={"queue": "q"})]})
+
+
+@pytest.mark.parametrize(
+    "entry", ["name: a\n  gpus:2", "name: a\n  cpu: 1\n  gpus:2\n  memory: 1Gi", "{name: a, gpus:2}"]
+)
+def test_a_colon_with_no_space_after_it_is_named(entry):
+    assert refusal(f"jobs:\n- {entry}\n").endswith("put a space after the colon")

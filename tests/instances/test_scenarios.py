@@ -77,6 +77,7 @@ def test_or_it_is_damaged_unless_nothing_of_it_is_left():
     [
         ("price x2", [40, 40, 40, 20, 1]),
         ("price -10% zone=a", [18, 18, 18, 10, 0.5]),
+        ("price x0,5; price +100,0 %; price 2,48 € cheap", [20, 20, 20, 10, 2.48]),
         ("price 3 spot=true", [20, 20, 20, 10, 3]),
         ("price 1 big-1; price +50% 'big-*'", [30, 1.5, 30, 10, 0.5]),
     ],
@@ -155,6 +156,7 @@ def test_a_policy_is_laid_over_the_instances(tmp_path):
         ("lose", "needs to say which nodes"),
         ("price x2 gpu_type=A10", 'did you mean "A100"?'),
         ("price 20%", "write +20%, -20%"),
+        ("demand 1,500", "is ambiguous"),
         ("price factr=2", 'did you mean "factor"?'),
         ("price x1e12", "must be at most"),
         ("risk x2 big", "a factor changes nothing"),
@@ -203,3 +205,30 @@ def test_any_node_of_any_instance_can_be_lost(jobs):
             left = apply(epoch, Scenario(changes=[{"lose": {"name": name, "jobs": jobs}}]))
             assert len(left.nodes) == len(epoch.nodes) - 1
             assert to_instance(left.to_document()).digest == left.digest
+
+
+def test_a_unit_may_stand_apart_from_its_number():
+    assert changed("add big memory=64 GiB").nodes[-1].memory == 64 * 2**30
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("changes:\n- demand 2\n- lose zone=c\n", 3),
+        ("- demand 2\n- lose: {zone: c}\n", 2),
+        ("name: a\ndemand: 2\nlose: zone=c\n", 3),
+        ("demand: 2\n---\nname: b\nchanges:\n- lose zone=c\n", 5),
+        ('{"scenarios": [\n{"changes": "demand 2"},\n{"changes": ["demand 2",\n"lose zone=c"]}]}', 4),
+        ("name: a\nprice: +5\n", 2),  # a rise was meant, and YAML's number would set the price
+    ],
+)
+def test_a_change_that_cannot_be_made_is_told_by_its_line(tmp_path, text, line):
+    (tmp_path / "s.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"s.yaml: line {line}: "):
+        apply(BASE, pickle.loads(pickle.dumps(load_scenarios(tmp_path / "s.yaml")[-1])))
+
+
+def test_where_a_scenario_was_written_is_no_part_of_it(tmp_path):
+    (tmp_path / "s.yaml").write_text("demand: 2")
+    [read], typed = load_scenarios(tmp_path / "s.yaml"), parse_scenario("demand 2", "s")
+    assert (read, read.to_document()) == (typed, typed.to_document())
