@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from instances.errors import InputError
+from instances.importers.kubernetes.devices.device_selectors import SelectorError, selects, view_of
 from instances.importers.kubernetes.dumps import Dumps
 from instances.importers.kubernetes.settings import Settings
 from instances.importers.prices import read_prices
@@ -128,6 +129,14 @@ def read_dump(text):
     sound(dumps.read(Settings()).instance)
 
 
+def read_selector(text):
+    device = {"attributes": {"v": {"version": "1.2.3-rc.1"}}, "capacity": {"memory": {"value": "80Gi"}}}
+    try:
+        selects(text, view_of("d", device))
+    except SelectorError as error:
+        raise InputError(str(error)) from None
+
+
 def read_goal(text):
     assert not any(math.isnan(bound.amount) or bound.amount < 0 for bound in parse_goal(text).bounds)
 
@@ -182,6 +191,13 @@ PARSERS = {
     "sweeps": (lambda text: grid([text]), ["add {0,2} big; demand x{1..2..0.5}"]),
     "goals": (read_goal, ["least bill with 99% of deadlines met and p95 wait under 30m, bill at most 5% higher"]),
     "kubernetes": (read_dump, [DUMP]),
+    "selectors": (
+        read_selector,
+        [
+            "device.capacity['d'].memory.compareTo(quantity('40Gi')) >= 0 && device.driver.matches('^[a-z]+$')",
+            'cel.bind(v, device.attributes["d"].v, v.major() == 1 && v.isLessThan(semver("1.10.0"))) // new',
+        ],
+    ),
 }
 
 

@@ -39,6 +39,9 @@ def test_kubernetes_forms(expression):
         "quantity('lots') == quantity('1')",
         "url('x').getHost() == ''",
         "device.driver ==",
+        "'\\n'",
+        "'\ud800' == 'a'",
+        "'\\x\ufeff' == 'a'",
         "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9].all(x, " * 9 + "true" + ")" * 9,
     ],
 )

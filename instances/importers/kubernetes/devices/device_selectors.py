@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import Any
 
+from instances.errors import printable
 from instances.importers.kubernetes.objects import Object
 from instances.quantities import milli
 
 _QUANTITY, _VERSION = b"q", b"v"
+_NO_TRUTH = "it is neither true nor false"
 _SEMVER = re.compile(r"((?:0|[1-9]\d*)(?:\.(?:0|[1-9]\d*)){2}(?:-[\w.-]+)?)(?:\+[\w.-]+)?", re.ASCII)
 _STRING = r"""(?:'[^'\\\n]*'|"[^"\\\n]*")"""
 _TEXT_OR_DOMAIN = re.compile(
@@ -41,18 +43,19 @@ def selects(expression: str, view: Object) -> bool:
     program = _compiled(expression)
     try:
         answer = program.eval(data={"device": view}).value()
-    except RuntimeError as error:
+    except (RuntimeError, UnicodeError) as error:
         raise SelectorError(_cause(error)) from None
     if not isinstance(answer, bool):  # an error comes back as its message
-        raise SelectorError(_cause(answer) if isinstance(answer, str) else "it is neither true nor false")
+        raise SelectorError(_cause(answer) if isinstance(answer, str) else _NO_TRUTH)
     return answer
 
 
 @lru_cache(maxsize=1024)
 def _compiled(expression: str) -> Any:
     try:
+        expression.encode()  # a lone surrogate would be a TypeError in the runtime
         return _environment().compile(_TEXT_OR_DOMAIN.sub(_with_empty_default, expression))
-    except RuntimeError as error:
+    except (RuntimeError, UnicodeError) as error:
         raise SelectorError(_cause(error)) from None
 
 
@@ -62,7 +65,9 @@ def _with_empty_default(match: re.Match[str]) -> str:
 
 
 def _cause(error: object) -> str:
-    return re.sub(r"^(?:[A-Z_]+: |<input>:\d+:\d+: )+", "", str(error).partition("\n")[0])
+    """The runtime may cut its message in the middle of a character."""
+    message = error.object.decode(errors="replace") if isinstance(error, UnicodeDecodeError) else str(error)
+    return printable(re.sub(r"^(?:[A-Z_]+: |<input>:\d+:\d+: )+", "", message.partition("\n")[0])) or _NO_TRUTH
 
 
 @cache
