@@ -59,6 +59,8 @@ def _parsed(text: str) -> tuple[datetime, bool]:
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:
     """Never the machine's own, and no abbreviation: CST and IST each name three zones."""
     if offset is not None:
+        if not -12 * 3600 <= offset <= 14 * 3600:  # such as the end of 09:00-17:00
+            raise _UnclearError("ends in an offset that no time zone has")
         return timezone(timedelta(seconds=offset)) if offset else UTC
     if name:
         raise _UnclearError(f"names its zone as {name}, and not as UTC or an offset such as +02:00")

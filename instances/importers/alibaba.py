@@ -7,7 +7,7 @@ from typing import Any
 from instances.collector import collector_paused
 from instances.decoding import read_file
 from instances.errors import Flaw, InputError, from_source, quote
-from instances.importers.tables import Row, filled, read_table, text_or_nothing, whole_number
+from instances.importers.tables import Row, filled, read_table, table_text, text_or_nothing, whole_number
 from instances.instance import Instance
 from instances.reading import to_instance
 
@@ -20,13 +20,13 @@ def load(nodes: str | Path, pods: str | Path) -> Instance:
         with from_source(nodes):
             cluster = parse_nodes(read_file(nodes))
         with from_source(pods):
-            pod_rows = read_table(read_file(pods), POD_COLUMNS, optional=["gpu_spec"])
+            pod_rows = read_table(table_text(read_file(pods)), POD_COLUMNS, optional=["gpu_spec"])
             work = _validated("jobs", pod_rows, job_of)
         return Instance(nodes=cluster.nodes, jobs=work.jobs)
 
 
 def parse_nodes(data: bytes) -> Instance:
-    return _validated("nodes", read_table(data, _NODE_COLUMNS), _node)
+    return _validated("nodes", read_table(table_text(data), _NODE_COLUMNS), _node)
 
 
 def _count(cell: str) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
@@ -22,9 +22,8 @@ _MONTHS = 12
 class Conventions:
     """A decimal mark is learned from the cell's own column, since another may hold versions or lists."""
 
-    def __init__(self, rows: Sequence[Sequence[str]], delimiter: str) -> None:
-        self._rows = rows
-        self._semicolons = delimiter == ";"  # where spreadsheets write them, they write 1.250 for 1250
+    def __init__(self, rows: Sequence[Sequence[str]], delimiter: str, places_read: Collection[int]) -> None:
+        self._rows, self._delimiter, self._places_read = rows, delimiter, places_read
         self._marks = cache(self._decimal_marks)
 
     def read(self, cell: str, place: int, convert: Callable[[str], Any]) -> Any:
@@ -38,7 +37,7 @@ class Conventions:
         if "." in cell and isinstance(value, int | float) and (match := _TWO_READINGS.fullmatch(cell)):
             if (marks := self._marks(place)) == ",":
                 return convert(cell.replace(".", ""))
-            if marks != "." and (marks or self._semicolons):
+            if marks != "." and (marks or self._may_group_with_points):
                 raise ValueError(f"{quote(cell)} is ambiguous; write {cell.replace('.', '')} or {_as_decimal(match)}")
         return value
 
@@ -55,6 +54,11 @@ class Conventions:
         cells = {row[place] for row in self._rows if place < len(row)}
         clear = [cell for cell in cells if not _TWO_READINGS.fullmatch(cell)]
         return "".join(mark for mark, shown in _SHOWS_MARK.items() if any(map(shown.fullmatch, clear)))
+
+    @cached_property
+    def _may_group_with_points(self) -> bool:
+        """Where spreadsheets write semicolons or decimal commas, they write 1.250 for 1250."""
+        return self._delimiter == ";" or "," in map(self._marks, self._places_read)
 
     @cached_property
     def _day_first(self) -> set[bool]:

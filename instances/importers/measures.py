@@ -15,7 +15,8 @@ Reader = Callable[[str], Any]
 _WORD = re.compile(r"[A-Z]?[a-z]+[0-9]*|[A-Z]+(?:s\b|(?![a-z]))[0-9]*|[^\W_]+|[$€£¥₹#%]")
 _FILLERS = ("in", "per")
 _BARE = re.compile(r"[-+−]?[\d.,'’_\s]+(?:[eE][-+]?\d+)?")
-_LEAST_LIKELY_BYTES = 2**20
+_SIZE = re.compile(r".*\d\s*(?:[GT]|(?i:[kmgtp](?:i|i?b)))")
+_LEAST_LIKELY_BYTES = 2**23  # Slurm writes a node's 2 TB as 2000000
 _TRUTH = {
     **dict.fromkeys(["true", "yes", "y", "1", "x", "✓"], True),
     **dict.fromkeys(["false", "no", "n", "0"], False),
@@ -63,6 +64,8 @@ def cores_in(unit: str) -> Reader:
         raise ValueError(f"{quote(unit)} is not a unit of cpu, such as cores or millicores")
 
     def read(cell: str) -> float:
+        if _SIZE.fullmatch(cell):
+            raise ValueError(f"{quote(cell)} is a size, not a number of cores; is it in the wrong column?")
         digits = re.sub(r"(?i)\s*(?:cores?|v?cpus?)$", "", cell)
         return amount(cell + suffix if is_bare(cell) else digits)
 

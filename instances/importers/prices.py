@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from instances.decoding import read_file
 from instances.errors import InputError, from_source, printable, quote, suggestion
 from instances.importers.measures import is_bare, truth
-from instances.importers.tables import filled, headings, number, or_none, read_table, table_text, text_or_nothing
+from instances.importers.tables import Row, filled, headings, number, or_none, read_table, table_text, text_or_nothing
 from instances.quantities import money
 
 Terms = Literal["on-demand", "spot", "1y", "3y"]
@@ -67,14 +68,14 @@ class Offer:
 def read_prices(path: str | Path, region: str | None = None) -> list[Offer]:
     """What can be had in `region`, or in all of them. With several, each offer's name ends in its region."""
     with from_source(path):
-        data = read_file(path)
-        header = headings(table_text(data), [*_GCP, *_SKYPILOT])
+        text = table_text(read_file(path))
+        header = headings(text, [*_GCP, *_SKYPILOT])
         if not {*header} & {*_GCP, *_SKYPILOT}:
             raise InputError(
                 "is not a price catalogue: no header has machine_type and usd_hour, or InstanceType and Price"
             )
         is_skypilot = len({*header} & {*_SKYPILOT}) > len({*header} & {*_GCP})
-        offers = _cheapest(_skypilot_offers(data) if is_skypilot else _gcp_offers(data))
+        offers = _cheapest(_skypilot_offers(text) if is_skypilot else _gcp_offers(text))
         if not offers:
             raise InputError("offers no machine")
         if region is not None:
@@ -158,10 +159,11 @@ _SKYPILOT: Mapping[str, Callable[[str], Any]] = {
 }
 
 
-def _gcp_offers(data: bytes) -> Iterator[Offer]:
-    says_where = "listed_in_region" in headings(table_text(data), _GCP)
+def _gcp_offers(text: str) -> Iterator[Offer]:
+    says_where = "listed_in_region" in headings(text, _GCP)
     columns = _GCP if says_where else {**_GCP, "listed_in_region": lambda cell: True}
-    for row in read_table(data, columns, ["usd_hour_spot", "usd_month_1y", "usd_month_3y", "listed_in_region"]):
+    optional = ["usd_hour_spot", "usd_month_1y", "usd_month_3y", "listed_in_region"]
+    for row in read_table(text, columns, optional, partial(_require_one_size, {})):
         cells = row.cells
         prices: dict[Terms, float | None] = {
             "on-demand": cells["usd_hour"],
@@ -174,8 +176,16 @@ def _gcp_offers(data: bytes) -> Iterator[Offer]:
             yield from _offers(cells["machine_type"], cells["region"], *size, prices)
 
 
-def _skypilot_offers(data: bytes) -> Iterator[Offer]:
-    rows = [row.cells for row in read_table(data, _SKYPILOT, ["availabilityzone", "spotprice"])]
+def _require_one_size(firsts: dict[tuple[str, str], Row], row: Row) -> None:
+    """Or else the cheapest of the unlike machines would stand for them all."""
+    first = firsts.setdefault((row.cells["machine_type"], row.cells["region"]), row)
+    for column in ("gpu", "gpus", "vcpus", "ram_gb"):
+        if str(row.cells[column]).upper() != str(first.cells[column]).upper():
+            raise ValueError(f"{column}: differs from line {first.line}, which has this machine_type too; rename one")
+
+
+def _skypilot_offers(text: str) -> Iterator[Offer]:
+    rows = [row.cells for row in read_table(text, _SKYPILOT, ["availabilityzone", "spotprice"])]
     apart = {_where_and_what(cells): cells for cells in rows if not cells["instancetype"]}
     for row in rows:
         needs_gpus = apart and not row["acceleratorname"] and _HOSTS_OF_ACCELERATORS.fullmatch(row["instancetype"])

@@ -16,7 +16,14 @@ from instances.errors import MAX_FLAWS, Flaw, InputError, quote, suggestion
 from instances.importers.conventions import Conventions
 from instances.limits import MAX_CELLS, MAX_JOBS, MAX_LINES
 
-_SUMMARIES = ("total", "totals", "subtotal", "grand total", "sum")
+_SUMMARY = re.compile(
+    r"(?:(?:sub-?|grand )?totals?|totale|totaal|sum|suma|somme|summe|gesamt(?:summe|ergebnis)?|insgesamt)"
+    r"(?: général| general| nodes| jobs| gpus)? ?(?:\(.*\))? ?:?",
+    re.IGNORECASE,
+)
+_FILLED_LINE = re.compile(r"\w[^\r\n]*")
+_LINE_END = re.compile(r"\r\n?|\n")
+_CHUNK = 2**20
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods, and .xls, begin
 _DELIMITERS = ",;\t|"
 _MAX_LINES_ABOVE_HEADER = 20
@@ -44,7 +51,7 @@ Readers = Mapping[str, tuple[int | None, Callable[[str], Any]]]  # by a column's
 
 
 def read_table(
-    data: bytes,
+    text: str,
     columns: Mapping[str, Callable[[str], Any]],
     optional: Sequence[str] = (),
     on_row: Callable[[Row], None] = lambda row: None,
@@ -53,7 +60,6 @@ def read_table(
 
     `on_row` gets each row whose cells are sound, and may raise ValueError too: so all faults are told at once.
     """
-    text = table_text(data)
     header = _required_header(text, [name for name in columns if name not in optional])
     names = _names(header.cells, columns)
     _check_header(header.line, names, list(columns))
@@ -83,17 +89,19 @@ def find_header(text: str, known_in: Callable[[list[str]], int]) -> Header:
 
 def check_size(text: str, delimiter: str) -> None:
     """Before the text is split, which takes many times its own memory."""
-    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+    if (lines := max(text.count("\n"), text.count("\r"))) > MAX_LINES:
         raise InputError(f"has more than the limit of {MAX_LINES:,} lines")
     if text.count(delimiter) > MAX_CELLS:
         raise InputError(f"has more than the limit of {MAX_CELLS:,} cells")
+    if lines > MAX_JOBS and any(islice(_FILLED_LINE.finditer(text), MAX_JOBS + _MAX_LINES_ABOVE_HEADER, None)):
+        raise _too_many_rows()
 
 
 def records_below(text: str, header: Header) -> list[Record]:
     check_size(text, header.delimiter)
     body = (each for each in _records(text, header.delimiter) if each[0] > header.line and _holds_data(each[1]))
     if len(records := list(islice(body, MAX_JOBS + 1))) > MAX_JOBS:
-        raise InputError(f"has more than the limit of {MAX_JOBS:,} rows")
+        raise _too_many_rows()
     return records
 
 
@@ -101,7 +109,8 @@ def read_rows(
     header: Header, records: Sequence[Record], readers: Readers, on_row: Callable[[Row], None] = lambda row: None
 ) -> tuple[list[Row], list[Flaw]]:
     """A row lacks the cells that are faulty."""
-    conventions = Conventions([cells for _, cells in records], header.delimiter)
+    places = [place for place, _ in readers.values() if place is not None]
+    conventions = Conventions([cells for _, cells in records], header.delimiter, places)
     columns = len(header.cells)
     width = max(columns, min((len(cells) for _, cells in records), default=0))  # every row may end in a delimiter
     rows: list[Row] = []
@@ -109,8 +118,8 @@ def read_rows(
     for line, cells in records:
         if len(flaws) >= MAX_FLAWS:
             break
-        if cells[0].casefold().rstrip(":") in _SUMMARIES:
-            flaws.append(Flaw(f"line {line}", f"{quote(cells[0])} looks like a row of totals; remove it"))
+        if _SUMMARY.fullmatch(first := cells[0] or next(filter(None, cells))):
+            flaws.append(Flaw(f"line {line}", f"{quote(first)} looks like a row of totals; remove it"))
         elif len(cells) > width or any(cells[columns:]):
             flaws.append(Flaw(f"line {line}", f"has {len(cells)} cells, but the header has {columns}"))
         else:
@@ -165,6 +174,10 @@ def headings(text: str, known: Collection[str]) -> list[str]:
     return _names(_likeliest_header(text, known).cells, known)
 
 
+def _too_many_rows() -> InputError:
+    return InputError(f"has more than the limit of {MAX_JOBS:,} rows")
+
+
 def _converted(
     line: int, cells: Sequence[str], readers: Readers, conventions: Conventions, on_row: Callable[[Row], None]
 ) -> tuple[Row, list[Flaw]]:
@@ -190,23 +203,38 @@ def _may_be_units(cells: Sequence[str]) -> bool:
 
 
 def _holds_data(cells: Sequence[str]) -> bool:
-    if not "".join(cells).strip("-"):
+    if not "".join(cells).strip("-:"):
         return False
     return any(cells[1:]) or not cells[0].startswith(("#", "```"))
 
 
 def _records(text: str, delimiter: str, strict: bool = True) -> Iterator[Record]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
     line = 1
-    unbalanced = strict and text.count('"') % 2
+    unbalanced = text.count('"') % 2
     try:
         for cells in reader:
-            if unbalanced and reader.line_num > line:
+            if strict and reader.line_num > line and (unbalanced or _swallows_rows(cells, delimiter)):
                 raise InputError([Flaw(f"line {line}", "a quotation mark is never closed")])
             yield line, [cell.strip() for cell in cells]
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError([Flaw(f"line {line}", f"not valid CSV: {error}")]) from error
+
+
+def _lines(text: str) -> Iterator[str]:
+    """A piece at a time, since a `StringIO` takes four bytes for each character."""
+    start = 0
+    while start < len(text):
+        end = found.end() if (found := _LINE_END.search(text, start + _CHUNK)) else len(text)
+        yield from io.StringIO(text[start:end], newline="")
+        start = end
+
+
+def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
+    """Each line of the record is a whole row, so its quotation marks are two stray ones, and no pair."""
+    counts = {line.count(delimiter) for line in _LINE_END.split(delimiter.join(cells)) if line}
+    return len(cells) > 1 and counts == {len(cells) - 1} and any(delimiter in cell for cell in cells)
 
 
 def _names(cells: Sequence[str], known: Collection[str]) -> list[str]:

@@ -112,6 +112,26 @@ def test_a_table_of_nothing_has_limits_too(header, filling, cause, monkeypatch):
         read_trace("trace.csv", data=f"{header}\n{filling * 101}".encode())
 
 
+@pytest.mark.parametrize("header", ["arrives|runtime|gpus|cpu", "JobID|Submit|Elapsed|AllocTRES"])
+def test_too_many_rows_are_refused_before_they_are_split(header):
+    data = f"{header}\n".encode() + b"10|20|30|40\n" * 600_000
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="more than the limit of 500,000 rows"):
+            read_trace("trace.csv", data=data)
+        assert tracemalloc.get_traced_memory()[1] < LITTLE_MEMORY
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("chunk", range(1, 5))
+def test_a_table_is_the_same_wherever_it_is_cut_into_pieces(end, chunk, monkeypatch):
+    monkeypatch.setattr(tables, "_CHUNK", chunk)
+    rows = tables.read_table('a,b\n1,"x\ny"\n\n2,z'.replace("\n", end), {"a": int, "b": str})
+    assert [(row.line, *row.cells.values()) for row in rows] == [(2, 1, f"x{end}y"), (5, 2, "z")]
+
+
 def test_a_long_run_of_digits_in_a_phrase_is_matched_in_one_pass():
     """With a pattern that can split the digits anywhere, this takes many minutes."""
     with pytest.raises(InputError):

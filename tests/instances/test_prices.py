@@ -64,3 +64,8 @@ def test_the_published_catalogue_orders_its_terms(shared):
     offers = read_prices(shared / "data/gcp-prices/gpu_machines.csv", "us-central1")
     prices = {offer.terms: offer.price for offer in offers if offer.machine == "a2-highgpu-8g"}
     assert sorted(prices, key=prices.get) == ["3y", "spot", "1y", "on-demand"]
+
+
+def test_unlike_machines_of_one_name_are_refused(read):
+    with pytest.raises(InputError, match="line 6: gpus: differs from line 2"):
+        read(GCP + "big,a100,4,24,170,east,16,,,,1\n")

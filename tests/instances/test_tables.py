@@ -15,6 +15,7 @@ from instances.importers.worksheets.columns import column_for
 from instances.jobs import Job
 from instances.reading import load, parse, to_instance
 from optimizer.learn.history import of_trace
+from tests.support.manual import ROOT, blocks_of
 
 SAMPLES = Path(samples.__file__).parent / "tables"
 NODES = "Name,Count,vCPUs,Memory (GiB),GPUs,GPU type,Price $/h\nbig,2,96,1360,8,A100,29.4\nsmall,,16,60,1,T4,0.35\n"
@@ -108,6 +109,8 @@ def test_headings_and_cells(read, section, heading, cell, fields):
     ("section", "heading", "cell", "cause"),
     [
         ("nodes", "Memory", "64", "would be bytes"),
+        ("nodes", "Memory", "2063892", "would be bytes"),
+        ("nodes", "CPU", "64GB", "is a size"),
         ("nodes", "Memory", "512m", "thousandths of a byte"),
         ("nodes", "Memory (GB)", "1.024", "write 1024 or 1.0240"),
         ("nodes", "Memory (words)", "1", "not a unit of size"),
@@ -239,3 +242,56 @@ def test_a_plain_trace_s_gpu_type_reaches_learning():
     assert learned == [("A100", 2), (None, 1), ("A100", 2)]
     cluster = to_instance({"gpu_types": {"A100": {"speed": 2}}, "nodes": AS_WRITTEN})
     assert [job.true_runtime for job in trace_instance(found, cluster).jobs] == [10, 20, 60]
+
+
+def test_the_manual_s_examples(read, monkeypatch, capsys):
+    _, nodes, jobs, python, naming = (block.text for block in blocks_of("docs/tables.md"))
+    instance = read(nodes=nodes, jobs=jobs)
+    assert (list(instance.nodes_by_name), instance.warnings) == (["a100-0", "a100-1", "t4"], ())
+    assert [job.runtime for job in instance.jobs] == [{"A100": 4 * 3600}, {"A100": 2 * 3600, "T4": 6 * 3600}]
+    Path("nodes.csv").rename("owned.csv")
+    Path("cloud.csv").write_text("name,cpu\nrented,4\n")
+    Path("epoch.yaml").write_text(naming)
+    assert list(load("epoch.yaml").nodes_by_name) == [*instance.nodes_by_name, "rented", "login"]
+    monkeypatch.chdir(ROOT)
+    exec(python, {})
+    assert capsys.readouterr().out == "()\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("a\t1.024\t2,48", 'line 2: column "Memory (GB)": "1.024" is ambiguous'),
+        ("a\t1\t2\nGesamt\t1\t2", 'line 3: "Gesamt" looks like a row of totals'),
+        ("a\t1\t2\nTotal (1 node):\t1\t2", "looks like a row of totals"),
+        ("a\t1\t2\n\tTotal\t2", "looks like a row of totals"),
+        ("node[01-04]\t1\t2", "looks like a range of names"),
+        ('a\t1\t2\t"old\nb\t1\t2\t"new', "line 2: a quotation mark is never closed"),
+    ],
+)
+def test_rows_that_would_be_misread_are_refused(read, rows, message):
+    header = "Name\tMemory (GB)\tPrice" + "\tNotes" * ('"' in rows)
+    assert message in flaws(read, nodes=f"{header}\n{rows}\n")[0]
+
+
+def test_rows_that_only_resemble_those_are_read(read):
+    text = 'name,price,notes\n:--,--:,:-:\ntotal-recall,1.024,"old, slow\nand loud"\nb,2,"1,2"\n'
+    assert [(node.name, node.price) for node in read(nodes=text).nodes] == [("total-recall", 1.024), ("b", 2)]
+
+
+@pytest.mark.parametrize(
+    ("section", "text", "doubt"),
+    [
+        ("jobs", "name,cpu\na,1\nExported by Ann,\n", "line 3: has only a name, but counts among the jobs"),
+        ("nodes", "name,gpus,cpu,price\na,8,2.5\nb,8,2.5\n", "line 2: has fewer cells than the header"),
+        ("nodes", "name,GPU\na,A100\n", "line 2: has a GPU type but no number of gpus"),
+        ("jobs", "name,due\na,18:00:00\n", "if it is a time of day, add its date"),
+    ],
+)
+def test_doubtful_rows_get_a_warning(read, section, text, doubt):
+    (warning,) = read(**{section: text}).warnings
+    assert doubt in warning
+
+
+def test_a_span_of_hours_is_not_taken_for_a_zone(read):
+    assert "no time zone has" in flaws(read, now="2031-05-01T09:00Z", jobs="name,due\na,2031-05-01 09:00-17:00\n")[0]

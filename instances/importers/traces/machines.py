@@ -30,9 +30,9 @@ def read_cluster(path: str | Path, data: bytes | None = None) -> Instance:
     """`data` is the file's content, if it has been read already."""
     data = read_file(path) if data is None else data
     with from_source(path):
-        header = {*headings(table_text(data), [*_PHILLY, *_ALIBABA])}
+        header = {*headings(text := table_text(data), [*_PHILLY, *_ALIBABA])}
         if len(header & {*_PHILLY}) > 1:
-            return _philly_machines(data)
+            return _philly_machines(text)
         if len(header & {*_ALIBABA}) > 1:
             return alibaba.parse_nodes(data)
         try:
@@ -59,7 +59,7 @@ def advice_on_cluster(format: str) -> str:
     return f"give one with --cluster FILE (an instance with `nodes`){beside}"
 
 
-def _philly_machines(data: bytes) -> Instance:
+def _philly_machines(text: str) -> Instance:
     """The list tells its GPUs apart by their memory alone."""
     nodes: dict[str, Entry] = {}
     types: dict[str, Entry] = {}
@@ -71,5 +71,5 @@ def _philly_machines(data: bytes) -> Instance:
         types[kind := f"gpu-{gigabytes}GB"] = {"memory": f"{gigabytes}Gi"}
         nodes[name] = {"name": name, "gpus": gpus, "gpu_type": kind if gpus else None}
 
-    read_table(data, _PHILLY, on_row=take)
+    read_table(text, _PHILLY, on_row=take)
     return to_instance({"gpu_types": types, "nodes": list(nodes.values())})

@@ -1,10 +1,11 @@
 """A plain CSV: a row for each job, with columns named as a job's fields are."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from instances.errors import InputError, printable, quote
+from instances.errors import Flaw, InputError, printable, quote
 from instances.importers.measures import Reader, bytes_in, cores_in, items, seconds_in, splits, truth
 from instances.importers.tables import Row, headings, integer, number, or_none, read_table
 from instances.importers.traces import cells
@@ -12,7 +13,7 @@ from instances.importers.traces.trace import Gathering, Trace
 from instances.timestamps import is_timestamp
 
 _EARLIEST_UNIX_TIME = 10**9  # 2001; no replay's own clock gets to 31 years
-_SPREADSHEET_DAYS = range(40_000, 55_000)  # from 2009 to 2050
+_DATE_AS_A_NUMBER = re.compile(r"(?:4\d|5[0-4])\d{3}(?:[.,]\d+)?|20\d\d[01]\d[0-3]\d")  # 47969.5, or 20310501
 
 
 class _Column(NamedTuple):
@@ -28,6 +29,10 @@ def _time(cell: str) -> float:
 def _length_in(unit: str) -> Reader:
     read = seconds_in(unit)
     return lambda cell: cells.length(cell) if cell.startswith(("-", "−")) else read(cell)
+
+
+def _time_in(unit: str) -> Reader:
+    return cells.moment if unit == "utc" else _length_in(unit)
 
 
 def _gpus(cell: str) -> float:
@@ -48,9 +53,7 @@ def _types(cell: str) -> list[str]:
 
 _COLUMNS: Mapping[str, _Column] = {
     "name": _Column(cells.name, ("job", "job_id", "jobid", "id")),
-    "arrives": _Column(
-        _time, ("arrival", "arrival_time", "submit", "submit_time", "submitted", "timestamp"), _length_in
-    ),
+    "arrives": _Column(_time, ("arrival", "arrival_time", "submit", "submit_time", "submitted", "timestamp"), _time_in),
     "true_runtime": _Column(cells.length, ("duration",), _length_in),
     "runtime": _Column(cells.length, ("run_time", "time_limit", "estimate"), _length_in),
     "gpus": _Column(_gpus, ("gpu", "num_gpus")),
@@ -64,7 +67,7 @@ _COLUMNS: Mapping[str, _Column] = {
     "queue": _Column(cells.name, ("tenant",)),
     "priority": _Column(integer),
     "weight": _Column(number),
-    "deadline": _Column(_time, (), _length_in),
+    "deadline": _Column(_time, (), _time_in),
     "checkpoint_interval": _Column(cells.length, (), _length_in),
     "restart_time": _Column(cells.length, (), _length_in),
     "allow_spot": _Column(truth),
@@ -78,6 +81,12 @@ def read_plain(text: str) -> Trace:
     header = headings(text, NAMES)
     names, columns = _columns_in(header)
     found = Gathering("csv")
+    read_arrival, may_be_dates = columns[names["arrives"]], names["arrives"] in NAMES  # its heading has no unit
+
+    def arrival(cell: str) -> object:
+        nonlocal may_be_dates
+        may_be_dates = may_be_dates and bool(_DATE_AS_A_NUMBER.fullmatch(cell))
+        return read_arrival(cell)
 
     def take(row: Row) -> None:
         job = dict(zip(_COLUMNS, row.cells.values(), strict=True))
@@ -93,15 +102,17 @@ def read_plain(text: str) -> Trace:
         ran_on = job.pop("ran_on")
         found.add(job | {"name": job["name"] or f"job-{len(found.jobs)}", "true_runtime": ran}, row.line, ran_on)
 
-    read_table(text.encode(), columns, [name for name in columns if name not in header], take)
+    absent = [name for name in columns if name not in header]
+    if (rows := read_table(text, columns | {names["arrives"]: arrival}, absent, take)) and may_be_dates:
+        cause = "holds what look like a spreadsheet's day numbers, or dates with no dashes; save them as 2031-05-01"
+        raise InputError([Flaw(f"line {rows[0].line}: {names['arrives']}", f"{cause}, or write (s) after the heading")])
     unused = [name for name in header if name and name not in columns]
     notes = [f"Ignored these columns: {printable(', '.join(unused))}."] if unused else []
-    arrivals = [job["arrives"] for job in found.jobs]
-    if all(int(time) in _SPREADSHEET_DAYS for time in arrivals) and any(time % 1 for time in arrivals):
-        notes.append(
-            f"Read {names['arrives']} as seconds. If it holds a spreadsheet's day numbers, save them as dates."
-        )
     return found.trace(*notes, origin=None if found.jobs and found.jobs[0]["arrives"] >= _EARLIEST_UNIX_TIME else 0)
+
+
+def has_needed_columns(header: Sequence[str]) -> bool:
+    return all(any(_column_for(field, header)[0] in header for field in fields) for fields in _NEEDED)
 
 
 def _columns_in(header: Sequence[str]) -> tuple[dict[str, str], dict[str, Reader]]:

@@ -27,7 +27,7 @@ def read_philly(text: str) -> Trace:
         found.add(job, row.line)
 
     columns: _Columns = {"timestamp": cells.moment, "duration": cells.length, "num_gpus": cells.count}
-    read_table(text.encode(), {**columns, "cluster": cells.name_or_nothing}, on_row=take)
+    read_table(text, {**columns, "cluster": cells.name_or_nothing}, on_row=take)
     return found.trace()
 
 
@@ -47,7 +47,7 @@ def read_helios(text: str) -> Trace:
         "num_nodes": cells.count,
         "duration_s": cells.length,
     }
-    read_table(text.encode(), {**names, **figures}, on_row=take)
+    read_table(text, {**names, **figures}, on_row=take)
     return replace(found.trace(), nodes=_helios_nodes(text))
 
 
@@ -83,7 +83,7 @@ def read_alibaba(text: str) -> Trace:
         "scheduled_time": or_none(cells.length),
     }
     columns: _Columns = {**alibaba.POD_COLUMNS, **times, "qos": cells.name_or_nothing, "pod_phase": text_or_nothing}
-    rows = read_table(text.encode(), columns, ["gpu_spec", "qos", "pod_phase"], take)
+    rows = read_table(text, columns, ["gpu_spec", "qos", "pod_phase"], take)
     for _ in range(deletions_of_running.count(max((row.cells["deletion_time"] or 0 for row in rows), default=0))):
         found.remark("Ended {} where the trace ends, though still running")
     return found.trace()

@@ -91,13 +91,14 @@ def _refuse_label(label: str | None) -> None:
 
 def _format_of(text: str) -> str | None:
     header = {*headings(text, {*plain.NAMES}.union(*_TELLING_COLUMNS.values()))}
-    if any(re.search(r"^-_|[{\[]|:(_|$)", name) for name in header) and not {"arrives", "gpus"} <= header:
+    if any(re.search(r"^-_|\{|\[(?!\w+\]$)|:(_|$)", name) for name in header) and not {"arrives", "gpus"} <= header:
         return "slurm" if slurm.is_sacct(text) else None  # most likely a line of YAML or JSON
+    is_plain = len(header & {*plain.NAMES}) > 1 or plain.has_needed_columns(sorted(header))
     if "arrives" in header:
-        return "csv" if len(header & {*plain.NAMES}) > 1 else None
+        return "csv" if is_plain else None
     for format, columns in _TELLING_COLUMNS.items():
         if len(header & columns) > 1 and "sn" not in header:
             return format
     if slurm.is_sacct(text) and header.isdisjoint(("runtime", "true_runtime", "duration")):
         return "slurm"
-    return "csv" if len(header & {*plain.NAMES}) > 1 else None
+    return "csv" if is_plain else None

@@ -55,7 +55,7 @@ def read_slurm(text: str) -> Trace:
     found = Gathering("slurm")
     columns = {name: _unless_unset(convert) for name, convert in _COLUMNS.items() if name in header}
     try:
-        read_table(table.encode(), columns, on_row=lambda row: _take(row, found))
+        read_table(table, columns, on_row=lambda row: _take(row, found))
     except InputError as error:
         flaws += error.flaws
     if flaws:

@@ -16,6 +16,7 @@ InUnit = Callable[[str], Reader]  # from the unit in a header; raises ValueError
 
 _PAIR = re.compile(r"([^=:]+?)\s*[=:]\s*(.*)", re.DOTALL)
 _TAINT = re.compile(r"([^=:\s]+)\s*(?:=\s*([^:\s]*))?\s*(?::\s*(\w+))?")
+_RANGE = re.compile(r"\w\[\d+[-,]\d[\d,-]*\]")  # as in Slurm's node[01-04]
 _EFFECTS = {effect.lower(): effect for effect in ("NoSchedule", "PreferNoSchedule", "NoExecute")}
 _PERIOD = re.compile(r"(.*?)(h|hr|hour|hourly|day|daily|mo|month|monthly|yr|year|yearly|)", re.IGNORECASE)
 _HOURS_IN = {"": 1, "h": 1, "d": 24, "m": HOURS_A_MONTH, "y": 12 * HOURS_A_MONTH}
@@ -36,6 +37,8 @@ def unitless(read: Reader, *harmless: str) -> InUnit:
 def entry_name(cell: str) -> str:
     if cell.startswith("#") and not cell[1:].isdigit():
         raise ValueError(f"{quote(cell)} looks commented out; remove the row, or the #")
+    if _RANGE.search(cell):
+        raise ValueError(f"{quote(cell)} looks like a range of names; give one name, and a column for count")
     return name(cell)
 
 

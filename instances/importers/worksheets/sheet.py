@@ -1,5 +1,6 @@
 """One table, as entries of an instance that remember where they stood."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,6 +21,7 @@ _MAX_COLUMNS = 1000
 _EMPTY = ("", "-", "–", "—")
 _MISSING = ("n/a", "na", "nan", "none", "null")
 _SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!")
+_TIME_OF_DAY = re.compile(r"(?:[01]?\d|2[0-3]):\d\d:\d\d")
 _NEEDS_NOW = "is a time, so say when the epoch is: with --now, or with `now:` in the instance"
 
 
@@ -86,7 +88,7 @@ class Sheet:
         rows, flaws = read_rows(self._header, self._records, readers)
         self.flaws += flaws
         self.entries = [self._entry(row) for row in rows]
-        self.notes += self._doubts()
+        self.notes += [*self._doubts(), *self._doubtful_rows()]
 
     def place_of(self, line: int, path: Sequence[str | int] = ()) -> str:
         """The line, and the column that gave the value at `path` in its entry."""
@@ -188,6 +190,26 @@ class Sheet:
                 yield f"line {first[0]}: {self._labels[place]}: {quote(first[1])} {cause}"
             if missing := next((each for each in self._cells(place) if _is_missing(each[1], column)), None):
                 yield f"line {missing[0]}: {self._labels[place]}: {quote(missing[1])} is read as an empty cell"
+            clocks = (each for each in self._cells(place) if _TIME_OF_DAY.fullmatch(each[1]))
+            if column.path == ("deadline",) and (first := next(clocks, None)):
+                cause = "is read as that long from now; if it is a time of day, add its date"
+                yield f"line {first[0]}: {self._labels[place]}: {quote(first[1])} {cause}"
+
+    def _doubtful_rows(self) -> Iterator[str]:
+        last = max(self._columns)
+        named = [each.line for each in self.entries if len(self._columns) > 1 and each.fields.keys() == {"name"}]
+        short = sorted({line for line, cells in self._records if len(cells) <= last}.difference(named))
+        typed = [each.line for each in self.entries if "gpu_type" in each.fields and "gpus" not in each.fields]
+        for lines, doubt in (
+            (typed, "has a GPU type but no number of gpus, so it has none"),
+            (
+                named,
+                f"has only a name, but counts among the {self._section}; if it is a heading or a remark, remove it",
+            ),
+            (short, "has fewer cells than the header, so its last columns are read as empty"),
+        ):
+            if lines:
+                yield f"line {lines[0]}: {doubt}" + (f" (and {len(lines) - 1:,} more)" if lines[1:] else "")
 
 
 def _header(text: str, section: str, setting: Setting) -> Header:

@@ -141,8 +141,16 @@ def test_what_a_spreadsheet_makes_of_numbers_and_dates_is_not_misread_in_silence
     assert flaws("arrives;runtime;gpus\n0;1.250;0.125\n") == [
         'line 2: runtime: "1.250" is ambiguous; write 1250 or 1.2500'
     ]
-    assert "day numbers" in read("arrives,runtime,gpus\n47496.47,5,1\n").notes[0]
+    for date in ("47496.47", "47496", "20300113"):
+        assert flaws(f"arrives,runtime,gpus\n{date},5,1\n")[0].startswith("line 2: arrives: holds what look like")
+    for text in ("arrives (s),runtime,gpus\n43200,5,1\n", "arrives,runtime,gpus\n12h,5,1\n"):
+        assert read(text).jobs[0]["arrives"] == 43200
     assert read("JobID,User,Submit,Duration,GPUs\n1,ann,0,5,1\n").format == "csv"
+
+
+@pytest.mark.parametrize("header", ["Arrives (s);Runtime (h);GPUs", "Submit time (UTC);Duration [h];GPUs"])
+def test_a_plain_csv_is_known_by_headings_with_units(header):
+    assert read(f"{header}\n1900000000;2;1\n").jobs[0]["true_runtime"] == 7200
 
 
 def test_every_bad_row_is_named_at_once():
