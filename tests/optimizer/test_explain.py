@@ -50,6 +50,9 @@ REMEDIES = [
     ),
     remedy('Ask for 8 GPUs instead of 9 GPUs for role "w".', [BOX], [job("it", roles=[job("h"), job("w", 9)])]),
     remedy("Ask for 2 replicas instead of 5.", [BOX], [job("it", 4, replicas=5)]),
+    remedy(
+        'Ask for 2 replicas instead of 3 for role "w".', [BOX], [job("it", roles=[job("h"), job("w", 4, replicas=3)])]
+    ),
     remedy("Let it start with 2 replicas instead of 3.", [BOX], [job("it", 4, elastic={"min": 3, "max": 4})]),
     remedy('Drop "disk" from its node_selector.', [BOX], [job("it", 1, node_selector={"disk": "ssd"})]),
     remedy('Tolerate the taint "beta".', [node("box", taints=[{"key": "beta", "effect": "NoSchedule"}])], [job("it")]),
@@ -125,6 +128,11 @@ REMEDIES = [
 @pytest.mark.parametrize(("message", "nodes", "jobs", "sections"), REMEDIES)
 def test_the_least_change_of_a_kind_is_found(message, nodes, jobs, sections):
     assert message in messages(explained(nodes, jobs, **sections))
+
+
+def test_a_node_that_suits_two_roles_is_offered_once():
+    found = messages(explained([BOX], [job("it", roles=[job("h"), job("w", 4, replicas=3)])]))
+    assert found.count('Add 1 node like "box".') == 1
 
 
 def test_a_remedy_says_what_it_changes_and_whom_it_displaces():

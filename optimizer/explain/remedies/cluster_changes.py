@@ -87,18 +87,14 @@ def allowances(standing: Standing, need: Need, now: Occupancy) -> Iterator[Ladde
 
 def more_nodes(standing: Standing, job: Job, need: Need, now: Occupancy, rivals: int) -> Iterator[Ladder]:
     """`rivals` is the number of replicas that wait, any of which might take a new node."""
-    for part in need.parts:
-        if part.node_cap.any():
-            node = standing.cluster.nodes[need.layout.names[_node_to_copy(need, part, now)]]
-            name = f"{node.name}-like"
-            while any(other.startswith(name) for other in standing.cluster.nodes):
-                name += "+"
-            copy = plain(node) | {"name": name}
-            words = f"like {quote(node.name)}"
-            counts = [count for count, fewer in zip(_COUNTS, (0, *_COUNTS), strict=False) if fewer < rivals]
-            yield [
-                step(f"Add {counted(n, 'node')} {words}.", ("nodes", name), None, copy | {"count": n}) for n in counts
-            ]
+    counts = [count for count, fewer in zip(_COUNTS, (0, *_COUNTS), strict=False) if fewer < rivals]
+    for index in dict.fromkeys(_node_to_copy(need, part, now) for part in need.parts if part.node_cap.any()):
+        node = standing.cluster.nodes[need.layout.names[index]]
+        name = f"{node.name}-like"
+        while any(other.startswith(name) for other in standing.cluster.nodes):
+            name += "+"
+        copy, words = plain(node) | {"name": name}, f"like {quote(node.name)}"
+        yield [step(f"Add {counted(n, 'node')} {words}.", ("nodes", name), None, copy | {"count": n}) for n in counts]
     if closed := _cordoned(standing, job):
         yield [_uncordoning(closed[:count]) for count in sorted({min(count, len(closed)) for count in _COUNTS})]
 

@@ -63,6 +63,9 @@ def _entries(entries: Sequence[Job | Node], changes: Sequence[Change], model: ty
     """Only the entries that change are read anew."""
     by_name = {entry.name: entry for entry in entries}
     documents = {change.path[1]: plain(by_name.get(change.path[1])) for change in changes}
+    for document in documents.values():
+        if document and "roles" in document:
+            document.pop("replicas", None)  # their sum, which would contradict a role of another size
     for change in changes:
         _set(documents, change.path[1:], change.after)
     for name in dict.fromkeys(change.path[1] for change in changes):
