@@ -26,7 +26,6 @@ class Job:
     queued: float = field(default_factory=time.monotonic)
     taken: float | None = None
     stopped: float | None = None
-    hurried: bool = False
     rescue: bool = False
     draft: Any = None
 

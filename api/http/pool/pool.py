@@ -119,7 +119,6 @@ class Pool:
         lane: str,
         time_limit: float | None = None,
         started: float | None = None,
-        deadline: float | None = None,
         stop: asyncio.Event | None = None,
         on_start: Callable[[], None] | None = None,
         on_progress: Callable[[dict[str, Any]], None] | None = None,
@@ -129,11 +128,8 @@ class Pool:
         """What `task(context, *arguments)` returns in a worker. Cancelling this stops the task.
 
         `time_limit` counts from `started`, and such a task may be hurried to make room for another. Without `started`
-        it counts from when a worker takes the task. `deadline` is a time limit that started now.
+        it counts from when a worker takes the task.
         """
-        if deadline is not None:
-            started = started or time.monotonic()
-            time_limit = deadline - started
         own = self._lanes[lane]
         job = Job(wire.framed((task, arguments)), time_limit, started, on_start, on_progress, on_part)
         if place is None:

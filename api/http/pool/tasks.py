@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from api.http.answers import written
-from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest, loaded
+from api.http.bodies import CheckRequest, ExplainRequest, ParetoRequest, SolveRequest
 from api.http.pool.context import Context
 from api.http.pool.drafts import Drafts
 from api.http.pool.opening import Asked, Opened, opened
@@ -20,7 +20,7 @@ from instances.limits import MAX_BYTES
 from instances.plan import Plan
 from instances.store import Document, digest_of, outcome_of, pack
 
-__all__ = ["Asked", "Done", "check", "explain", "loaded", "opened", "pareto", "read", "solve"]
+__all__ = ["Asked", "Done", "check", "explain", "pareto", "read", "solve"]
 
 _LOST = "The worker ended or hung during this request, so "
 _DRAFT = _LOST + "this is the last plan that it reported, and not the best that the time allowed."

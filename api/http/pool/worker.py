@@ -52,7 +52,7 @@ class Worker:
 
     def stop(self, *, hurry: bool = False) -> None:
         assert self.job
-        self.job.stopped, self.job.hurried = self.job.stopped or time.monotonic(), hurry
+        self.job.stopped = self.job.stopped or time.monotonic()
         self._outbox.put_nowait(wire.framed(("hurry" if hurry else "stop", None)))
 
     def look(self, now: float) -> None:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from api.http.bodies import ParetoRequest, SolveRequest
 from api.http.pool import Context, tasks
-from api.http.pool.tasks import Asked, Done, opened
+from api.http.pool.opening import Asked, opened
+from api.http.pool.tasks import Done
 from api.http.runs.products import Product
 from api.http.watching.metrics import Metrics
 from instances.instance import Instance

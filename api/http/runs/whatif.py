@@ -2,7 +2,7 @@
 
 from api.http.bodies import WhatIfRequest
 from api.http.pool import Context
-from api.http.pool.tasks import Asked, opened
+from api.http.pool.opening import Asked, opened
 from api.http.runs.planning import Vetted
 from api.http.scenarios import require_modest
 from instances.scenarios import apply
