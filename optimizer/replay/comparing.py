@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from instances.doubts import in_a_replay
-from instances.errors import InputError, quote, suggestion
+from instances.errors import InputError, quote
 from instances.instance import Instance
 from instances.policy import Policy
 from instances.policy_files import with_policy
 from instances.scenarios import Scenario, apply
 from instances.scenarios.doubts import doubts
 from optimizer.batches import Runner
-from optimizer.replay.baselines import NAMES
 from optimizer.replay.figures import figures_of
-from optimizer.replay.replaying import BERTH, simulate
+from optimizer.replay.replaying import BERTH, check_scheduler, simulate
 from optimizer.replay.results import Replay
 from optimizer.solver_names import check_solver
 
@@ -123,14 +122,11 @@ def _replay(trial: _Trial, **settings: Any) -> Replay:
 
 
 def known_schedulers(schedulers: Sequence[str]) -> list[str]:
-    known = (BERTH, *NAMES)
     names = [schedulers] if isinstance(schedulers, str) else list(dict.fromkeys(schedulers))
     if not names:
         raise InputError("schedulers: must be at least one")
     for name in names:
-        if name not in known:
-            advice = suggestion(name, known) or f"; the schedulers are {', '.join(known)}"
-            raise InputError(f"there is no scheduler {quote(name)}{advice}")
+        check_scheduler(name)
     return names
 
 

@@ -9,6 +9,7 @@ from instances.instance import Instance
 from instances.limits import MAX_SECONDS
 from instances.policy import Policy
 from instances.policy_files import with_policy
+from optimizer.replay.baselines import NAMES, baseline
 from optimizer.replay.engine.loop import Adviser, Engine, Progress
 from optimizer.replay.engine.summary import figures
 from optimizer.replay.results import Replay
@@ -18,7 +19,7 @@ from optimizer.solver_names import check_solver
 if TYPE_CHECKING:
     from optimizer.learn.runtimes import RuntimeModel
 
-__all__ = ["BERTH", "Progress", "simulate"]
+__all__ = ["BERTH", "Progress", "check_scheduler", "simulate"]
 
 BERTH = "berth"
 LEAST_EPOCH = 0.001
@@ -75,19 +76,19 @@ def _advisers(engine: Engine, learned: "RuntimeModel | None", learn: bool, forec
         yield Arrivals(engine.gangs)
 
 
+def check_scheduler(name: str) -> None:
+    if name not in (known := (BERTH, *NAMES)):
+        advice = suggestion(name, known) or f"; the schedulers are {', '.join(known)}"
+        raise InputError(f"there is no scheduler {quote(name)}{advice}")
+
+
 def _named(name: str, solver: str, work_limit: float | None, seed: int) -> Scheduler:
-    """Imported here, since a baseline needs no compiled solver."""
-    if name == BERTH:
-        from optimizer.replay.planning import Planner
+    check_scheduler(name)
+    if name != BERTH:
+        return baseline(name)
+    from optimizer.replay.planning import Planner  # here, since a baseline needs no compiled solver
 
-        return Planner(solver=solver, work_limit=work_limit, seed=seed)
-    from optimizer.replay.baselines import NAMES, baseline
-
-    if name not in NAMES:
-        names = (BERTH, *NAMES)
-        hint = suggestion(name, names) or f"; the schedulers are {', '.join(names)}"
-        raise InputError(f"scheduler: {quote(name)} is unknown{hint}")
-    return baseline(name)
+    return Planner(solver=solver, work_limit=work_limit, seed=seed)
 
 
 def _flaws(instance: Instance, epoch: float, until: float | None) -> Iterator[Flaw]:

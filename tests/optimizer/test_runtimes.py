@@ -277,7 +277,8 @@ def test_an_example_knows_only_the_jobs_that_had_ended_when_it_began():
     for place in (30, 117, 199):
         began = history[place].ended - history[place].seconds
         earlier = Records.of([each for each in history if each.ended <= began])
-        then = Recent.of(latest_windows(earlier), 0).summaries([records.kinds[records.kind[place]]])
+        recent = Recent.of(latest_windows(earlier), 0)
+        then = recent.rows[recent.places_of([records.kinds[records.kind[place]]])]
         assert summaries_as_of(records, np.array([place]), records.known[[place]]) == pytest.approx(then)
 
 

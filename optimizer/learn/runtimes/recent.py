@@ -42,10 +42,6 @@ class Recent:
         rows[changed] = _summaries(padded, np.array([last for last, _ in windows.values()], np.intp)).round(DECIMALS)
         return Recent(places, rows, seen)
 
-    def summaries(self, kinds: Sequence[Kind]) -> Floats:
-        """By kind, grouping and figure."""
-        return self.rows.take(self.places_of(kinds), axis=0)
-
     def places_of(self, kinds: Sequence[Kind]) -> Integers:
         """By kind and grouping."""
         if self.index is None:

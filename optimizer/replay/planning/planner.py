@@ -31,12 +31,10 @@ class Planner:
 
     name = "berth"
 
-    def __init__(
-        self, policy: Policy | None = None, solver: str = "auto", work_limit: float | None = None, seed: int = 0
-    ) -> None:
+    def __init__(self, solver: str = "auto", work_limit: float | None = None, seed: int = 0) -> None:
         check_solver(solver)
         check_amounts(None, work_limit=work_limit)
-        self._given_policy, self._solver, self._work_limit, self._seed = policy, solver, work_limit, seed
+        self._solver, self._work_limit, self._seed = solver, work_limit, seed
         self._scene: Scene | None = None
         self._placed: list[str] = []
 
@@ -53,7 +51,7 @@ class Planner:
 
     def _begin(self, scene: Scene) -> None:
         warm_up(evolution=self._solver in catalogue.EVOLUTIONARY)
-        self._scene, policy = scene, self._given_policy or scene.instance.policy
+        self._scene, policy = scene, scene.instance.policy
         self._cases, plain = Cases(scene, policy), policy.in_case(None)
         self._backlog, self._excerpts, self._placed = Backlog(scene, plain), Excerpts(scene), []
         self._follow(scene, plain)
@@ -97,7 +95,7 @@ class Planner:
 
     def _whole(self, scene: Scene, starts: int) -> Decisions:
         epoch = scene.epoch()
-        if self._given_policy or epoch.policy.when:
+        if epoch.policy.when:
             epoch = epoch.model_copy(update={"policy": self._policy})
         return self._solved(epoch, starts)
 
