@@ -16,7 +16,7 @@ const [banner, caller] = ["banner", "caller"].map((id) => document.getElementByI
 export async function askStatus() {
   try {
     const status = await get("/v1/status", {}, AbortSignal.timeout(PATIENCE_MS));
-    Object.assign(session, { status, canWrite: status.may_write });
+    session.canWrite = status.may_write;
     showCaller(status);
     return announce(troubleIn(status));
   } catch (error) {

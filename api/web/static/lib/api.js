@@ -4,10 +4,10 @@ import { html } from "berth/dom.js";
 import { credentials, takeAsked } from "lib/asked.js";
 
 // `status` is 0 if no answer came.
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, failure) {
     super(failure.detail);
-    Object.assign(this, { status, failure, code: failure.code, flaws: failure.flaws ?? [] });
+    Object.assign(this, { status, flaws: failure.flaws ?? [] });
   }
 }
 
@@ -43,12 +43,12 @@ async function call(url, options) {
   const ahead = options.method === "GET" && takeAsked(url);
   const answer = await (ahead || fetch(url, { ...options, headers })).catch((error) => {
     if (options.signal?.aborted) throw error;
-    throw new ApiError(0, { code: "unreachable", detail: "the service does not answer" });
+    throw new ApiError(0, { detail: "the service does not answer" });
   });
   options.signal?.throwIfAborted();
   if (answer.ok) return answer;
   if (answer.status === 401) dispatchEvent(new Event("berth:unauthorised"));
   const failure = await answer.json().catch(() => null); // a proxy's errors have a form of their own
-  const plain = { code: "unreachable", detail: `the answer was ${answer.status} ${answer.statusText}`.trim() };
+  const plain = { detail: `the answer was ${answer.status} ${answer.statusText}`.trim() };
   throw new ApiError(answer.status, typeof failure?.detail === "string" ? failure : plain);
 }

@@ -19,10 +19,9 @@ export const link = (href, ...words) => html("a", { href }, ...words);
 export const field = (name, control, hint) =>
   html("label", { class: "field" }, html("span", {}, name), control, hint && html("span", { class: "quiet" }, hint));
 
-export function figures(pairs) {
-  const entries = pairs.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
-  return html("dl", { class: "figures" }, entries);
-}
+// What may be wider than the page. The keyboard can reach it, and with a `name` a screen reader announces it.
+export const scrolling = (content, name) =>
+  html("div", { class: "scrolls", tabindex: 0, ...(name && { role: "region", "aria-label": name }) }, content);
 
 export function primary(words, onclick) {
   const made = button(words, onclick);

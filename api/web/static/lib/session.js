@@ -1,6 +1,6 @@
-// What the service last said of itself and of the caller. The frame has asked before any page is shown.
+// What the service last said of the caller. The frame has asked before any page is shown.
 
-export const session = { status: null, canWrite: true };
+export const session = { canWrite: true };
 
 // Disables a control that a read-only token can't use, and says why.
 export function writing(control) {

@@ -4,11 +4,10 @@ import { button, html, quiet } from "berth/dom.js";
 import { counted } from "berth/words.js";
 import { get, send } from "lib/api.js";
 import { dialog, field, primary } from "lib/parts.js";
-import { go, linkTo } from "lib/router.js";
 import { session, writing } from "lib/session.js";
+import { asLabel, labelInput, starting } from "lib/starting.js";
 import { failure, loading } from "lib/states.js";
 
-const MAX_LABEL = 200;
 const USUAL_OBJECTIVES = ["cost", "completion"];
 const SECONDS = { solve: 5, pareto: 10 };
 
@@ -109,12 +108,12 @@ function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, ki
     choice("radio", "kind", "solve", kind === "solve", "Solve it", aside("for the one best plan")),
     choice("radio", "kind", "pareto", kind === "pareto", "Find a front", aside("of plans that trade objectives")),
   );
-  const label = html("input", { name: "label", maxlength: MAX_LABEL, value: name.slice(0, MAX_LABEL).toWellFormed() });
+  const label = labelInput({ name: "label", value: asLabel(name) });
   const seconds = html("input", { type: "number", name: "time_limit", min: 0, step: "any", required: "" });
   const [start, trouble] = [html("button", { class: "primary" }), html("div")];
   const form = html(
     "form",
-    { class: "upload", onsubmit },
+    { class: "upload", onsubmit: starting(start, trouble, begin) },
     html(
       "p",
       { class: "notice", role: "status" },
@@ -139,8 +138,7 @@ function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, ki
     start.textContent = kind === "pareto" ? "Find the front" : "Solve";
   }
 
-  async function onsubmit(event) {
-    event.preventDefault();
+  function begin() {
     const given = new FormData(form);
     const query = {
       instance: digest,
@@ -148,18 +146,11 @@ function runForm({ name, digest, nodes, jobs, warnings = [], units, policy }, ki
       time_limit: seconds.valueAsNumber,
       policy: given.get("policy"),
     };
-    if (kind === "pareto") query.objectives = given.getAll("objectives").join(",");
-    start.disabled = true;
-    try {
-      if (kind === "pareto" && given.getAll("objectives").length < 2)
-        throw { status: 422, message: "choose at least two objectives" };
-      const run = await send("POST", `/v1/runs/${kind}`, undefined, query);
-      if (form.isConnected) go(`${linkTo("runs", run.id)}?then=result`);
-    } catch (error) {
-      trouble.replaceChildren(failure(error));
-      start.disabled = false;
-      start.focus();
+    if (kind === "pareto") {
+      if (given.getAll("objectives").length < 2) throw { status: 422, message: "choose at least two objectives" };
+      query.objectives = given.getAll("objectives").join(",");
     }
+    return send("POST", `/v1/runs/${kind}`, undefined, query);
   }
 
   fit();

@@ -3,10 +3,10 @@
 import { button, html, quiet } from "berth/dom.js";
 import { get, send } from "lib/api.js";
 import { dialog, field } from "lib/parts.js";
-import { go, reload } from "lib/router.js";
+import { go, linkTo, reload } from "lib/router.js";
 import { session, writing } from "lib/session.js";
 import { failure } from "lib/states.js";
-import { asText, pageOf, pathOf } from "./parts.js";
+import { asText, pathOf } from "./parts.js";
 import { runPreview } from "./preview.js";
 
 const NAME = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}";
@@ -58,7 +58,7 @@ export function editDialog({ title, policy, words, seen, previewNow = false }) {
       }
       if (activate.checked) await send("PUT", "/v1/active-policy", { name: saved.name });
       box.close();
-      seen ? reload() : go(pageOf(saved.name));
+      seen ? reload() : go(linkTo("policies", saved.name));
     } catch (error) {
       trouble.replaceChildren(error.status === 409 ? conflict(error) : failure(error));
       trouble.scrollIntoView({ block: "nearest" });

@@ -3,11 +3,12 @@
 import { html, table } from "berth/dom.js";
 import { get } from "lib/api.js";
 import { when } from "lib/format.js";
-import { badge, card, heading, link, primary } from "lib/parts.js";
+import { badge, card, heading, link, primary, scrolling } from "lib/parts.js";
+import { linkTo } from "lib/router.js";
 import { writing } from "lib/session.js";
 import { empty } from "lib/states.js";
 import { editDialog } from "./editing.js";
-import { activation, pageOf, scrolling } from "./parts.js";
+import { activation } from "./parts.js";
 
 const EXAMPLE = { weights: { cost: 1, completion: 1 } };
 const ACTIONS = { put: "saved", roll_back: "rolled back", activate: "activated", deactivate: "deactivated" };
@@ -28,7 +29,7 @@ export async function showList(root, { query, signal }) {
     return root.append(empty("No policies yet", "A policy says what makes one plan better than another.", advice));
   }
   const rows = policies.map(({ name, version, created, by, note }) => [
-    html("span", {}, link(pageOf(name), name), " ", name === active && badge("active", "good")),
+    html("span", {}, link(linkTo("policies", name), name), " ", name === active && badge("active", "good")),
     String(version),
     when(created),
     by,
@@ -38,7 +39,7 @@ export async function showList(root, { query, signal }) {
   const log = changes.map(({ created, by, action, name, version, note }) => [
     when(created),
     by,
-    html("span", {}, `${ACTIONS[action]} `, link(pageOf(name), `${name}@${version}`)),
+    html("span", {}, `${ACTIONS[action]} `, link(linkTo("policies", name), `${name}@${version}`)),
     note,
   ]);
   root.append(

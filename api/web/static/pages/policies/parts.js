@@ -8,8 +8,6 @@ import { writing } from "lib/session.js";
 import { failure } from "lib/states.js";
 
 export const pathOf = (name) => `/v1/policies/${encodeURIComponent(name)}`;
-export const pageOf = (name) => `/ui/policies/${encodeURIComponent(name)}`;
-export const scrolling = (content) => html("div", { class: "scrolls", tabindex: 0 }, content);
 
 const isMap = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
 

@@ -3,10 +3,10 @@
 import { html, quiet, table } from "berth/dom.js";
 import { get, send } from "lib/api.js";
 import { when } from "lib/format.js";
-import { badge, card, heading, link, primary } from "lib/parts.js";
+import { badge, card, heading, link, primary, scrolling } from "lib/parts.js";
 import { writing } from "lib/session.js";
 import { editDialog } from "./editing.js";
-import { activation, asText, confirming, pathOf, scrolling, spelt } from "./parts.js";
+import { activation, asText, confirming, pathOf, spelt } from "./parts.js";
 
 export async function showPolicy(root, { params: { name }, query, signal }) {
   const [latest, { versions, next }, { active }] = await Promise.all([

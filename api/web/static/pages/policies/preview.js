@@ -4,10 +4,9 @@ import { html, quiet, table } from "berth/dom.js";
 import { counted } from "berth/words.js";
 import { get, send } from "lib/api.js";
 import { number, sentence } from "lib/format.js";
-import { link } from "lib/parts.js";
+import { link, scrolling } from "lib/parts.js";
 import { follow } from "lib/runs.js";
 import { failure, loading } from "lib/states.js";
-import { scrolling } from "./parts.js";
 
 const VERDICTS = { same: "no change", beyond_gap: "more than the gap", within_gap: "within the gap" };
 

@@ -3,11 +3,10 @@
 import { button, html, quiet } from "berth/dom.js";
 import { get, send } from "lib/api.js";
 import { dialog, field } from "lib/parts.js";
-import { go, linkTo } from "lib/router.js";
+import { asLabel, labelInput, starting } from "lib/starting.js";
 import { empty, failure, loading } from "lib/states.js";
 import { kindsOf } from "./changes.js";
 
-const MAX_LABEL = 200;
 const SECONDS = 10;
 
 // `kept` is the instance's {name, digest}, and its `epoch` if it is one's.
@@ -37,15 +36,14 @@ export function whatIf(kept) {
 function form(kept, offered) {
   const kinds = kindsOf(offered);
   const scenarios = growing("scenario", offered.most_scenarios, (remove) => scenario(kinds, offered, remove));
-  const named = `What if: ${kept.name}`.slice(0, MAX_LABEL).toWellFormed();
-  const label = html("input", { maxlength: MAX_LABEL, value: named });
+  const label = labelInput({ value: asLabel(`What if: ${kept.name}`) });
   const most = offered.most_seconds;
   const limits = { min: 0, max: most, step: "any", value: Math.min(SECONDS, most) };
   const seconds = html("input", { type: "number", required: "", ...limits });
   const [start, trouble] = [html("button", { class: "primary" }, "Compare"), html("div")];
   const made = html(
     "form",
-    { onsubmit, oninput: () => trouble.replaceChildren() },
+    { onsubmit: starting(start, trouble, begin), oninput: () => trouble.replaceChildren() },
     quiet("Each scenario is solved beside the instance as it is. The cluster itself is not touched."),
     scenarios.element,
     html("div", { class: "pair" }, field("Label", label), field("Seconds, in all", seconds)),
@@ -53,32 +51,23 @@ function form(kept, offered) {
     html("div", { class: "actions" }, start),
   );
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    start.disabled = true;
-    try {
-      const base = kept.epoch ? { epoch: kept.epoch } : { instance: kept.digest };
-      const query = { ...base, label: label.value, time_limit: seconds.valueAsNumber };
-      const run = await send("POST", "/v1/runs/whatif", { scenarios: scenarios.values() }, query);
-      if (made.isConnected) go(`${linkTo("runs", run.id)}?then=result`);
-    } catch (error) {
-      trouble.replaceChildren(failure(error));
-      start.disabled = false;
-      start.focus();
-    }
+  function begin() {
+    const base = kept.epoch ? { epoch: kept.epoch } : { instance: kept.digest };
+    const query = { ...base, label: label.value, time_limit: seconds.valueAsNumber };
+    return send("POST", "/v1/runs/whatif", { scenarios: scenarios.values() }, query);
   }
   return made;
 }
 
 function scenario(kinds, offered, remove) {
   const changes = growing("change", offered.most_changes, (remove) => change(kinds, remove));
-  const name = html("input", { maxlength: MAX_LABEL, placeholder: "optional" });
+  const name = labelInput({ placeholder: "optional" });
   const naming = html("div", { class: "row" }, field("Name", name), remove);
   const element = html("fieldset", { class: "scenario" }, html("legend", {}, "Scenario"), changes.element, naming);
   const value = () => {
     const made = changes.values();
     const words = made.map(({ words }) => words).join(", ");
-    const called = name.value.trim() || words.slice(0, MAX_LABEL).toWellFormed();
+    const called = name.value.trim() || asLabel(words);
     return { name: called, changes: made.map(({ change }) => change) };
   };
   return { element, value };

@@ -4,7 +4,7 @@ import { html, quiet, table } from "berth/dom.js";
 import { counted } from "berth/words.js";
 import { address, get } from "lib/api.js";
 import { number } from "lib/format.js";
-import { badge, card } from "lib/parts.js";
+import { badge, card, scrolling } from "lib/parts.js";
 import { downloads } from "../plan/downloads.js";
 import { change } from "../policies/preview.js";
 
@@ -33,15 +33,12 @@ export async function comparisonOf(run, signal) {
       html("div", { class: "bar" }, html("h2", {}, "Side by side"), csv),
       base.notes.map((words) => html("p", { class: "notice bad" }, `In the base: ${words}`)),
       html("div", { class: "bars" }, drawn),
-      scrolling("Objectives", sideBySide(figures, scenarios)),
+      scrolling(sideBySide(figures, scenarios), "Objectives"),
       quiet("Every objective is minimised. Under each figure is its difference from the base."),
     ),
     card("Jobs that fare differently", others.map(jobs)),
   );
 }
-
-const scrolling = (name, content) =>
-  html("div", { class: "scrolls", role: "region", "aria-label": name, tabindex: 0 }, content);
 
 function bars({ name, unit, values }, scenarios) {
   const most = Math.max(...values) || 1;
@@ -86,7 +83,7 @@ function jobs({ name, jobs, differing }, at) {
     "details",
     { class: "verdict", ...(at ? {} : { open: "" }) },
     html("summary", {}, summary),
-    scrolling(`Jobs under ${name}`, table(["Job", "In the base", "In this scenario"], jobs)),
+    scrolling(table(["Job", "In the base", "In this scenario"], jobs), `Jobs under ${name}`),
     differing > jobs.length && quiet(`These are the first ${jobs.length}. The run's result has them all.`),
   );
 }
