@@ -80,11 +80,14 @@ def main(arguments: Sequence[str]) -> None:
         run = Run(
             Inputs(options.instances), resources, options.rebalancer.absolute(), options.seed, options.replay_seeds
         )
-        tables = {section.name: page.table(section.columns, _measure(run, section), origin) for section in sections}
+        for section in sections:  # each is written as it ends, so that a long run which is stopped keeps those
+            table = page.table(section.columns, _measure(run, section), origin)
+            if not writing:
+                continue
+            if section.name == comparison.SECTION.name and run.points:
+                table = f"{_figure(options.page, run)}\n\n{table}"
+            write_atomically(options.page, page.rewritten(options.page, {section.name: table}).encode())
     if writing:
-        if run.points:
-            tables[comparison.SECTION.name] = f"{_figure(options.page, run)}\n\n{tables[comparison.SECTION.name]}"
-        write_atomically(options.page, page.rewritten(options.page, tables).encode())
         print(f"\nWrote {options.page}")
 
 

@@ -52,6 +52,18 @@ def test_the_page_has_a_place_for_each_section():
     assert all(f"<!-- {section.name} -->\n" in PAGE for section in SECTIONS)
 
 
+def test_a_run_that_is_stopped_keeps_the_sections_that_it_finished(page, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("benchmarks.tuning.Load.lines", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        bench(page, "--only", "replay", "tuning", "--write")
+    text = page.read_text(encoding="utf-8")
+    assert "| light | skipped: " in text.split("<!-- replay -->")[1].split("<!-- /replay -->")[0]
+    assert text.split("<!-- /replay -->")[1] == PAGE.split("<!-- /replay -->")[1]
+
+
 def test_a_section_rewrites_its_own_table_alone(page):
     text = bench(page, "--only", "targets", "--write")
     table = text.split("<!-- targets -->")[1].split("<!-- /targets -->")[0]
