@@ -11,7 +11,7 @@ from instances.instance import Instance
 from instances.jobs import Job
 from instances.plan import Plan
 from optimizer.explain.words import counted, names, number
-from optimizer.report.words import duration, proved_gap
+from optimizer.report.words import duration, proved_gap, rounded_down
 
 
 class Grounds:
@@ -92,7 +92,9 @@ def proof(plan: Plan) -> str:
         return "The plan is proved optimal."
     claims = []
     if (waiting := plan.objectives.get("waiting")) and (least := plan.bounds.waiting):
-        claims.append(f"leaves a weight of {number(waiting)} waiting, where at least {number(least)} must")
+        claims.append(
+            f"leaves a weight of {number(waiting)} waiting, where at least {number(rounded_down(least))} must"
+        )
     if plan.bounds.score is not None:
         gap = proved_gap(plan.score, plan.bounds.score)
         claims.append(f"scores within {gap} of the best that is level with it in the tiers")

@@ -6,7 +6,7 @@ from formulations.standing import Standing
 from instances.plan import Plan
 from instances.policy import Ranking
 from optimizer.report.layout import Row, section, table, text
-from optimizer.report.words import money, number, percent_up, proved_gap
+from optimizer.report.words import money, number, percent_up, proved_gap, rounded_down, rounded_up
 
 UNITS = {
     "disruption": "weight × hours evicted",
@@ -77,8 +77,9 @@ def _waiting_proof(standing: Standing, plan: Plan) -> str:
     if waiting - bound <= _TOLERANCE:
         return "No plan at least as good has less waiting."
     placed = sum(standing.weight(standing.jobs[placement.job]) for placement in plan.placements)
-    share = f", {percent_up((waiting - bound - _TOLERANCE) / placed)} of the weight started" if placed else ""
-    return f"No plan at least as good has waiting below {number(bound)}: a gap of {number(waiting - bound)}{share}."
+    least, gap = rounded_down(bound + _TOLERANCE), waiting - bound - _TOLERANCE
+    share = f", {percent_up(gap / placed)} of the weight started" if placed else ""
+    return f"No plan at least as good has waiting below {number(least)}: a gap of {number(rounded_up(gap))}{share}."
 
 
 def _score_proof(plan: Plan) -> str:
@@ -86,4 +87,4 @@ def _score_proof(plan: Plan) -> str:
         return "No bound on the score."
     gap = proved_gap(plan.score, bound)
     within = ", within these limits," if plan.ratio_limits else ""
-    return f"No plan with the same tiers{within} scores below {money(bound)}: a gap of {gap}."
+    return f"No plan with the same tiers{within} scores below {money(rounded_down(bound))}: a gap of {gap}."

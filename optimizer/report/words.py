@@ -25,6 +25,15 @@ def money(value: float) -> str:
     return f"{value:,.2f}"
 
 
+def rounded_down(bound: float) -> float:
+    """To a hundredth, so that a lower bound is still one. Beyond six decimals, figures are noise."""
+    return math.floor(round(bound * 100, 4)) / 100
+
+
+def rounded_up(bound: float) -> float:
+    return math.ceil(round(bound * 100, 4)) / 100
+
+
 def percent(fraction: float) -> str:
     return f"{number(100 * fraction)}%"
 

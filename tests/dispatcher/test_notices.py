@@ -234,6 +234,6 @@ def test_a_placement_gives_its_grounds():
 def test_only_what_is_proved_is_claimed():
     plan = Plan(objectives={"waiting": 10}, score=200)
     assert "no bound proved" in proof(plan)
-    claim = proof(plan.model_copy(update={"bounds": Bounds(waiting=8, score=190)}))
+    claim = proof(plan.model_copy(update={"bounds": Bounds(waiting=8.0009, score=190)}))
     assert "10 waiting, where at least 8 must" in claim
     assert "within 5% of" in claim

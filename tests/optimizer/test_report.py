@@ -145,10 +145,10 @@ def test_the_summary_says(case):
             ],
         ),
         (
-            Bounds(waiting=0.66667, score=2),
+            Bounds(waiting=0.66667, score=2.009),
             [
-                "No plan at least as good has waiting below 0.67: a gap of 0.33, 33.34% of the weight started.",
-                "No plan with the same tiers scores below 2.00: a gap of 33.34%.",
+                "No plan at least as good has waiting below 0.66: a gap of 0.34, 33.34% of the weight started.",
+                "No plan with the same tiers scores below 2.00: a gap of 33.04%.",
             ],
         ),
     ],
@@ -163,6 +163,13 @@ def test_no_more_is_claimed_than_the_plan_proves(bounds, claims):
 @pytest.mark.parametrize(("bound", "spelled"), [(93, "7%"), (96.879, "3.13%"), (99.999, "0.01%"), (99.999994, "0%")])
 def test_a_gap_is_rounded_up_unless_it_is_only_the_allowance_for_rounding(bound, spelled):
     assert words.proved_gap(100, bound) == spelled
+
+
+@pytest.mark.parametrize(
+    ("bound", "down", "up"), [(1.239, 1.23, 1.24), (-1.231, -1.24, -1.23), (0.29, 0.29, 0.29), (15.99999975, 16, 16)]
+)
+def test_a_bound_is_rounded_to_its_safe_side(bound, down, up):
+    assert (words.rounded_down(bound), words.rounded_up(bound)) == (down, up)
 
 
 @pytest.mark.parametrize("name", samples.names())

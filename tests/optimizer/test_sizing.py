@@ -9,6 +9,7 @@ from instances.errors import InputError
 from instances.importers.prices import Offer
 from instances.reading import to_instance
 from optimizer import Runner, gpu_worth, size
+from optimizer.report.studies import sizing, worth
 
 
 def offer(name, gpus, price, gpu_type="T4", terms="on-demand", cpu=8):
@@ -55,6 +56,7 @@ def test_a_rule_that_the_relaxation_ignores_is_learnt_from_solves():
     assert hurried.status == "best_found"
     assert hurried.bound == pytest.approx(3)
     assert not hurried.plan.waiting
+    assert "No mix under 2.99 does" in next(sizing.blocks(hurried.model_copy(update={"bound": 2.999}))).lines[1]
 
 
 def test_only_the_job_that_may_use_spot_gets_it():
@@ -153,6 +155,14 @@ def test_a_type_from_the_catalogue_is_worth_the_time_and_money_that_it_saves():
     fast, slow = gpu_worth(epoch, [FAST], runner=Runner(1)).additions
     assert (fast.like, fast.worth, slow.worth) == ("fast", pytest.approx((8 + 4) - (4 + 1)), 0)
     assert fast.low <= fast.worth <= fast.high
+
+
+def test_the_printed_range_of_a_worth_holds_the_proved_one():
+    epoch = to_instance({"nodes": [{"name": "box", "gpus": 1}], "jobs": [{"name": "job", "gpus": 1}]})
+    result = gpu_worth(epoch, runner=Runner(1))
+    bounded = result.additions[0].model_copy(update={"certainty": "bounded", "low": 1.009, "high": 2.001})
+    _, table, *_ = worth.blocks(result.model_copy(update={"additions": (bounded,)}))
+    assert "1.00 to 2.01" in table.rows[0]
 
 
 def test_worth_is_an_estimate_where_nothing_is_proved():

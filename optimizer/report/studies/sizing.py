@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from instances.plan import Plan
 from optimizer.report.document import Block, Heading, Lead, Note, Table, charts
 from optimizer.report.sheets import Sheet
-from optimizer.report.words import counted, money, number, proved_gap
+from optimizer.report.words import counted, money, number, proved_gap, rounded_down
 from optimizer.whatif.sizing.results import Sizing
 
 
@@ -56,8 +56,8 @@ def _answer(sizing: Sizing) -> list[str]:
     found = f"It is the best of {len(sizing.attempts):,} solved"
     if not sizing.bound:
         return [answer, f"{found}, and a cheaper one may exist."]
-    gap = proved_gap(sizing.price, sizing.bound)
-    return [answer, f"{found}. No mix under {money(sizing.bound)} does, so at most {gap} could be saved."]
+    least, gap = money(rounded_down(sizing.bound)), proved_gap(sizing.price, sizing.bound)
+    return [answer, f"{found}. No mix under {least} does, so at most {gap} could be saved."]
 
 
 def _gpus(count: int, gpu_type: str | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from optimizer.report.document import Block, Lead, Note, Table, charts
 from optimizer.report.sheets import Sheet
-from optimizer.report.words import counted, money
+from optimizer.report.words import counted, money, rounded_down, rounded_up
 from optimizer.whatif.worth import Addition, Worth
 
 _LEAST_SHOWN = 0.005
@@ -49,7 +49,7 @@ def _added(addition: Addition) -> str:
 
 def _certainty(addition: Addition) -> str:
     if addition.certainty == "bounded" and addition.low is not None and addition.high is not None:
-        return f"{money(addition.low)} to {money(addition.high)}"
+        return f"{money(rounded_down(addition.low))} to {money(rounded_up(addition.high))}"
     return addition.certainty
 
 
