@@ -1,6 +1,7 @@
 """The `berth` command. Commands import what they need when they run, so that `--help` answers at once."""
 
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -92,6 +93,11 @@ def main() -> None:
             sys.exit(BROKEN_PIPE)
         complain("error", str(error))
         sys.exit(BAD_INPUT)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        complain("error", os.strerror(errno.ENOSPC))
+        os._exit(BAD_INPUT)  # an ordinary exit would try to write the rest
     except SystemExit as ending:
         if isinstance(ending.__context__, BrokenPipeError):  # Typer makes it 1, which here says that a plan is invalid
             sys.exit(BROKEN_PIPE)

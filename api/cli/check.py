@@ -16,9 +16,9 @@ def check(
     learned: LearnedFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check that a plan or a front is valid and that its figures are right.
+    """Check a plan or a front: its validity and its figures.
 
-    Exits with 0 if so, and 1 if not.
+    Exits with 0 if all is right, and 1 if not.
 
     \b
     Example:

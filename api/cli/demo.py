@@ -11,14 +11,14 @@ _TRADING = "tradeoff"
 
 
 def demo(
-    sample: Annotated[str | None, typer.Argument(metavar="[SAMPLE]", help="Default: the first of --list.")] = None,
+    sample: Annotated[str | None, typer.Argument(metavar="SAMPLE", help="Default: the first of --list.")] = None,
     list_samples: Annotated[bool, typer.Option("--list", help="Name the samples and their files.")] = False,
     web: Annotated[bool, typer.Option("--web", help="Serve the pages on solved samples, and open them.")] = False,
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, metavar="N", help="For --web. Default: any free port.")
     ] = None,
 ) -> None:
-    """Solve one of the samples that come with Berth, and show a Pareto front.
+    """Solve one of Berth's samples, and show a Pareto front.
 
     \b
     Example:

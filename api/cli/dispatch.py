@@ -68,7 +68,7 @@ def dispatch(
         str | None, typer.Option(metavar="FILE", help="Keep what is learned here, across restarts and leaders.")
     ] = None,
 ) -> None:
-    """Schedule a Kubernetes cluster's pods, beside its default scheduler.
+    """Schedule pods on Kubernetes, beside its default scheduler.
 
     \b
     Example:

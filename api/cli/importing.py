@@ -12,18 +12,18 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 @app.callback()
 def importing() -> None:
-    """Make an instance from tables, a Kubernetes cluster, a trace or a public data set.
+    """Make an instance from tables, a cluster or a trace.
 
     \b
     Example:
-      berth import alibaba nodes.csv pods.csv --output epoch.json
+      berth import tables nodes.csv jobs.csv --output epoch.json
     """
 
 
 @app.command()
 def kubernetes(
     dumps: Annotated[
-        list[str], typer.Argument(metavar="DUMP...", help="What `kubectl get -o json` or `-o yaml` printed.")
+        list[str], typer.Argument(metavar="DUMP", help="What `kubectl get -o json` or `-o yaml` printed.")
     ],
     output: InstanceOutput = files.STREAM,
     config: Annotated[

@@ -1,6 +1,7 @@
 import os
 import shlex
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,7 +53,7 @@ def pareto(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the trade-off between objectives, and choose a plan from it.
+    """Show the trade-off between objectives, and choose a plan.
 
     Ctrl-C ends the search and keeps the front so far.
 
@@ -130,7 +131,8 @@ def find(
     from optimizer.solving import LimitError, warm_up
 
     finding.check_settings(settings["solver"], settings["device"], settings.get("max_plans"))
-    warm_up(announce_compiling, workers=settings["solver"] != "nsga2", evolution=True)
+    announce = partial(announce_compiling, "the solvers for fronts")  # an earlier solve has not compiled them all
+    warm_up(announce, workers=settings["solver"] != "nsga2", evolution=True)
     started = time.monotonic() - reading  # loading the solvers is not counted
     try:
         return instance, watched(

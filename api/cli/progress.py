@@ -30,8 +30,8 @@ def get_ready() -> None:
     warm_up(announce_compiling)
 
 
-def announce_compiling() -> None:
-    tell("Compiling the solvers. This is done once, and can take a minute or two.")
+def announce_compiling(solvers: str = "the solvers") -> None:
+    tell(f"Compiling {solvers}. This is done once, and can take a minute or two.")
 
 
 def watched(solve: Callable[..., Result], keeping: str = "plan", /, **settings: Any) -> Result:

@@ -95,7 +95,7 @@ def sweep(
         _refuse_without("--replay", {"scheduler": scheduler, "seeds": seeds, "epoch": epoch, "until": until})
     times = {name: seconds_of(text, f"--{name}") for name, text in (("epoch", epoch), ("until", until)) if text}
     outputs = Outputs.checked(output, csv, report, as_json, reads=[base, policy])
-    instance = _instance(base, policy, Sources(data, database))
+    instance = _instance(base, policy, Sources(data, database), replayed=replay)
 
     from optimizer.report.studies import sweep as shown
     from optimizer.whatif import sweeping
@@ -137,7 +137,9 @@ def size(
     report: ReportFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the cheapest machines to add so that an epoch meets a target. Exit 1 if no mix does.
+    """Find the cheapest machines to add so that an epoch meets a target.
+
+    Exits with 1 if no mix is found that does.
 
     \b
     Example:
@@ -206,9 +208,9 @@ def worth(
     outputs.deliver(result, title=title, blocks=lambda: shown.blocks(result), sheet=lambda: shown.sheet(result))
 
 
-def _instance(base: str, policy: str | None, sources: Sources) -> "Instance":
+def _instance(base: str, policy: str | None, sources: Sources, *, replayed: bool = False) -> "Instance":
     files.require_one_stdin(base, policy)
-    return files.parse_instance(sources.read(base), base, policy)
+    return files.parse_instance(sources.read(base), base, policy, replayed=replayed)
 
 
 def _refuse_without(needed: str, flags: Mapping[str, object]) -> None:

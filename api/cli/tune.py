@@ -23,7 +23,8 @@ Goal = Annotated[
     typer.Option(
         metavar="WORDS",
         help='Such as "least bill with 99% of deadlines met" or "least p95 wait with bill at most 5% higher". '
-        "Default: the least bill, or with no nodes to rent the least mean completion, with no more missed deadlines.",
+        "Default: no more missed deadlines, and the least bill with mean completion at most 50% longer; or with no "
+        "nodes to rent, the least mean completion.",
     ),
 ]
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the policy: .yaml or .json.")]

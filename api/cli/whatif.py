@@ -22,7 +22,7 @@ Base = Annotated[
     str, typer.Argument(metavar="BASE", help="An instance's file, the id of an epoch in the store, or `latest`.")
 ]
 Others = Annotated[
-    list[str] | None, typer.Argument(metavar="[OTHER]...", help="Scenario files, and other instances or epochs.")
+    list[str] | None, typer.Argument(metavar="OTHER", help="Scenario files, and other instances or epochs.")
 ]
 EachTime = Annotated[
     float | None,

@@ -1,5 +1,6 @@
 """`--help`: what it loads, and its examples."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -36,6 +37,14 @@ def test_help_loads_no_library_but_typer():
     packages = {name.partition(".")[0] for name in ran.stderr.split()} - sys.stdlib_module_names
     assert "typer" in packages
     assert packages <= LIGHT
+
+
+@pytest.mark.parametrize("path", COMMANDS)
+def test_help_cuts_no_summary_short_and_doubles_no_marks(berth, monkeypatch, path):
+    monkeypatch.setenv("COLUMNS", "80")
+    printed = berth(*path.split()[1:], "--help").out
+    assert "..." not in printed.partition("Commands:")[2]
+    assert not re.search(r"\[\[|\.\.\.[]}]\.\.\.", printed.splitlines()[0])
 
 
 @pytest.mark.parametrize("path", COMMANDS)

@@ -6,6 +6,7 @@ import pty
 import signal
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -91,6 +92,13 @@ def test_a_closed_pipe_ends_it_quietly(command):
     ran = subprocess.run([BERTH, *command.split()], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (ran.stderr, ran.returncode) == (b"", 141)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device that is always full")
+def test_a_full_disk_is_an_error_and_no_traceback():
+    with Path("/dev/full").open("wb") as full:
+        ran = subprocess.run([BERTH, "demo", "--list"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (ran.stderr, ran.returncode) == ("error: No space left on device\n", 2)
 
 
 def test_progress_goes_to_no_pipe_or_file(capfd):

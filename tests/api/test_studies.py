@@ -74,6 +74,12 @@ def test_a_sweep_of_replays(study):
     assert "Replayed 2 points" in done.out
 
 
+def test_a_sweep_warns_of_arrivals_only_if_it_does_not_replay(study):
+    Path("epoch.json").write_text(json.dumps(EPOCH | {"jobs": [{"name": "late", "gpus": 1, "arrives": "1h"}]}))
+    assert "only in a replay" in study("sweep", "--vary", "{,add 1 box}").err
+    assert "only in a replay" not in study("sweep", "--vary", "{,add 1 box}", "--replay").err
+
+
 def test_sizing_writes_an_instance_in_which_nothing_waits(study, berth):
     done = study("size", "--prices", "prices.csv", "--save", "sized.json", "--report", "out.html")
     assert "With 1 more machine, for 2.50 an hour" in done.out
