@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,11 @@ def cut_to(now, then):
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(cut_to, now, then))
     return now
+
+
+def test_no_release_lacks_its_files():
+    """With no folder, the other tests would be skipped."""
+    assert {"0.1.0", version("berth-optimizer")} <= {folder.name for folder in RELEASES}
 
 
 def test_the_instance_and_the_policy_mean_what_they_did(release, expected):

@@ -36,6 +36,7 @@ def require_whole(environment: Path) -> None:
     """Of the pages' files, the CUDA sources and the migrations, some are opened only in rare cases."""
     (packages,) = environment.glob("lib/python*/site-packages")
     committed = run("git", "ls-tree", "-r", "--name-only", "HEAD", *PACKAGES, folder=ROOT).splitlines()
+    require(committed, "git lists none of its files")
     missing = [name for name in committed if (ROOT / name).exists() and not (packages / name).exists()]
     require(not missing, f"it lacks {', '.join(missing)}")
 

@@ -13,6 +13,9 @@ from urllib.request import ProxyHandler, build_opener
 
 from deploy.installs.user import PATIENCE, InstallError, User, require
 
+_COMPILING = "Compiling"
+_SECONDS_TO_KEEP = 30
+
 
 def the_install_is_read_only(user: User) -> None:
     printed = user.run("python", "-I", "-c", "import api; open(api.__path__[0] + '/written', 'w')", code=1)
@@ -23,14 +26,16 @@ def demo(user: User) -> None:
     user.berth("--help", says="Example:")
     for name, file in (line.split(maxsplit=1) for line in user.berth("demo", "--list").splitlines()):
         shutil.copyfile(file, user.folder / f"{name}.yaml")
-    user.berth("demo", says="pending jobs start")
+    printed = user.berth("demo", says="pending jobs start")
+    require("plans trade" in printed, f"the demo shows no front:\n{printed}")
+    require(_COMPILING in printed, f"the demo did not say that it compiles:\n{printed}")
 
 
 def solve(user: User) -> None:
     for solver in ("auto", "cpsat", "milp"):
         flags = "--solver", solver, "--time-limit", "600", "--output", "plan.json"
         printed = user.berth("solve", "quickstart.yaml", *flags, says="Proved optimal")
-        require("Compiling" not in printed, "what the demo compiled was not kept")
+        require(_COMPILING not in printed, "what the demo compiled was not kept")
     user.berth("check", "quickstart.yaml", "plan.json")
 
 
@@ -45,10 +50,11 @@ def serve_and_its_pages(user: User) -> None:
     with _serving(user) as address:
         plan = json.loads(_fetch(f"{address}/v1/solve?time_limit=600", (user.folder / "quickstart.yaml").read_bytes()))
         require(plan["status"] == "optimal", f"the service's plan is {plan['status']}")
+        _await_an_epoch(address)
         files = set(re.findall(r'"(/ui/static/[^"]+\.\w+)"', _fetch(f"{address}/ui/").decode()))
         for kind in ("plotly", "report/", "pages/", ".css", ".svg"):
             require(any(kind in file for file in files), f"the pages name no file with {kind!r}")
-        for path in ("/openapi.json", "/v1/epochs", *sorted(files)):
+        for path in ("/openapi.json", *sorted(files)):
             require(_fetch(address + path), f"{path} is empty")
 
 
@@ -83,6 +89,16 @@ def _serving(user: User) -> Iterator[str]:
             raise InstallError(f"{error}\n{log.read_text()}") from None
         finally:
             server.terminate()
+    printed = log.read_text()
+    require(server.returncode == 0 and "Traceback" not in printed, f"it ended with {server.returncode}:\n{printed}")
+
+
+def _await_an_epoch(address: str) -> None:
+    """On a busy machine it may be kept after the answer."""
+    deadline = time.monotonic() + _SECONDS_TO_KEEP
+    while not json.loads(_fetch(f"{address}/v1/epochs"))["epochs"]:
+        require(time.monotonic() < deadline, "the service kept no epoch")
+        time.sleep(0.1)
 
 
 def _fetch(url: str, body: bytes | None = None) -> bytes:
