@@ -2,7 +2,7 @@
 
 import ast
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import pytest
@@ -12,7 +12,7 @@ from formulations.valuation import goals
 from optimizer import load
 from solvers import catalogue
 from solvers.budget import Budget
-from tests.support.manual import PAGES, ROOT, Reader, blocks_of, commands
+from tests.support.manual import PAGES, ROOT, Reader, blocks_of, commands, unhurried
 
 PATHS = ("README.md", "docs/endpoint.md", "docs/fronts.md", "docs/planning.md")
 SAMPLE = re.compile("(quickstart|tradeoff|replays/day).yaml")
@@ -49,6 +49,23 @@ def test_the_commands_on_the_samples(page, berth):
     assert runnable
     for words in runnable:
         assert berth(*words).code == 0, words
+
+
+@pytest.mark.usefixtures("_beside_the_samples")
+@pytest.mark.parametrize("page", ["docs/cli.md", "docs/fronts.md", "docs/replay.md"])
+def test_the_output_shown_is_what_a_command_above_it_prints(page, berth, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = [pair for pair in pairwise(blocks_of(page)) if pair[1].language == "text"]
+    assert shown
+    for above, output in shown:
+        (_, *words), _ = next(commands(above))
+        printed = berth(*words, *unhurried(words, work=10)).out
+        assert re.search(pattern_of(output.text), printed, re.DOTALL), printed
+
+
+def pattern_of(text):
+    """`...` stands for what is left out."""
+    return ".*".join(re.escape(part.strip()) for part in text.split("..."))
 
 
 def test_the_python_examples(monkeypatch, capsys):

@@ -51,9 +51,9 @@ def includes(whole, part):
     return whole == part
 
 
-def _unhurried(arguments):
+def unhurried(arguments, work=1):
     """A work limit in place of the clock, so that a busy machine prints the same."""
-    return ["--work-limit=1"] if arguments[0] in ("solve", "pareto") and "--front" not in arguments else []
+    return [f"--work-limit={work}"] if arguments[0] in ("solve", "pareto") and "--front" not in arguments else []
 
 
 class Reader:
@@ -82,7 +82,7 @@ class Reader:
             case [".", ".venv/bin/activate"] | ["berth", "serve"] | ["berth", "demo", "--web"]:
                 pass  # the service is up already, and the demo's has tests of its own
             case ["berth", *arguments]:
-                ran = self._berth(*arguments, *_unhurried(arguments))
+                ran = self._berth(*arguments, *unhurried(arguments))
                 assert ran.code == 0, (words, ran.err)
                 self.ran += 1
                 return ran.out
