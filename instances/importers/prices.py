@@ -12,6 +12,7 @@ from instances.decoding import read_file
 from instances.errors import InputError, from_source, printable, quote, suggestion
 from instances.importers.measures import is_bare, truth
 from instances.importers.tables import Row, filled, headings, number, or_none, read_table, table_text, text_or_nothing
+from instances.limits import MAX_AMOUNT
 from instances.quantities import money
 
 Terms = Literal["on-demand", "spot", "1y", "3y"]
@@ -122,7 +123,9 @@ def _money(cell: str) -> float:
 
 def _gib(cell: str) -> float:
     """The catalogues say GB, and mean GiB."""
-    return number(re.sub(r"(?i)\s*g(?:b|ib?)?$", "", cell))
+    if (gib := number(re.sub(r"(?i)\s*g(?:b|ib?)?$", "", cell))) * 2**30 > MAX_AMOUNT:
+        raise ValueError(f"{quote(cell)} is too large: the most is 2^63 - 1 bytes")
+    return gib
 
 
 def _is_listed(cell: str) -> bool:

@@ -239,11 +239,15 @@ def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
 
 def _names(cells: Sequence[str], known: Collection[str]) -> list[str]:
     """In lower case with underscores. `Instance Type` and `SubmitTime` are spelled as the known names are."""
-    names = [re.sub(r"[\s-]+", "_", cell.casefold()) for cell in cells]
+    names = [_visible(re.sub(r"[\s-]+", "_", cell.casefold())) for cell in cells]
     absent = {name.replace("_", ""): name for name in sorted(known) if name not in names}
     return [
         name if name in known or name.startswith("_") else absent.get(name.replace("_", ""), name) for name in names
     ]
+
+
+def _visible(heading: str) -> str:
+    return heading if heading.isprintable() else "".join(filter(str.isprintable, heading))
 
 
 def _likeliest_header(text: str, known: Collection[str]) -> Header:

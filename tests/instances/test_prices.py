@@ -69,3 +69,8 @@ def test_the_published_catalogue_orders_its_terms(shared):
 def test_unlike_machines_of_one_name_are_refused(read):
     with pytest.raises(InputError, match="line 6: gpus: differs from line 2"):
         read(GCP + "big,a100,4,24,170,east,16,,,,1\n")
+
+
+def test_memory_that_would_overflow_is_refused(read):
+    with pytest.raises(InputError, match=r"line 2: ram_gb: .* too large"):
+        read(GCP.replace("170,east", "1e308,east"))

@@ -153,6 +153,10 @@ def test_a_plain_csv_is_known_by_headings_with_units(header):
     assert read(f"{header}\n1900000000;2;1\n").jobs[0]["true_runtime"] == 7200
 
 
+def test_what_is_invisible_in_a_heading_is_dropped():
+    assert flaws("arrives\ufeff\x1b,runtime,gpus\nsoon,5,1\n")[0].startswith("line 2: arrives: ")
+
+
 def test_every_bad_row_is_named_at_once():
     rows = [
         "0,-5,1,",
