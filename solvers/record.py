@@ -97,11 +97,12 @@ class Record:
 
     def open_goals(self) -> Iterator[int]:
         """Those before the score that might be lower, with no earlier one higher."""
-        goals = self.goals
-        for goal in np.flatnonzero(goals[:-1] > TIER_TOLERANCE):
-            caps = np.where(np.arange(len(goals) - 1) <= goal, goals[:-1], math.inf)
-            if self.floor(int(goal), caps) < goals[goal] * (1 - 1e-12) - TIER_TOLERANCE:
-                yield int(goal)
+        goals = self.goals  # taken once, since another thread may improve them meanwhile
+        return (goal for goal in np.flatnonzero(goals[:-1] > TIER_TOLERANCE).tolist() if self.is_open(goal, goals))
+
+    def is_open(self, goal: int, goals: Floats) -> bool:
+        caps = np.where(np.arange(len(goals) - 1) <= goal, goals[:-1], math.inf)
+        return bool(self.floor(goal, caps) < goals[goal] * (1 - 1e-12) - TIER_TOLERANCE)
 
     def tiers_proved(self) -> bool:
         return self.settled() == len(self.goals) - 1

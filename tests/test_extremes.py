@@ -6,7 +6,7 @@ from formulations.lowering import lower
 from instances.errors import InputError
 from instances.reading import to_instance
 from optimizer.solving import SOLVERS, solve
-from solvers.search import score_phase
+from solvers.search import phases, score_phase
 from tests.support.brute_force import valid_plans
 from tests.support.builders import instance, job, node, nodes_of, seeds
 from tests.support.extremes import extreme_document
@@ -37,6 +37,14 @@ def test_a_year_at_a_price_of_a_billion(solved):
 def test_a_thousand_priorities_are_served_from_the_top(solved):
     plan = solved([node("a")], [job(f"j{rank}", 1, priority=rank * 10**12) for rank in range(1000)])
     assert set(nodes_of(plan.placements)) == {f"j{rank}" for rank in range(992, 1000)}
+
+
+def test_a_work_limit_counts_the_turns_of_a_thousand_priorities(monkeypatch):
+    turns, lower_tier = [], phases.lower_tier
+    monkeypatch.setattr(phases, "lower_tier", lambda *arguments: turns.append(lower_tier(*arguments)))
+    epoch = instance([node("a")], [job(f"j{rank}", 1, priority=rank) for rank in range(1000)])
+    solve(epoch, solver="search", work_limit=0.3)
+    assert 0 < len(turns) < 50
 
 
 def test_a_gang_of_4096_starts_whole(solved):

@@ -17,6 +17,7 @@ from solvers.search.walker import Walker
 _MOST_TIERS_AT_ONCE = 4
 _LATER, _STALE = 0.6, 0.12  # a later tier's turn, against the first open one's
 _HARDLY = 0.005
+_FEW_TIERS, _WORK_PER_TIER = 100, 1e-5  # with more, a turn that makes no move still takes time worth counting
 # Shares of the budget that is left.
 _FIRST_LOOK = 0.15
 _WHILE_FALLING, _WHEN_STUCK = 0.55, 0.3
@@ -58,6 +59,7 @@ def _lower_tiers(campaign: Campaign, length: float, stale: set[int]) -> set[int]
             break
         goal, before = goals[0], record.goals[goals[0]]
         lower_tier(campaign, goal, left / (1 + sum(_STALE if later in stale else _LATER for later in goals[1:])))
+        meter.spend(_WORK_PER_TIER * max(len(record.problem.tiers) - _FEW_TIERS, 0))
         if record.goals[goal] > (1 - _HARDLY) * before:
             unmoved.add(goal)
     if _needs_own_bound(record):

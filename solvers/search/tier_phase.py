@@ -44,7 +44,7 @@ def lower_tier(campaign: Campaign, goal: int, length: float) -> None:
             )
         return Recipe(aim, *menus[priced], _HOT * unit, _COLD * unit)
 
-    if goal not in record.open_goals():
+    if not record.is_open(goal, record.goals):
         return
     if not _start_afresh(campaign, goal, arrived(proof), Taste(0, 0, _TIDINESS_AFRESH * rate)):
         leader.go_to(record.assignment)
