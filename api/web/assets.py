@@ -6,7 +6,6 @@ from base64 import b64encode
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -19,7 +18,7 @@ CONTENT_POLICY = "; ".join(
     (
         "default-src 'none'",
         f"script-src 'self' 'sha256-{b64encode(sha256(IMPORT_MAP.encode()).digest()).decode()}'",
-        "style-src 'self' 'unsafe-inline'",  # Plotly writes its own styles into the page
+        "style-src 'self'",
         "img-src 'self' data: blob:",
         "connect-src 'self'",
         "base-uri 'none'",
@@ -39,17 +38,11 @@ class Asset:
     packed: bytes
     media_type: str
     tag: str
-    lasting: bool = False  # its name changes whenever it does
 
 
-def _packed(content: bytes, media_type: str, lasting: bool = False) -> Asset:
+def _packed(content: bytes, media_type: str) -> Asset:
     tag = f'W/"{sha256(content).hexdigest()[:20]}"'
-    return Asset(gzip.compress(content, compresslevel=6, mtime=0), media_type, tag, lasting)
-
-
-@cache
-def _plotly_name() -> str:
-    return f"plotly-{version('plotly')}.js"
+    return Asset(gzip.compress(content, compresslevel=6, mtime=0), media_type, tag)
 
 
 @cache
@@ -57,8 +50,7 @@ def _files() -> dict[str, Path]:
     """All that is served, by name, so that no request's path ever reaches the file system."""
     report = {f"report/{file.name}": file for file in sorted(_REPORT.iterdir()) if file.stem != "page"}
     own = {file.relative_to(_STATIC).as_posix(): file for file in sorted(_STATIC.rglob("*"))}
-    plotly = {_plotly_name(): Path(str(files("plotly"))) / "package_data" / "plotly.min.js"}
-    return {name: file for name, file in (report | own | plotly).items() if file.suffix in _TYPES}
+    return {name: file for name, file in (report | own).items() if file.suffix in _TYPES}
 
 
 @cache
@@ -68,7 +60,7 @@ def asset(name: str) -> Asset:
         sheets = sorted((each for each in _files() if each.endswith(".css")), key=lambda each: each[:7] != "styles/")
         return _packed("\n".join(map(_source, sheets)).encode(), _TYPES[".css"])
     file = _files()[name]
-    return _packed(file.read_bytes(), _TYPES[file.suffix], lasting=name == _plotly_name())
+    return _packed(file.read_bytes(), _TYPES[file.suffix])
 
 
 @cache
@@ -102,14 +94,12 @@ def frame() -> Asset:
         first=preloads(first),
         sheets=PREFIX + _SHEETS,
         shared=preloads(shared),
-        plotly=PREFIX + _plotly_name(),
     )
     return _packed(filled.encode(), "text/html")
 
 
 def prepare() -> None:
-    """So that no request waits for a file to be read. Plotly is large, and left until a page wants it."""
+    """So that no request waits for a file to be read."""
     frame()
     for name in (_SHEETS, *_files()):
-        if name != _plotly_name():
-            asset(name)
+        asset(name)

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 from starlette.convertors import PathConvertor, register_url_convertor
 
@@ -38,8 +37,6 @@ async def home() -> Response:
 @router.api_route(PREFIX + "{name:path}", methods=_READING)
 async def static_file(request: Request, name: str) -> Response:
     try:
-        if name.startswith("plotly"):  # too large to pack or unpack on the event loop
-            return await run_in_threadpool(lambda: _served(request, asset(name)))
         return _served(request, asset(name))
     except KeyError:
         raise HTTPException(404, "the pages have no such file") from None
@@ -52,7 +49,7 @@ async def page(request: Request) -> Response:
 
 def _served(request: Request, file: Asset) -> Response:
     headers = {
-        "Cache-Control": "max-age=31536000, immutable" if file.lasting else "no-cache",
+        "Cache-Control": "no-cache",
         "Content-Security-Policy": CONTENT_POLICY,
         "ETag": file.tag,
         "Vary": "Accept-Encoding",

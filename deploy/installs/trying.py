@@ -52,7 +52,7 @@ def serve_and_its_pages(user: User) -> None:
         require(plan["status"] == "optimal", f"the service's plan is {plan['status']}")
         _await_an_epoch(address)
         files = set(re.findall(r'"(/ui/static/[^"]+\.\w+)"', _fetch(f"{address}/ui/").decode()))
-        for kind in ("plotly", "report/", "pages/", ".css", ".svg"):
+        for kind in ("report/", "pages/", ".css", ".svg"):
             require(any(kind in file for file in files), f"the pages name no file with {kind!r}")
         for path in ("/openapi.json", *sorted(files)):
             require(_fetch(address + path), f"{path} is empty")

@@ -10,16 +10,13 @@ def test_the_root_leads_to_the_frame_and_so_does_every_view(service):
     frame = service.client.get("/", follow_redirects=True)
     assert (frame.url.path, frame.headers["content-type"]) == ("/ui/", "text/html; charset=utf-8")
     assert service.client.get("/ui/fronts/sha256:00?point=1").text == frame.text
-    assert "unsafe" not in re.search("script-src[^;]*", frame.headers["content-security-policy"])[0]
+    assert "unsafe" not in frame.headers["content-security-policy"]
 
 
-def test_plotly_is_compressed_and_kept_while_the_modules_are_asked_after(service):
+def test_a_module_is_compressed_and_asked_after_each_time(service):
     get = service.client.get
-    plotly = get(re.search(r'name="plotly" content="(.*?)"', get("/ui/").text)[1])
-    assert plotly.num_bytes_downloaded < len(plotly.content) / 2
-    assert "immutable" in plotly.headers["cache-control"]
-
     module = get("/ui/static/frame.js")
+    assert module.num_bytes_downloaded < len(module.content) / 2
     assert module.headers["cache-control"] == "no-cache"
     assert get(module.url, headers={"If-None-Match": module.headers["etag"]}).status_code == 304
     plain = get(module.url, headers={"Accept-Encoding": "identity"})

@@ -24,7 +24,6 @@ function leave() {
   visit = new AbortController();
   afterOutage = null;
   for (const box of document.querySelectorAll("dialog[open]")) box.close();
-  for (const plot of main.querySelectorAll(".js-plotly-plot")) Plotly.purge(plot);
   return visit.signal;
 }
 

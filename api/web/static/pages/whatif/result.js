@@ -44,7 +44,7 @@ function bars({ name, unit, values }, scenarios) {
   const most = Math.max(...values) || 1;
   const rows = values.flatMap((value, at) => [
     html("span", { class: "name", title: scenarios[at].name }, scenarios[at].name),
-    html("div", { class: at ? "length" : "length base", style: `width: ${(100 * value) / most}%` }),
+    Object.assign(html("div", { class: at ? "length" : "length base" }), { style: `width: ${(100 * value) / most}%` }),
     html("span", { class: "number" }, number(value)),
   ]);
   const caption = html("figcaption", {}, html("strong", {}, name), html("span", { class: "quiet" }, ` ${unit}`));
