@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_WARNINGS = 50
 _LEAST_LIKELY_BYTES = 2**20
+_MOST_LIKELY_CORES = 10**6
 _UNIX_TIMES = 10**9  # and above; as seconds from now, that is over 31 years
 _ONLY_IN_A_REPLAY = "counts only in a replay; a solve takes the job as waiting now"
 
@@ -83,7 +84,7 @@ class _Doubter:
     def node_rules(self) -> Rules:
         all_listed = self._types <= self.instance.gpu_types.keys()
         unlisted = [("gpu_type", self._unlisted_type)] if self._unused_types and not all_listed else []
-        return [*unlisted, *([("memory", self._memory)] if _some_are_tiny(self.nodes) else [])]
+        return [*unlisted, *self._size_rules(self.nodes)]
 
     def job_rules(self) -> Rules:
         return [
@@ -105,8 +106,15 @@ class _Doubter:
             ("spread", self._rules),
             ("profile", self._profile),
             *([("running", self._missing_devices)] if self._has_unusual_holders else []),
-            *([("memory", self._memory)] if _some_are_tiny(self.jobs) else []),
+            *self._size_rules(self.jobs),
             *([("deadline", self._deadline)] if self._latest_deadline >= _UNIX_TIMES else []),
+        ]
+
+    def _size_rules(self, entries: Columns[Any]) -> Rules:
+        most_cores = entries.kept("most cores", lambda: max(entries.column("cpu"), default=0))
+        return [
+            *([("memory", self._memory)] if _some_are_tiny(entries) else []),
+            *([("cpu", self._cpu)] if most_cores >= _MOST_LIKELY_CORES else []),
         ]
 
     def about_settings(self) -> Iterator[Fault]:
@@ -232,6 +240,10 @@ class _Doubter:
     def _memory(self, entry: Demand | Node) -> Iterator[Fault]:
         return _tiny(("memory",), entry.memory)
 
+    def _cpu(self, entry: Demand | Node) -> Iterator[Fault]:
+        if entry.cpu >= _MOST_LIKELY_CORES:
+            yield ("cpu",), f"is {entry.cpu:,.0f} cores; M, G and Gi are for memory, and m means thousandths"
+
     def _gpu_memory(self, demand: Demand) -> Iterator[Fault]:
         yield from _tiny(("gpu_memory",), demand.gpu_memory)
         if not self._some_memory_is_known:
@@ -280,7 +292,7 @@ class _Doubter:
 
     def _roles(self, job: Job) -> Iterator[Fault]:
         for index, role in enumerate(job.roles):
-            rules = [self._memory, self._resources, self._selector, self._affinity, self._within]
+            rules = [self._memory, self._cpu, self._resources, self._selector, self._affinity, self._within]
             for rule in [*rules, self._gpu_memory] if role.gpu_memory else rules:
                 for path, cause in rule(role):
                     yield ("roles", index, *path), cause

@@ -14,7 +14,7 @@ from pydantic_core import core_schema
 
 from instances.errors import quote
 from instances.limits import MAX_COUNT, MAX_GPUS, MAX_INTEGER, MAX_NUMBER
-from instances.quantities import amount, seconds
+from instances.quantities import amount, seconds, seconds_until
 
 CONTROL_FREE = r"^[^\x00-\x1f\x7f-\x9f]*$"
 SINGLE, PER_KEY = "<single>", "<per key>"  # name the two forms of a field in pydantic's error paths
@@ -151,7 +151,7 @@ Labels = dict[Name, Text]
 Amount = Annotated[float, _parsed("amount", amount, _QUANTITY)]
 GpusAsked = Annotated[float, _parsed("gpus", _gpus_asked, "a number")]
 Duration = Annotated[float, _parsed("duration", _duration, _DURATION)]
-SignedDuration = Annotated[float, _parsed("signed duration", seconds, _DURATION)]
+SignedDuration = Annotated[float, _parsed("signed duration", seconds_until, _DURATION)]
 _DurationOrForever = Annotated[float | str, _parsed("runtime", _duration_or_forever, _DURATION)]
 Runtime = Annotated[float | dict[str, float] | Literal["forever"], _single_or_per_key(_DurationOrForever, Duration)]
 

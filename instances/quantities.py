@@ -49,7 +49,8 @@ _DURATION = re.compile(rf"(?:{_DURATION_PART.pattern})+", re.ASCII)
 _ISO_DURATION = re.compile(r"p((?:[\d.,]+[wd])*)(?:t((?:[\d.,]+[hms])+))?", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)", re.ASCII)
 _HALF_A_CLOCK = re.compile(r"(\d+):(\d\d)", re.ASCII)
-_MONTHS = re.compile(r"[\d.,]+ ?(?:M|(?i:mo|months?))", re.ASCII)
+TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):[0-5]\d:[0-5]\d", re.ASCII)
+_MONTHS = re.compile(r"[\d.,]+ ?(?:M|(?i:mo|months?|y(?:ea)?r?s? ?[\d.,]+ ?m))", re.ASCII)
 _MAX_LENGTH = 64
 
 
@@ -83,6 +84,13 @@ def seconds(duration: float | str) -> float:
     if not abs(value) <= MAX_SECONDS:
         raise ValueError(f"{quote(duration)} is not a duration of at most 1,000 years")
     return float(value) + 0.0  # no negative zero
+
+
+def seconds_until(deadline: float | str) -> float:
+    if isinstance(deadline, str) and ":" in deadline and TIME_OF_DAY.fullmatch(text := deadline.strip()):
+        length = "{}h{}m{}s".format(*map(int, text.split(":"))).replace("m0s", "m").replace("h0m", "h")
+        raise ValueError(f"{quote(text)} is ambiguous: write {length} for that long from now, or add a date and a zone")
+    return seconds(deadline)
 
 
 def number(text: str) -> float:

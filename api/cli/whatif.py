@@ -118,6 +118,7 @@ def _alternatives(source: str, sources: Sources) -> list["Alternative"]:
     from instances.documents import read_as
     from instances.reading import to_instance
     from instances.scenarios import holds_scenarios, to_scenarios
+    from instances.scenarios.origins import note_file
     from instances.scenarios.reading import side_by_side
 
     data, name = sources.read(source), printable(Path(files.name_of(source)).name)
@@ -125,7 +126,9 @@ def _alternatives(source: str, sources: Sources) -> list["Alternative"]:
 
     def convert(document: object) -> list["Alternative"]:
         if holds_scenarios(document):
-            return [*to_scenarios(document, Path(source).parent, name)]
+            scenarios = to_scenarios(document, Path(source).parent, name)
+            note_file(scenarios, files.name_of(source), data, side_by_side)
+            return [*scenarios]
         instance = to_instance(document)
         warn([f"{name}: {warning}" for warning in instance.warnings])
         return [{name: instance}]

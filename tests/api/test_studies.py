@@ -31,6 +31,11 @@ def columns(*names):
         return [tuple(row[name] for name in names) for row in csv.DictReader(file)]
 
 
+def test_a_change_that_cannot_be_made_is_told_by_its_line(study, berth):
+    Path("s.yaml").write_text("name: x\nchanges:\n  - demand x2\n  - lose zone=nowhere\n")
+    assert "s.yaml: line 4: " in berth("whatif", "epoch.json", "s.yaml").err
+
+
 def test_a_grid_has_every_combination():
     axes, points = grid(["demand x{1..1.2..0.1}", "{,lose zone=a}", "price x2"])
     assert axes == ["demand x{}", "change"]

@@ -61,6 +61,8 @@ def test_times_may_be_pythons_own():
     [
         (job("runtime: 1:30"), "is ambiguous: hours and minutes, or minutes and seconds? Write 1h30m or 1m30s"),
         (job("runtime: 3 months"), "months differ"),
+        (job("runtime: 1y6m"), "months differ"),
+        (job("deadline: 18:00:00"), "is ambiguous: write 18h for that long from now, or add a date"),
         (node("price: 1,500"), "the comma may mark thousands or decimals; write 1500 or 1.500"),
         (node("count: 1,500"), "the comma may mark thousands or decimals"),
         (node("price: €1.500"), "is ambiguous"),
@@ -94,6 +96,8 @@ def test_what_is_unclear_names_its_cause_and_line(text, cause):
         (node("memory: 64"), "memory: is 64 bytes; did you mean 64Gi or 64Mi?"),
         (node("memory: 512m"), "memory: is 0.512 bytes; the suffix m means thousandths"),
         (job("memory: 64"), "memory: is 64 bytes"),
+        (job("cpu: 500M"), "cpu: is 500,000,000 cores"),
+        (node("cpu: 16Gi"), "M, G and Gi are for memory"),
         ("gpu_types: {T4: {memory: 16}}", "gpu_types.T4.memory: is 16 bytes"),
         ("datasets: {d: {size: 150}}", "datasets.d.size: is 150 bytes"),
         (job("deadline: 1935424800"), "looks like a Unix time"),

@@ -1,6 +1,5 @@
 """One table, as entries of an instance that remember where they stood."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,7 +12,7 @@ from instances.importers.measures import Reader
 from instances.importers.tables import Header, Row, find_header, read_rows, records_below, table_text
 from instances.importers.worksheets.cells import is_bare_and_not_zero
 from instances.importers.worksheets.columns import Column, column_for, likely_mistake
-from instances.quantities import Money
+from instances.quantities import TIME_OF_DAY, Money
 from instances.timestamps import is_timestamp, timestamp
 
 SECTIONS = ("nodes", "jobs")
@@ -21,7 +20,6 @@ _MAX_COLUMNS = 1000
 _EMPTY = ("", "-", "–", "—")
 _MISSING = ("n/a", "na", "nan", "none", "null")
 _SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!")
-_TIME_OF_DAY = re.compile(r"(?:[01]?\d|2[0-3]):\d\d:\d\d")
 _NEEDS_NOW = "is a time, so say when the epoch is: with --now, or with `now:` in the instance"
 
 
@@ -190,7 +188,7 @@ class Sheet:
                 yield f"line {first[0]}: {self._labels[place]}: {quote(first[1])} {cause}"
             if missing := next((each for each in self._cells(place) if _is_missing(each[1], column)), None):
                 yield f"line {missing[0]}: {self._labels[place]}: {quote(missing[1])} is read as an empty cell"
-            clocks = (each for each in self._cells(place) if _TIME_OF_DAY.fullmatch(each[1]))
+            clocks = (each for each in self._cells(place) if TIME_OF_DAY.fullmatch(each[1]))
             if column.path == ("deadline",) and (first := next(clocks, None)):
                 cause = "is read as that long from now; if it is a time of day, add its date"
                 yield f"line {first[0]}: {self._labels[place]}: {quote(first[1])} {cause}"
