@@ -58,6 +58,11 @@ def narrow(s: State, row: int, outer: int, level: int, node: int) -> int:
 
 
 @kernel
+def has_domain(s: State, level: int, node: int) -> bool:
+    return level == NONE or s.layout.nodes.domain[level, node] != NONE
+
+
+@kernel
 def _has_pinned_parts(s: State, option: int) -> bool:
     """The menu leaves out what they change in their nodes' costs, so such an option may cost less than it says."""
     options = s.layout.options
@@ -148,11 +153,10 @@ def _anchor(s: State, menu: Menu, slot: int, part: int, option: int, scope: int,
         node = best_seat(s, menu, slot, part, gauge, ANCHORS, cutoff)
         if node == NONE:
             break
-        domain = layout.nodes.domain[level, node]
-        if domain == NONE or (gang_level != NONE and layout.nodes.domain[gang_level, node] == NONE):
+        if not (has_domain(s, gang_level, node) and has_domain(s, layout.parts.level[part], node)):
             s.scope[ANCHORS, sets.bit[node] >> 6] &= ~(1 << (sets.bit[node] & 63))
             continue
-        group = sets.level_base[level] + domain
+        group = sets.level_base[level] + layout.nodes.domain[level, node]
         if _holds(s, part, group):
             return node
         for at in range(sets.word_start[group], sets.word_end[group]):

@@ -4,7 +4,7 @@ import math
 
 from formulations.compiled import kernel
 from formulations.problem import AT_MOST, DEVICE, NONE
-from solvers.search.insertion import narrow
+from solvers.search.insertion import has_domain, narrow
 from solvers.search.journal import lift, touch
 from solvers.search.ledger import pick, seat
 from solvers.search.menu import Menu
@@ -42,18 +42,13 @@ def push(s: State, menu: Menu, job: int, worst_grade: int, reach: float) -> bool
             if node == NONE or not _take_seat(s, job, slot + replica, part, node):
                 return False
             if replica == 0:
-                if not (_in_domain(s, options.level[option], node) and _in_domain(s, parts.level[part], node)):
+                if not (has_domain(s, options.level[option], node) and has_domain(s, parts.level[part], node)):
                     return False
                 if anchor == NONE:
                     gang = narrow(s, GANG, OWN, level, node)
                 scope = narrow(s, PART, gang, parts.level[part], node)
                 anchor, level = node, parts.level[part] if parts.level[part] != NONE else level
     return True
-
-
-@kernel
-def _in_domain(s: State, level: int, node: int) -> bool:
-    return level == NONE or s.layout.nodes.domain[level, node] != NONE
 
 
 @kernel

@@ -47,6 +47,11 @@ def test_every_primitive_is_kept_track_of(seed):
     wander(random_case(seed)[0], moves=60)
 
 
+@pytest.mark.parametrize("seed", [182, 197])
+def test_a_gang_on_one_node_still_needs_the_label_that_its_part_is_within(seed):
+    assert_books_balance(greedy(random_case(seed)[0]))
+
+
 @pytest.mark.parametrize("seed", seeds(6))
 def test_every_feature_is_kept_track_of(seed):
     wander(lower(generate(30, 1.5, seed, additions="all")).problem, moves=400)
