@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from operator import attrgetter, mul
 from typing import NamedTuple, TypeVar
 
@@ -13,6 +13,7 @@ from optimizer.learn.history import Finished, gpus_of
 from optimizer.learn.runtimes.curves import Integers
 
 Key = TypeVar("Key", bound=Hashable)
+Traits = tuple[str, str, str, str, float]  # a `Kind`'s fields, which are quicker to make than one
 
 GROUPINGS = ("all", "size", "queue", "user", "user and size", "program", "kind")
 ALL, SIZE, QUEUE, USER, USER_AND_SIZE, PROGRAM, KIND = range(len(GROUPINGS))
@@ -51,12 +52,16 @@ class Kind(NamedTuple):
 
 def kinds_of(jobs: Sequence[Job | Finished]) -> tuple[list[Kind], Integers]:
     """The distinct ones, and each job's place among them."""
+    kinds, places = coded(traits_of(jobs))
+    return list(map(Kind._make, kinds)), places
+
+
+def traits_of(jobs: Sequence[Job | Finished]) -> list[Traits]:
     if not jobs:
-        return [], np.zeros(0, np.intp)
+        return []
     names, users, queues, images, replicas, gpus = zip(*map(_TELLING, jobs), strict=True)
     sizes = [size or _gpus_of_roles(job) for job, size in zip(jobs, map(mul, replicas, gpus), strict=True)]
-    kinds, places = coded(zip(_texts(users), _texts(queues), stems_of(names), _texts(images), sizes, strict=True))
-    return list(map(tuple.__new__, repeat(Kind), kinds)), places
+    return list(zip(_texts(users), _texts(queues), stems_of(names), _texts(images), sizes, strict=True))
 
 
 def _texts(values: Sequence[str | None]) -> list[str]:
@@ -86,23 +91,26 @@ def _gpus_of_roles(job: Job | Finished) -> float:
     return 0.0 if isinstance(job, Finished) else gpus_of(job)
 
 
-def groups_of(kinds: Sequence[Kind]) -> list[str]:
-    """The name of each one's group in the first of `GROUPINGS`, then in the second, and so on."""
+def groups_of(kinds: Sequence[Traits], groupings: Iterable[int] = range(len(GROUPINGS))) -> list[str]:
+    """The name of each one's group in the first of the groupings, then in the second, and so on."""
     if not kinds:
         return []
     users, queues, stems, images, gpus = zip(*kinds, strict=True)
     sizes = _for_each(gpus, "{:g}".format)
-    programs = "\n".join(stems).translate(_NO_DIGITS).split("\n")
-    repositories = _TAG.sub("", _lines(images)).split("\n")
-    return [
-        *["all"] * len(kinds),
-        *_for_each(sizes, "size\t".__add__),
-        *_for_each(queues, "queue\t".__add__),
-        *[f"user\t{user}" if user else f"user\t\t{queue}" for user, queue in zip(users, queues, strict=True)],
-        *map("\t".join, zip(repeat("user and size"), users, queues, sizes)),
-        *map("\t".join, zip(repeat("program"), programs, repositories)),
-        *map("\t".join, zip(repeat("kind"), users, queues, stems, images, sizes)),
-    ]
+    names: tuple[Callable[[], Iterable[str]], ...] = (
+        lambda: ["all"] * len(kinds),
+        lambda: _for_each(sizes, "size\t".__add__),
+        lambda: _for_each(queues, "queue\t".__add__),
+        lambda: [f"user\t{user}" if user else f"user\t\t{queue}" for user, queue in zip(users, queues, strict=True)],
+        lambda: map("\t".join, zip(repeat("user and size"), users, queues, sizes)),
+        lambda: map("\t".join, zip(repeat("program"), _programs(stems), _TAG.sub("", _lines(images)).split("\n"))),
+        lambda: map("\t".join, zip(repeat("kind"), users, queues, stems, images, sizes)),
+    )
+    return list(chain.from_iterable(names[grouping]() for grouping in groupings))
+
+
+def _programs(stems: Sequence[str]) -> list[str]:
+    return "\n".join(stems).translate(_NO_DIGITS).split("\n")
 
 
 def kinds_among(groups: Iterable[str]) -> list[Kind]:

@@ -13,7 +13,7 @@ from instances.jobs import Job
 from optimizer.learn.runtimes.boosting import Forest
 from optimizer.learn.runtimes.curves import LEVELS, LONGEST, SHORTEST, Floats, Integers, at_level, having_run, stretched
 from optimizer.learn.runtimes.features import inputs_of, narrowest, plain_curves
-from optimizer.learn.runtimes.kinds import kinds_of
+from optimizer.learn.runtimes.kinds import Kind, traits_of
 from optimizer.learn.runtimes.long_run import mixed
 from optimizer.learn.runtimes.recent import Recent
 from optimizer.learn.runtimes.speeds import STATED, Speeds
@@ -123,22 +123,22 @@ class RuntimeModel:
         if not self.usable:
             return np.full((len(jobs), len(LEVELS)), np.nan), [None] * len(jobs)
         with collector_paused():
-            places, gpus, kind, speeds = self._looked_up(jobs)
+            places, gpus, speeds = self._looked_up(jobs)
         distinct, each = _distinct(np.vstack([places.T, np.unique(gpus, return_inverse=True)[1]]))
         curves = np.empty((len(distinct), len(LEVELS)))
         for first in range(0, len(distinct), _AT_ONCE):
             some = distinct[first : first + _AT_ONCE]
             curves[first : first + _AT_ONCE] = self._curves_of(places[some], gpus[some])
-        return curves[each[kind]], speeds
+        return curves[each], speeds
 
-    def _looked_up(self, jobs: Sequence[Job]) -> tuple[Integers, Floats, Integers, list[Mapping[str, float] | None]]:
-        """Each kind's groups and GPUs, and each job's kind and speeds."""
-        kinds, kind = kinds_of(jobs)
+    def _looked_up(self, jobs: Sequence[Job]) -> tuple[Integers, Floats, list[Mapping[str, float] | None]]:
+        """Each job's groups, GPUs and speeds."""
+        kinds = traits_of(jobs)
         speeds: list[Mapping[str, float] | None] = [None] * len(jobs)
         if any(self.speeds):
-            by_kind, on_gpus = list(map(self.speeds.of, kinds)), zip(jobs, kind.tolist(), strict=True)
-            speeds = [by_kind[at] if by_kind[at] and job.uses_gpus else None for job, at in on_gpus]
-        return self.recent.places_of(kinds), np.array([each.gpus for each in kinds]), kind, speeds
+            by_kind = {kind: self.speeds.of(Kind._make(kind)) or None for kind in set(kinds)}
+            speeds = [by_kind[kind] if job.uses_gpus else None for job, kind in zip(jobs, kinds, strict=True)]
+        return self.recent.places_of(kinds), np.array([kind[-1] for kind in kinds]), speeds
 
     def _curves_of(self, places: Integers, gpus: Floats) -> Floats:
         summaries = self.recent.rows.take(places, axis=0)

@@ -7,7 +7,7 @@ from itertools import compress, repeat
 import numpy as np
 
 from optimizer.learn.runtimes.curves import LEVELS, Floats, Integers
-from optimizer.learn.runtimes.kinds import GROUPINGS, Kind, groups_of, kinds_among
+from optimizer.learn.runtimes.kinds import GROUPINGS, KIND, USER, USER_AND_SIZE, Traits, coded, groups_of, kinds_among
 from optimizer.learn.runtimes.records import Records
 
 WINDOW = 64
@@ -16,6 +16,8 @@ CURVE = slice(4, None)
 WIDTH = 4 + len(LEVELS)
 _FEW = 5
 DECIMALS = 7
+_WITHIN_A_USER = (USER_AND_SIZE, KIND)  # so a new user has no such groups to look for
+_WIDE = tuple(grouping for grouping in range(len(GROUPINGS)) if grouping not in _WITHIN_A_USER)
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Recent:
     places: Mapping[str, int]
     rows: Floats
     seen: int
-    index: tuple[Mapping[Kind, int], Integers] | None = None
+    index: tuple[Mapping[Traits, int], Integers] | None = None
 
     @classmethod
     def of(cls, windows: Mapping[str, tuple[int, Sequence[float]]], seen: int) -> "Recent":
@@ -42,22 +44,33 @@ class Recent:
         rows[changed] = _summaries(padded, np.array([last for last, _ in windows.values()], np.intp)).round(DECIMALS)
         return Recent(places, rows, seen)
 
-    def places_of(self, kinds: Sequence[Kind]) -> Integers:
+    def places_of(self, kinds: Sequence[Traits]) -> Integers:
         """By kind and grouping."""
         if self.index is None:
-            found = np.fromiter(map(self.places.get, groups_of(kinds), repeat(-1)), np.intp)
-            return found.reshape(len(GROUPINGS), -1).T
+            return self._by_name(kinds)
         known, table = self.index
         rows = np.fromiter(map(known.get, kinds, repeat(-1)), np.intp)
-        places, new = table[rows], rows < 0
-        places[new] = replace(self, index=None).places_of(list(compress(kinds, new.tolist())))
+        places, new = table.take(rows, axis=0), rows < 0
+        places[new] = self._by_name(list(compress(kinds, new.tolist())))
         return places
+
+    def _by_name(self, kinds: Sequence[Traits]) -> Integers:
+        def found(some: Sequence[Traits], groupings: Sequence[int]) -> Integers:
+            named = np.fromiter(map(self.places.get, groups_of(some, groupings), repeat(-1)), np.intp)
+            return named.reshape(len(groupings), -1)
+
+        distinct, each = coded(kinds)
+        places = np.full((len(GROUPINGS), len(distinct)), -1)
+        places[_WIDE, :] = found(distinct, _WIDE)
+        acquainted = places[USER] >= 0
+        places[np.ix_(_WITHIN_A_USER, acquainted)] = found([*compress(distinct, acquainted.tolist())], _WITHIN_A_USER)
+        return places.T[each]
 
     def indexed(self) -> "Recent":
         """The same, but it finds all the groups of a kind that it has seen at one look. For one that won't change."""
         kinds = kinds_among(self.places)
-        index = {kind: row for row, kind in enumerate(kinds)}, np.ascontiguousarray(self.places_of(kinds))
-        return replace(self, index=index) if kinds else self
+        rows: dict[Traits, int] = {kind: row for row, kind in enumerate(kinds)}
+        return replace(self, index=(rows, self._by_name(kinds))) if kinds else self
 
 
 def latest_windows(records: Records) -> dict[str, tuple[int, Sequence[float]]]:
