@@ -2,10 +2,11 @@
 
 import random
 from itertools import combinations_with_replacement, product, zip_longest
-from typing import get_args, get_type_hints
+from typing import get_type_hints
 
 import numpy as np
 import pytest
+from numpy.typing import NDArray
 
 from formulations.checker import evaluate
 from formulations.lowering import lower
@@ -111,7 +112,7 @@ def test_arrays_have_the_one_layout_that_compiled_code_expects(seed, core):
     tables = [value for value in vars(problem).values() if hasattr(value, "_fields")]
     for table in tables:
         for (name, hint), array in zip(get_type_hints(type(table)).items(), table, strict=True):
-            assert array.dtype == get_args(get_args(hint)[1])[0], name
+            assert hint == NDArray[array.dtype.type], name
             assert array.flags.c_contiguous, name
     for costs in problem.measures.values():
         assert all(array.dtype == float and np.isfinite(array).all() for array in costs[1:])
